@@ -1,0 +1,1 @@
+"""The game as PettingZoo, Gymnasium and Stable-Baselines3 expect it."""

@@ -1,0 +1,39 @@
+"""`export_agent`: any stored network, to .safetensors or .onnx."""
+
+from pathlib import Path
+
+from sevens_env._agents.agent_file import Header, file_sha256, header_for, read_agent, write_agent
+from sevens_env._agents.loading import agent_path, load_agent
+from sevens_env._agents.networks import Network
+from sevens_env._agents.policies import NetworkAgent
+from sevens_env._core.errors import SevensError
+from sevens_env._core.files import PathLike, write_file
+from sevens_env._core.version import VERSION
+
+
+def export_agent(source: PathLike, out: PathLike) -> None:
+    """Write a run folder's agent, a shipped one, or a stock MLP `.zip`, in the format that `out` ends in."""
+    suffix = Path(out).suffix.lower()
+    if suffix not in (".safetensors", ".onnx"):
+        raise SevensError(f"cannot export to {out}: the name must end in .safetensors or .onnx")
+    network, header = stored_network(source)
+    if suffix == ".onnx":
+        from sevens_env._agents.onnx_export import onnx_model
+
+        write_file(out, onnx_model(network, header))
+    else:
+        write_agent(out, network, header)
+
+
+def stored_network(source: PathLike) -> tuple[Network, Header]:
+    path = agent_path(source)
+    if path and path.suffix.lower() == ".safetensors":
+        return read_agent(path)
+    agent = load_agent(source)
+    if not path or not isinstance(agent, NetworkAgent):
+        raise SevensError(
+            f"{source} holds no network that can be copied; give a run folder, a .safetensors agent, "
+            "or the .zip of an MlpPolicy with tanh or ReLU"
+        )
+    origin = {"source": path.name, "sha256": file_sha256(path), "sevens-env": VERSION}
+    return agent._network, header_for(agent._network, [], origin)

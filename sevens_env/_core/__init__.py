@@ -1,0 +1,1 @@
+"""The rules, in plain Python: cards, turns, scoring, observations and `Game`."""

@@ -1,0 +1,95 @@
+"""Card ids and names, and sets of cards as the bits of an integer."""
+
+from collections.abc import Iterable
+
+from sevens_env._core.errors import SevensError, shown
+from sevens_env._core.shared import shared
+from sevens_env._core.values import whole_number
+
+CardSet = int
+
+DECK_SIZE = 52
+PASS = 52
+ACTIONS = 53
+SUITS = "CDHS"
+SUIT_SYMBOLS = "♣♦♥♠"
+RANKS = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A")
+TWO, SEVEN, TEN, KING, ACE = 0, 5, 8, 11, 12
+
+
+def _of_ranks(first: int, last: int) -> CardSet:
+    return sum(1 << (13 * suit + rank) for suit in range(4) for rank in range(first, last + 1))
+
+
+ALL_CARDS = _of_ranks(TWO, ACE)
+TWOS = _of_ranks(TWO, TWO)
+SEVENS = _of_ranks(SEVEN, SEVEN)
+KINGS = _of_ranks(KING, KING)
+ACES = _of_ranks(ACE, ACE)
+THREE_TO_SEVEN = _of_ranks(TWO + 1, SEVEN)
+SEVEN_TO_KING = _of_ranks(SEVEN, KING)
+
+_NAMES = (*(rank + suit for suit in SUITS for rank in RANKS), "pass")
+_IDS = {name.upper(): action for action, name in enumerate(_NAMES)}
+# Phones add a variation selector after a suit's symbol.
+_PLAIN_SPELLING = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, " \ufe0e\ufe0f")
+
+
+def card_id(name: str) -> int:
+    """The id of a card such as "7H", "7h", "7♥", "10S" or "TS"; "pass" gives `PASS`."""
+    if isinstance(name, str):
+        plain = name.strip().translate(_PLAIN_SPELLING).upper().replace("T", "10")
+        if plain in _IDS:
+            return _IDS[plain]
+    raise SevensError(
+        f"{shown(name)} is not a card: write a rank (2 to 10, J, Q, K, A) and a suit (C, D, H, S), as in 7H"
+    )
+
+
+def card_name(card: int) -> str:
+    """The name of a card's id, such as "7H"; `PASS` gives "pass"."""
+    return _NAMES[whole_number("a card id", card, 0, PASS)]
+
+
+def card_names(cards: Iterable[int]) -> str:
+    return ", ".join(_NAMES[card] for card in cards)
+
+
+def checked_deck(deck: Iterable[int | str]) -> list[int]:
+    """A deck of ids or names as ids, provided that it has each card once."""
+    if isinstance(deck, str) or not isinstance(deck, Iterable):
+        raise SevensError(f"a deck is a list of 52 card ids, not {shown(deck)}")
+    cards = [
+        card_id(card) if isinstance(card, str) else whole_number("a card in a deck", card, 0, DECK_SIZE - 1)
+        for card in deck
+    ]
+    if len(cards) != DECK_SIZE:
+        raise SevensError(f"a deck needs 52 cards, not {len(cards)}")
+    if missing := [card for card in range(DECK_SIZE) if card not in cards]:
+        twice = sorted({card for card in cards if cards.count(card) > 1})
+        repeats = f"has {card_names(twice)} twice and " if twice else ""
+        raise SevensError(f"the deck {repeats}lacks {card_names(missing)}; it needs each card once")
+    return cards
+
+
+def cards_in(cards: CardSet) -> list[int]:
+    ids = []
+    while cards:
+        ids.append(lowest_card(cards))
+        cards &= cards - 1
+    return ids
+
+
+def count_cards(cards: CardSet) -> int:
+    return cards.bit_count()
+
+
+def lowest_card(cards: CardSet) -> int:
+    return (cards & -cards).bit_length() - 1
+
+
+@shared
+def nth_card(cards: CardSet, index: int) -> int:
+    for _ in range(index):
+        cards &= cards - 1
+    return lowest_card(cards)

@@ -1,0 +1,88 @@
+"""Reading users' files within limits, and writing ours atomically."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sevens_env._core.errors import SevensError
+from sevens_env._core.values import whole_number
+
+PathLike = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 2**20
+_BARE_BOOLEAN = re.compile(r"(?<==)[ \t]*(true|false)(?=[ \t]*(?:[#,}]|\r?$))", re.IGNORECASE | re.MULTILINE)
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    try:
+        if Path(path).stat().st_size <= limit:
+            with open(path, "rb") as file:
+                content = file.read(limit + 1)  # a pipe has no size
+            if len(content) <= limit:
+                return content
+    except OSError as error:
+        raise SevensError(f"cannot be read: {error.strerror}") from None
+    raise SevensError(f"is larger than the limit of {limit // 2**20} MiB")
+
+
+def read_text(path: PathLike) -> str:
+    try:
+        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SevensError("is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    import tomllib
+
+    # People who write Python type True, which TOML forbids.
+    text = _BARE_BOOLEAN.sub(lambda match: match[0].lower(), read_text(path))
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise SevensError(f"is not valid TOML: {error}") from None
+
+
+def tidy_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    """The same fields, with keys such as "Sevens-First " spelt sevens_first."""
+    tidy: dict[str, Any] = {}
+    for key, value in fields.items():
+        name = str(key).strip().lower().replace("-", "_")
+        if name in tidy:
+            raise SevensError(f"the key {name!r} is given twice")
+        tidy[name] = value
+    return tidy
+
+
+def check_format_version(found: object, newest: int) -> None:
+    version = whole_number("format_version", found, 1, 10**9)
+    if version > newest:
+        raise SevensError(
+            f"has format version {version}, newer than this release reads ({newest}); upgrade sevens-env"
+        )
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a draft's path; it takes the place of `path` only once it is whole and on disk."""
+    target = Path(path)
+    draft = target.parent / f".{target.name}.draft"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SevensError(f"cannot write {target}: {error.strerror}") from error
+
+
+def write_file(path: PathLike, content: bytes | str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)

@@ -1,0 +1,166 @@
+"""`Game`: one match, with no framework."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sevens_env._core.arrays import Bytes
+from sevens_env._core.cards import ACTIONS, CardSet, cards_in, checked_deck
+from sevens_env._core.chance import branch, stream
+from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
+from sevens_env._core.decoding import table_seen_in
+from sevens_env._core.errors import IllegalMoveError, SevensError
+from sevens_env._core.legality import legal_actions
+from sevens_env._core.observation import (
+    OBSERVATION_SIZE,
+    STATE_SIZE,
+    write_mask,
+    write_observation,
+    write_state,
+)
+from sevens_env._core.refusals import broken_rule, checked_action
+from sevens_env._core.rules import Rules, RulesLike, resolve_rules
+from sevens_env._core.scoring import standing
+from sevens_env._core.table import Table
+from sevens_env._core.turns import take_turn
+from sevens_env._core.values import whole_number
+
+_INT8 = np.dtype(np.int8)
+
+
+class Deal(NamedTuple):
+    dealer: int
+    dealt_to: bytes
+
+
+class Game:
+    """A match of Sevens. `deck` and `dealer` fix the first round, and `seed` all that is left to chance."""
+
+    def __init__(
+        self,
+        rules: RulesLike = None,
+        seed: int | None = None,
+        *,
+        deck: Iterable[int | str] | None = None,
+        dealer: int | None = None,
+        **rule_fields: Any,
+    ) -> None:
+        resolved = resolve_rules(rules, rule_fields)
+        table = Table(resolved)
+        seed_table(table, branch(stream(seed), 0))
+        start_match(table)
+        if dealer is not None:
+            fix_dealer(table, whole_number("dealer", dealer, 0, resolved.players - 1))
+        if deck is not None:
+            fix_deck(table, checked_deck(deck))
+        self._sit_at(resolved, table)
+
+    def _sit_at(self, rules: Rules, table: Table) -> None:
+        self._rules = rules
+        self._table = table
+        self._deals = [Deal(table.dealer, bytes(table.dealt_to))]
+        self._moves = bytearray()
+        self._last_mover = 0
+
+    @classmethod
+    def _at(cls, rules: Rules, table: Table) -> "Game":
+        game = cls.__new__(cls)
+        game._sit_at(rules, table)
+        return game
+
+    @classmethod
+    def from_observation(cls, observation: Any, seed: int | None = None) -> "Game":
+        """A game that agrees with an observation, with the observer as seat 0."""
+        return cls._at(*table_seen_in(observation)).resample(0, seed)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seat(self) -> int:
+        """The seat to move; once the match is over, the seat that moved last."""
+        return self._table.seat
+
+    @property
+    def round(self) -> int:
+        """The round being played, from 0."""
+        return self._table.round
+
+    @property
+    def over(self) -> bool:
+        return self._table.over
+
+    @property
+    def scores(self) -> list[int]:
+        """Each seat's total over the finished rounds."""
+        return self._table.totals[: self._rules.players]
+
+    @property
+    def places(self) -> list[int]:
+        """Each seat's place by `scores`, from 1; equal totals share a place."""
+        return [standing(self._table, seat)[0] for seat in range(self._rules.players)]
+
+    def hand(self, seat: int) -> list[int]:
+        return cards_in(self._table.hands[self._checked_seat(seat)])
+
+    def legal_actions(self) -> list[int]:
+        """Sorted card ids; `[PASS]` when the mover is stuck, and `[]` when the match is over."""
+        return cards_in(self._legal())
+
+    def play(self, action: int) -> list[float]:
+        """Take the mover's turn, and return the reward that it pays to each seat."""
+        table = self._table
+        action = checked_action(action)
+        if table.over:
+            raise IllegalMoveError("the match is over, so no move is legal")
+        if not legal_actions(table) >> action & 1:
+            raise IllegalMoveError(f"player_{table.seat} {broken_rule(table, action)}")
+        rewards = [0.0] * table.players
+        self._last_mover, round_before = table.seat, table.round
+        take_turn(table, action, rewards)
+        self._moves.append(action)
+        if table.round != round_before:
+            self._deals.append(Deal(table.dealer, bytes(table.dealt_to)))
+        return rewards
+
+    def observe(self, seat: int) -> dict[str, Bytes]:
+        """What a seat knows, as agents take it; the mask is all zeros unless the seat is to move."""
+        return self._observe(self._checked_seat(seat))
+
+    def copy(self) -> "Game":
+        twin = Game._at(self._rules, self._table.copy())
+        twin._deals, twin._moves, twin._last_mover = self._deals[:], self._moves[:], self._last_mover
+        return twin
+
+    __copy__ = copy
+
+    def resample(self, seat: int, seed: int | None = None) -> "Game":
+        """A copy with the hidden cards, and later rounds, dealt anew in agreement with all `seat` knows."""
+        twin = self.copy()
+        seed_table(twin._table, stream(seed))
+        if not redeal(twin._table, self._checked_seat(seat)):
+            raise SevensError("no deal agrees with this observation's hand sizes and deductions")
+        twin._deals[-1] = Deal(twin._table.dealer, bytes(twin._table.dealt_to))
+        return twin
+
+    def _checked_seat(self, seat: int) -> int:
+        if type(seat) is int and 0 <= seat < self._rules.players:
+            return seat
+        return whole_number("seat", seat, 0, self._rules.players - 1)
+
+    def _legal(self) -> CardSet:
+        return 0 if self._table.over else legal_actions(self._table)
+
+    def _observe(self, seat: int) -> dict[str, Bytes]:
+        observation, mask = bytearray(OBSERVATION_SIZE), bytearray(ACTIONS)
+        write_observation(observation, self._table, seat)
+        if seat == self._table.seat:
+            write_mask(mask, self._legal())
+        return {"observation": np.frombuffer(observation, _INT8), "action_mask": np.frombuffer(mask, _INT8)}
+
+    def _state(self) -> Bytes:
+        state = bytearray(STATE_SIZE)
+        write_state(state, self._table)
+        return np.frombuffer(state, _INT8)

@@ -1,0 +1,78 @@
+"""Which cards fit the layout, and which of them a seat may play."""
+
+from sevens_env._core.cards import (
+    ACE,
+    ACES,
+    KINGS,
+    PASS,
+    SEVEN,
+    SEVEN_TO_KING,
+    SEVENS,
+    THREE_TO_SEVEN,
+    TWO,
+    TWOS,
+    CardSet,
+)
+from sevens_env._core.rules import ACE_LOW, BUILD_UP, OPEN_7D, OPEN_7H
+from sevens_env._core.shared import shared
+from sevens_env._core.table import Table
+
+ONLY_PASS = 1 << PASS
+_SEVEN_OF_DIAMONDS = 1 << (13 + SEVEN)
+_SEVEN_OF_HEARTS = 1 << (26 + SEVEN)
+
+
+@shared
+def legal_cards(hand: CardSet, fitting: CardSet, sevens_first: int) -> CardSet:
+    """The cards that a seat must choose from; empty means that it passes."""
+    playable = hand & fitting
+    if sevens_first and playable & SEVENS:
+        return playable & SEVENS
+    return playable
+
+
+@shared
+def legal_actions(table: Table) -> CardSet:
+    """The mover's legal cards, or the pass alone."""
+    cards = legal_cards(table.hands[table.seat], table.fitting, table.sevens_first)
+    return cards if cards else ONLY_PASS
+
+
+@shared
+def is_forced(actions: CardSet) -> bool:
+    return actions & (actions - 1) == 0
+
+
+@shared
+def next_outward(cards: CardSet, ace: int, build: int) -> CardSet:
+    """The cards that lie directly beyond `cards` in their rows."""
+    if build == BUILD_UP:
+        return ((cards & ~ACES) << 1 | (cards & ACES) >> 12) & ~SEVENS
+    downward = (cards & THREE_TO_SEVEN) >> 1
+    if ace == ACE_LOW:
+        return (cards & SEVEN_TO_KING & ~KINGS) << 1 | downward | (cards & TWOS) << 12
+    return (cards & SEVEN_TO_KING) << 1 | downward
+
+
+@shared
+def fitting_cards(table: Table) -> CardSet:
+    if table.layout == 0:
+        if table.opening == OPEN_7H:
+            return _SEVEN_OF_HEARTS
+        if table.opening == OPEN_7D:
+            return _SEVEN_OF_DIAMONDS
+    return (SEVENS | next_outward(table.layout, table.ace, table.build)) & ~table.layout
+
+
+@shared
+def row_end(card: int, ace: int, build: int) -> int:
+    """Where a card is laid: 2 * suit below the seven, and 2 * suit + 1 for the seven and above."""
+    suit, rank = card // 13, card % 13
+    is_below = build != BUILD_UP and (rank < SEVEN or (rank == ACE and ace == ACE_LOW))
+    return 2 * suit + (0 if is_below else 1)
+
+
+def row_ranks(ace: int, build: int) -> list[int]:
+    """A full row's ranks, from left to right."""
+    first = SEVEN if build == BUILD_UP else ACE if ace == ACE_LOW else TWO
+    return [(first + step) % 13 for step in range(13)]

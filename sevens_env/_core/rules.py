@@ -1,0 +1,127 @@
+"""`Rules`: which variant is played."""
+
+from dataclasses import asdict, dataclass, fields
+from os import PathLike as OsPathLike
+from pathlib import Path
+from typing import Any
+
+from sevens_env._core.errors import SevensError, blaming, shown, unknown
+from sevens_env._core.files import PathLike, check_format_version, read_toml, tidy_keys
+from sevens_env._core.values import one_of, true_or_false, whole_number
+
+FORMAT_VERSION = 1
+MIN_PLAYERS, MAX_PLAYERS, MAX_ROUNDS = 3, 8, 100
+ACE_POINTS = (1, 11, 15)
+# A choice's position is its code in tables and observations, so the order is fixed.
+CHOICES = {
+    "opening": ("7H", "7D", "any"),
+    "ace": ("high", "low"),
+    "build": ("both", "up"),
+    "scoring": ("cards", "pips", "chips"),
+    "reward": ("win", "rank", "score"),
+}
+OPEN_7H, OPEN_7D, OPEN_ANY = range(3)
+ACE_HIGH, ACE_LOW = range(2)
+BUILD_BOTH, BUILD_UP = range(2)
+CARDS, PIPS, CHIPS = range(3)
+WIN, RANK, SCORE = range(3)
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "indian": {},
+    "fan-tan": {"opening": "7D", "sevens_first": False, "scoring": "chips", "reward": "score"},
+    "casual": {"opening": "any", "sevens_first": False},
+    "points": {"scoring": "pips", "rounds": 5, "reward": "score"},
+    "stops": {"build": "up"},
+}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A variant of Sevens. Every combination of fields is valid; docs/rules.md explains each."""
+
+    players: int = 4
+    opening: str = "7H"
+    sevens_first: bool = True
+    ace: str = "high"
+    build: str = "both"
+    scoring: str = "cards"
+    ace_points: int = 1
+    rounds: int = 1
+    reward: str = "win"
+
+    def __new__(cls, *values: Any, **named: Any) -> "Rules":
+        # The generated __init__ would answer a misspelt field with a bare TypeError.
+        for name in named:
+            if name not in RULE_FIELDS:
+                raise SevensError(unknown("rule field", name, RULE_FIELDS))
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        tidy = {
+            "players": whole_number("players", self.players, MIN_PLAYERS, MAX_PLAYERS),
+            "sevens_first": true_or_false("sevens_first", self.sevens_first),
+            "ace_points": _ace_points(self.ace_points),
+            "rounds": whole_number("rounds", self.rounds, 1, MAX_ROUNDS),
+            **{name: one_of(name, getattr(self, name), choices) for name, choices in CHOICES.items()},
+        }
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def load(cls, source: PathLike) -> "Rules":
+        """The rules that a preset's name, or the path of a TOML file, stands for."""
+        if not isinstance(source, str | OsPathLike):
+            raise SevensError(f"rules must be a Rules, a preset's name or a path, not {shown(source)}")
+        if isinstance(source, str) and (name := source.strip().lower().replace("_", "-")) in PRESETS:
+            return cls(**PRESETS[name])
+        if not Path(source).suffix and not Path(source).is_file():
+            raise SevensError(f"{unknown('preset', str(source), PRESETS)}, or give a TOML file's path")
+        with blaming(source):
+            stored = tidy_keys(read_toml(source))
+            check_format_version(stored.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
+            return cls(**stored)
+
+
+RULE_FIELDS = tuple(field.name for field in fields(Rules))
+RulesLike = Rules | PathLike | None
+
+
+def _ace_points(value: object) -> int:
+    try:
+        return ACE_POINTS[ACE_POINTS.index(whole_number("ace_points", value, 1, 15))]
+    except ValueError:
+        raise SevensError(f"ace_points must be one of 1, 11, 15, not {shown(value)}") from None
+
+
+def resolve_rules(rules: RulesLike, overrides: dict[str, Any]) -> Rules:
+    if not isinstance(rules, Rules):
+        rules = Rules() if rules is None else Rules.load(rules)
+    return Rules(**asdict(rules) | overrides) if overrides else rules
+
+
+def rule_code(name: str, value: Any) -> int:
+    """A field's value as a small integer."""
+    return CHOICES[name].index(value) if name in CHOICES else int(value)
+
+
+def rule_codes(rules: Rules) -> dict[str, int]:
+    return {name: rule_code(name, value) for name, value in vars(rules).items()}
+
+
+def rules_from_codes(codes: dict[str, int]) -> Rules:
+    values: dict[str, Any] = {
+        name: CHOICES[name][code] if name in CHOICES else code for name, code in codes.items()
+    }
+    return Rules(**values | {"sevens_first": bool(codes["sevens_first"])})
+
+
+def describe_rules(rules: Rules) -> str:
+    """The nearest preset's name, with the fields that differ from it."""
+
+    def differences(preset: str) -> list[str]:
+        usual = vars(Rules(**PRESETS[preset]))
+        changed = {name: value for name, value in vars(rules).items() if value != usual[name]}
+        return [f"{name}={value}" for name, value in changed.items() if name != "players"]
+
+    nearest = min(PRESETS, key=lambda preset: len(differences(preset)))
+    return ", ".join([nearest, f"{rules.players} players", *differences(nearest)])

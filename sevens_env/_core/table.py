@@ -1,0 +1,43 @@
+"""The whole state of one match."""
+
+from sevens_env._core.cards import DECK_SIZE, CardSet
+from sevens_env._core.rules import MAX_PLAYERS, Rules, rule_codes
+
+
+class Table:
+    """The batch engine keeps the same fields in a numpy record, so one function serves both."""
+
+    players: int
+    opening: int
+    sevens_first: int
+    ace: int
+    build: int
+    scoring: int
+    ace_points: int
+    rounds: int
+    reward: int
+
+    def __init__(self, rules: Rules) -> None:
+        for name, code in rule_codes(rules).items():
+            setattr(self, name, code)
+        self.hands: list[CardSet] = [0] * MAX_PLAYERS
+        self.lacks: list[CardSet] = [0] * MAX_PLAYERS  # cards that a seat has shown that it does not hold
+        self.layout: CardSet = 0
+        self.fitting: CardSet = 0
+        self.passes = [0] * MAX_PLAYERS
+        self.totals = [0] * MAX_PLAYERS
+        self.dealt_to = bytearray(DECK_SIZE)
+        self.played_by = bytearray(DECK_SIZE)  # seat + 1, or 0 while the card is in a hand
+        self.seat = 0
+        self.dealer = 0
+        self.round = 0
+        self.over = False
+        # Two random streams, so that how a round is played never changes the next deal.
+        self.deal_chance = 0
+        self.move_chance = 0
+
+    def copy(self) -> "Table":
+        twin = Table.__new__(Table)
+        for name, value in vars(self).items():
+            setattr(twin, name, value[:] if isinstance(value, list | bytearray) else value)
+        return twin

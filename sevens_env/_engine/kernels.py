@@ -1,0 +1,204 @@
+"""The compiled loops over tables. Each takes the rows to work on, and arrays to fill."""
+
+from typing import Any
+
+from sevens_env._core.arrays import Array
+from sevens_env._core.cards import PASS, count_cards, lowest_card, nth_card
+from sevens_env._core.chance import advanced, below, branch, fraction
+from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
+from sevens_env._core.legality import is_forced, legal_actions
+from sevens_env._core.observation import read_observation, write_mask, write_observation, write_state
+from sevens_env._core.scoring import standing
+from sevens_env._core.turns import take_turn
+from sevens_env._engine.compiling import inlined, kernel
+
+NO_SEAT = -1
+
+
+@inlined
+def _show(table: Any, seat: int, observation: Any, mask: Any) -> None:
+    for index in range(len(observation)):
+        observation[index] = 0
+    write_observation(observation, table, seat)
+    write_mask(mask, 0 if table.over else legal_actions(table))
+
+
+@inlined
+def _play_forced(table: Any, rewards: Any, waiting_seat: int, last_round: int) -> None:
+    """Play on until a seat has a choice, `waiting_seat` is to move or `last_round` has ended."""
+    while not table.over and table.seat != waiting_seat and table.round <= last_round:
+        legal = legal_actions(table)
+        if not is_forced(legal):
+            return
+        take_turn(table, lowest_card(legal), rewards)
+
+
+@inlined
+def _play_forced_opening(table: Any, rewards: Any) -> None:
+    """Play on to a fresh deal's first choice. A winning card waits, or its reward would be lost."""
+    legal = legal_actions(table)
+    while is_forced(legal) and legal != table.hands[table.seat]:
+        take_turn(table, lowest_card(legal), rewards)
+        legal = legal_actions(table)
+
+
+@kernel
+def seed_tables(tables: Array, stream: int, numbers: Array) -> None:
+    for row in range(len(tables)):
+        seed_table(tables[row], branch(stream, numbers[row]))
+
+
+@kernel
+def start_matches(tables: Array, rows: Array) -> None:
+    for row in rows:
+        start_match(tables[row])
+
+
+@kernel
+def fix_deals(tables: Array, dealers: Array, decks: Array) -> None:
+    """Either array may be empty, to leave that part to chance."""
+    for row in range(len(dealers)):
+        fix_dealer(tables[row], dealers[row])
+    for row in range(len(decks)):
+        fix_deck(tables[row], decks[row])
+
+
+@kernel
+def observe(tables: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
+    for index, row in enumerate(rows):
+        _show(tables[row], seats[index], observations[index], masks[index])
+
+
+@kernel
+def observe_states(tables: Array, states: Array) -> None:
+    for row in range(len(tables)):
+        write_state(states[row], tables[row])
+
+
+@kernel
+def draw_chances(tables: Array, rows: Array, chances: Array) -> None:
+    for index, row in enumerate(rows):
+        table = tables[row]
+        table.move_chance = advanced(table.move_chance)
+        chances[index] = fraction(table.move_chance)
+
+
+@kernel
+def first_illegal(masks: Array, actions: Array) -> int:
+    for row in range(len(actions)):
+        if not (0 <= actions[row] <= PASS and masks[row, actions[row]]):
+            return row
+    return -1
+
+
+@kernel
+def first_refused(tables: Array, actions: Array) -> int:
+    for row in range(len(tables)):
+        if not (0 <= actions[row] <= PASS and legal_actions(tables[row]) >> actions[row] & 1):
+            return row
+    return -1
+
+
+@kernel
+def take_turns(tables: Array, rows: Array, actions: Array, rewards: Array) -> None:
+    for index, row in enumerate(rows):
+        take_turn(tables[row], actions[index], rewards[row])
+
+
+@kernel
+def queue_movers(
+    tables: Array,
+    rows: Array,
+    rewards: Array,
+    lineups: Array,
+    waiting_seats: Array,
+    last_rounds: Array,
+    queues: Array,
+    lengths: Array,
+) -> None:
+    """Play the forced turns, then add each table to the queue of the agent whose choice it is."""
+    for row in rows:
+        table = tables[row]
+        _play_forced(table, rewards[row], waiting_seats[row], last_rounds[row])
+        if not table.over and table.seat != waiting_seats[row] and table.round <= last_rounds[row]:
+            agent = lineups[row, table.seat]
+            if agent >= 0:
+                queues[agent, lengths[agent]] = row
+                lengths[agent] += 1
+
+
+@kernel
+def skip_openings(tables: Array, rewards: Array) -> None:
+    for row in range(len(tables)):
+        _play_forced_opening(tables[row], rewards[row])
+
+
+@kernel
+def step_tables(
+    tables: Array,
+    actions: Array,
+    rewards: Array,
+    done: Array,
+    final_scores: Array,
+    final_places: Array,
+    seats: Array,
+    observations: Array,
+    masks: Array,
+    skip_forced: bool,
+) -> None:
+    for row in range(len(tables)):
+        table = tables[row]
+        take_turn(table, actions[row], rewards[row])
+        if skip_forced:
+            _play_forced(table, rewards[row], NO_SEAT, table.rounds)
+        done[row] = table.over
+        if table.over:
+            for seat in range(table.players):
+                final_scores[row, seat] = table.totals[seat]
+                final_places[row, seat] = standing(table, seat)[0]
+            start_match(table)
+            if skip_forced:
+                _play_forced_opening(table, rewards[row])
+        seats[row] = table.seat
+        _show(table, table.seat, observations[row], masks[row])
+
+
+@kernel
+def standings(tables: Array, places: Array, sharing: Array) -> None:
+    for row in range(len(tables)):
+        for seat in range(tables[row].players):
+            places[row, seat], sharing[row, seat] = standing(tables[row], seat)
+
+
+@kernel
+def branch_move_chances(tables: Array, indices: Array) -> None:
+    for row in range(len(tables)):
+        tables[row].move_chance = branch(tables[row].move_chance, indices[row])
+
+
+@kernel
+def imagine_deals(tables: Array, observations: Array, rows: Array, streams: Array, numbers: Array) -> bool:
+    """Make each table a redeal of the observation at its row; False if one has no deal."""
+    for index, row in enumerate(rows):
+        table = tables[index]
+        read_observation(table, observations[row])
+        seed_table(table, branch(streams[row], numbers[index]))
+        if not redeal(table, 0):
+            return False
+    return True
+
+
+@kernel
+def play_randomly(tables: Array, rewards: Array) -> int:
+    """Finish every match with random legal moves and no observations; return the turns taken."""
+    turns = 0
+    for row in range(len(tables)):
+        table = tables[row]
+        chance = table.move_chance
+        while not table.over:
+            legal = legal_actions(table)
+            chance = advanced(chance)
+            take_turn(table, nth_card(legal, below(chance, count_cards(legal))), rewards[row])
+            turns += 1
+        table.move_chance = chance
+    return turns

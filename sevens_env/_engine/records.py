@@ -1,0 +1,52 @@
+"""Tables as numpy records, with the fields of `Table`."""
+
+from typing import Any
+
+import numpy as np
+
+from sevens_env._core.arrays import Array
+from sevens_env._core.cards import DECK_SIZE
+from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
+from sevens_env._core.table import Table
+
+TABLE = np.dtype(
+    [
+        ("layout", np.int64),
+        ("fitting", np.int64),
+        *((name, np.int8) for name in ("seat", "dealer", "round", *RULE_FIELDS)),
+        ("over", np.bool_),
+        ("passes", np.int8, MAX_PLAYERS),
+        ("hands", np.int64, MAX_PLAYERS),
+        ("lacks", np.int64, MAX_PLAYERS),
+        ("totals", np.int16, MAX_PLAYERS),
+        ("played_by", np.int8, DECK_SIZE),
+        ("dealt_to", np.int8, DECK_SIZE),
+        ("deal_chance", np.int64),
+        ("move_chance", np.int64),
+    ],
+    align=True,
+)
+_RAW_TABLE = np.dtype((np.void, TABLE.itemsize))
+
+
+def blank_tables(count: int, rules: Rules) -> Array:
+    tables = np.zeros(count, TABLE)
+    for name, code in rule_codes(rules).items():
+        tables[name] = code
+    return tables
+
+
+def take(tables: Array, rows: Array) -> Array:
+    """`tables[rows]`, copied as whole bytes, which is many times faster than numpy's field by field."""
+    return tables.view(_RAW_TABLE)[rows].view(TABLE)
+
+
+def join(batches: list[Array]) -> Array:
+    return np.concatenate([tables.view(_RAW_TABLE) for tables in batches]).view(TABLE)
+
+
+def python_table(tables: Array, row: int, rules: Rules) -> Table:
+    table = Table(rules)
+    for name, blank in list(vars(table).items()):
+        setattr(table, name, type(blank)(tables[name][row].tolist()))
+    return table

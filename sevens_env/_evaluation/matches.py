@@ -1,0 +1,109 @@
+"""Plays numbered deals between agents, once for each rotation of the seats."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sevens_env._agents.agent import Agent
+from sevens_env._agents.playing import Choices, play_on
+from sevens_env._core.arrays import Array
+from sevens_env._core.chance import Purpose, stream
+from sevens_env._core.errors import AgentError
+from sevens_env._core.game import Game
+from sevens_env._core.rules import MAX_PLAYERS, Rules, describe_rules
+from sevens_env._core.values import whole_number
+from sevens_env._engine import batch, kernels
+from sevens_env._engine.records import python_table
+from sevens_env._engine.threads import usable_cores
+
+MAX_GAMES = 10**10
+# Powers of two, so that blocks of any size end together at `LARGEST_BLOCK`.
+LARGEST_BLOCK, _SLOW_BLOCK = 1024, 32
+
+Progress = Callable[[int, int], None]
+
+
+class Outcomes(NamedTuple):
+    """Each is [deal, rotation, chair]. In rotation r, chair c is at seat (c + r) % players."""
+
+    scores: Array
+    places: Array
+    sharing: Array
+    rewards: Array
+
+
+@dataclass(frozen=True)
+class Deals:
+    """An endless, numbered supply of deals."""
+
+    rules: Rules
+    seed: int
+    purpose: Purpose
+
+    def play(
+        self, numbers: range, agents: Sequence[Agent], chairs: Array, watch: Callable[[Choices], None] | None = None
+    ) -> Outcomes:
+        """`chairs` indexes `agents`, and is [chair] for all deals or [deal, chair]."""
+        players, count = self.rules.players, len(numbers)
+        tables, turn = self._tables(numbers), np.arange(players)
+        seated = np.broadcast_to(chairs, (count, players))[:, (turn - turn[:, np.newaxis]) % players]
+        lineups = np.zeros((len(tables), MAX_PLAYERS), np.int64)
+        lineups[:, :players] = seated.reshape(-1, players)
+        rewards = np.zeros((len(tables), MAX_PLAYERS))
+        try:
+            play_on(tables, np.arange(len(tables)), rewards, agents, lineups, watch=watch)
+        except AgentError as error:
+            deal, rotation = divmod(error._row, players)
+            where = (
+                f"Seed {self.seed}, deal {numbers[deal]}, rotation {rotation}, seat {tables['seat'][error._row]}, "
+                f"round {tables['round'][error._row] + 1} ({describe_rules(self.rules)})."
+            )
+            error.args = (f"{error} {where}",)
+            raise
+        places, sharing = np.empty((2, len(tables), players), np.int64)
+        kernels.standings(tables, places, sharing)
+        seats = ((turn + turn[:, np.newaxis]) % players)[np.newaxis]
+        by_seat = (tables["totals"].astype(np.int64), places, sharing, rewards)
+        return Outcomes(*(np.take_along_axis(each.reshape(count, players, -1), seats, 2) for each in by_seat))
+
+    def games(self, number: int, agents: Sequence[Agent], chairs: Array) -> list[Game]:
+        """One deal's matches, by rotation, as finished games that can be saved."""
+        tables = self._tables(range(number, number + 1))
+        games = [Game._at(self.rules, python_table(tables, row, self.rules)) for row in range(len(tables))]
+
+        def play_forced(game: Game) -> None:
+            while len(legal := game.legal_actions()) == 1:
+                game.play(legal[0])
+
+        def follow(choices: Choices) -> None:
+            for row, action in zip(choices.rows, choices.actions, strict=True):
+                games[row].play(action)
+                play_forced(games[row])
+
+        for game in games:
+            play_forced(game)
+        self.play(range(number, number + 1), agents, chairs, follow)
+        return games
+
+    def _tables(self, numbers: range) -> Array:
+        players = self.rules.players
+        repeated = np.arange(numbers.start, numbers.stop).repeat(players)
+        tables = batch.deal_tables(self.rules, stream(self.seed, self.purpose), repeated)
+        kernels.branch_move_chances(tables, np.arange(len(tables)) % players)
+        return tables
+
+
+def deal_count(games: object, rules: Rules) -> int:
+    return -(-whole_number("games", games, 1, MAX_GAMES) // rules.players)
+
+
+def blocks(deals: int, agents: Sequence[Agent]) -> Iterator[range]:
+    size = _SLOW_BLOCK if any(agent._is_slow for agent in agents) else LARGEST_BLOCK
+    return (range(start, min(start + size, deals)) for start in range(0, deals, size))
+
+
+def thread_count(threads: int | None, agents: Sequence[Agent]) -> int:
+    asked = min(usable_cores(), 8) if threads is None else whole_number("threads", threads, 1, batch.MAX_THREADS)
+    return asked if all(agent._thread_safe for agent in agents) else 1

@@ -1,0 +1,144 @@
+"""A training config: its fields, and reading it from TOML."""
+
+from dataclasses import asdict
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from sevens_env._agents.agent_file import Widths
+from sevens_env._agents.loading import absolute_spec
+from sevens_env._core.chance import MAX_SEED
+from sevens_env._core.errors import SevensError, blaming, unknown
+from sevens_env._core.files import PathLike, read_toml, tidy_keys
+from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
+from sevens_env._core.schema import Document, whole
+from sevens_env._evaluation.matches import MAX_GAMES
+
+SELF, SNAPSHOTS = "self", "snapshots"
+_MAX_STEPS = 10**13
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Choices = Annotated[list[Any], BeforeValidator(_listed), Field(max_length=100)]
+Rate = Annotated[float, Field(ge=0, le=1e30)]
+
+
+class TableMix(Document):
+    """A share of the training tables. Each table draws every rule field from that field's list."""
+
+    weight: Annotated[float, Field(gt=0, le=1e9)] = 1.0
+    rules: str = "indian"
+    players: Choices = Field(default=[])
+    opening: Choices = Field(default=[])
+    sevens_first: Choices = Field(default=[])
+    ace: Choices = Field(default=[])
+    build: Choices = Field(default=[])
+    scoring: Choices = Field(default=[])
+    ace_points: Choices = Field(default=[])
+    rounds: Choices = Field(default=[])
+    reward: Choices = Field(default=[])
+
+    def resolved(self, overrides: dict[str, Any]) -> dict[str, Any]:
+        """With every field spelt out, so that a run needs no other file."""
+        usual, choices = Rules.load(self.rules), {}
+        for name in RULE_FIELDS:
+            given = _listed(overrides.get(name, getattr(self, name) or getattr(usual, name)))
+            choices[name] = [getattr(Rules(**{name: value}), name) for value in given]
+        return {"weight": self.weight, **choices}
+
+
+class Config(Document):
+    """docs/training.md explains each field."""
+
+    format_version: int = 1
+    steps: Annotated[int, whole(1, _MAX_STEPS)] = 4_000_000
+    seed: Annotated[int, whole(0, MAX_SEED)] = 0
+    start_from: str = ""
+    widths: Annotated[Widths, Field(min_length=1)] = (64, 32)
+
+    tables: Annotated[list[TableMix], Field(min_length=1, max_length=1000)] = Field(default=[TableMix()])
+    opponents: Annotated[dict[str, Rate], Field(min_length=1, max_length=100)] = Field(default={SELF: 1.0})
+    snapshot_every: Annotated[int, whole(1, _MAX_STEPS)] = 2_000_000
+    snapshots_kept: Annotated[int, whole(1, 100)] = 8
+
+    batch: Annotated[int, whole(64, 2_000_000)] = 32_768
+    minibatches: Annotated[int, whole(1, 1024)] = 4
+    epochs: Annotated[int, whole(1, 100)] = 1
+    learning_rate: Rate = 0.003
+    final_learning_rate: Rate = 0.0001
+    entropy: Rate = 0.02
+    final_entropy: Rate = 0.002
+    clip_range: Annotated[float, Field(gt=0, le=10)] = 0.2
+
+    evaluate_against: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1, max_length=20)] = Field(
+        default=["random", "heuristic"]
+    )
+    evaluations: Annotated[int, whole(1, 1000)] = 10
+    evaluation_games: Annotated[int, whole(1, MAX_GAMES)] = 10_000
+    save_every_seconds: Rate = 15.0
+
+    device: str = "cpu"
+    threads: Annotated[int, whole(1, 256)] = 2
+
+    @model_validator(mode="after")
+    def _someone_plays(self) -> Self:
+        if not any(self.opponents.values()):
+            raise SevensError("opponents needs at least one weight above zero")
+        return self
+
+    @property
+    def main_rules(self) -> Rules:
+        """The rules that periodic evaluations use: the first of everything listed."""
+        return Rules(**{name: getattr(self.tables[0], name)[0] for name in RULE_FIELDS})
+
+
+def shipped_configs() -> dict[str, Path]:
+    files = sorted(map(str, resources.files("sevens_env.configs").iterdir()))
+    return {path.stem: path for path in map(Path, files) if path.suffix == ".toml"}
+
+
+def read_config(source: PathLike) -> Config:
+    """A shipped config by name, or a TOML file, whose relative paths start from its own folder."""
+    path = shipped_configs().get(source.strip().lower()) if isinstance(source, str) else None
+    if path is None and not Path(source).suffix and not Path(source).is_file():
+        raise SevensError(f"{unknown('config', str(source), shipped_configs())}, or give a TOML file's path")
+    path = path or Path(source)
+    with blaming(source):
+        return _resolved(Config.parse(read_toml(path)), path.parent, {})
+
+
+def overridden(config: Config, rules: RulesLike, overrides: dict[str, Any]) -> Config:
+    """`overrides` holds config fields and rule fields alike; `rules` replaces the whole mix of tables."""
+    fields = tidy_keys(overrides)
+    rule_fields = {name: fields.pop(name) for name in RULE_FIELDS if name in fields}
+    if rules is not None:
+        fields["tables"] = [asdict(resolve_rules(rules, {}))]
+    if isinstance(fields.get("start_from"), Path):
+        fields["start_from"] = str(fields["start_from"])
+    return _resolved(Config.parse(config.model_dump() | fields), Path(), rule_fields)
+
+
+def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Config:
+    tables = []
+    for number, mix in enumerate(config.tables, 1):
+        beside = folder / mix.rules
+        located = mix.model_copy(update={"rules": str(beside)}) if beside.suffix else mix
+        with blaming(f"tables.{number}"):
+            tables.append(located.resolved(rule_fields))
+    opponents: dict[str, float] = {}
+    for spec, weight in config.opponents.items():
+        name = spec.lower() if spec.lower() in (SELF, SNAPSHOTS) else absolute_spec(spec, folder)
+        opponents[name] = opponents.get(name, 0) + weight
+    located_fields = {
+        "tables": tables,
+        "opponents": opponents,
+        "start_from": config.start_from and absolute_spec(config.start_from, folder),
+        "evaluate_against": [absolute_spec(spec, folder) for spec in config.evaluate_against],
+        "device": config.device.lower(),
+    }
+    return Config.parse(config.model_dump() | located_fields)

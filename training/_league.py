@@ -1,0 +1,45 @@
+"""Who the learner plays against."""
+
+import numpy as np
+
+from sevens_env._agents.agent import Agent
+from sevens_env._agents.loading import load_agent
+from sevens_env._agents.networks import Network
+from sevens_env._agents.policies import NetworkAgent
+from sevens_env._core.arrays import Array
+from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env.training._config import SELF, SNAPSHOTS, Config
+
+LEARNER = 0
+
+
+class League:
+    """The learner itself, its past snapshots and fixed agents, in the config's shares."""
+
+    def __init__(self, config: Config, unnamed: dict[str, Agent]) -> None:
+        """`unnamed` holds the opponents that no spec can load, such as a function."""
+        self.snapshots: list[Network] = []
+        self._kept = config.snapshots_kept
+        self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}
+        self._self_share = config.opponents.get(SELF, 0.0)
+        self._fixed = {name: unnamed.get(name) or load_agent(name) for name in self._shares if name != SNAPSHOTS}
+
+    def remember(self, network: Network) -> None:
+        self.snapshots = [*self.snapshots, network][-self._kept :] if SNAPSHOTS in self._shares else []
+
+    def agents(self, learner: Network, random: np.random.Generator) -> list[Agent]:
+        """The learner, then one agent for each share."""
+        past = self.snapshots[random.integers(len(self.snapshots))] if self.snapshots else learner
+        others = [self._fixed.get(name) or NetworkAgent(past, name) for name in self._shares]
+        return [NetworkAgent(learner, "the learner"), *others]
+
+    def lineups(self, players: Array, random: np.random.Generator) -> Array:
+        """One learner's seat at each table, and one kind of opponent in all the others."""
+        # Shares are of decisions, and a self-play table yields one seat's worth for each player.
+        odds = np.tile([self._self_share, *self._shares.values()], (len(players), 1))
+        odds[:, LEARNER] /= players
+        running = odds.cumsum(axis=1)
+        opponents = (running > random.random((len(players), 1)) * running[:, -1:]).argmax(axis=1)
+        lineups = opponents[:, np.newaxis].repeat(MAX_PLAYERS, axis=1)
+        lineups[np.arange(len(players)), random.integers(players)] = LEARNER
+        return lineups

@@ -1,0 +1,67 @@
+"""Training on several processes, as torchrun starts them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from sevens_env._core.errors import SevensError
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """This process's place among those of a run. Rank 0 alone reads and writes the run folder."""
+
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    def from_first(self, value: Any) -> Any:
+        """Rank 0's value, on every rank."""
+        box = [value]
+        if self.count > 1:
+            dist.broadcast_object_list(box, src=0)
+        return box[0]
+
+    def average_gradients(self, network: torch.nn.Module) -> None:
+        """Hooks, so that gradients are averaged before MaskablePPO clips them."""
+
+        def average(parameter: torch.Tensor) -> None:
+            assert parameter.grad is not None
+            dist.all_reduce(parameter.grad)
+            parameter.grad /= self.count
+
+        if self.count > 1:
+            for parameter in network.parameters():
+                parameter.register_post_accumulate_grad_hook(average)
+
+
+@contextmanager
+def joined_ranks() -> Iterator[tuple[int, int]]:
+    """This process's rank, and the number of ranks."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield 0, 1
+    elif dist.is_initialized():
+        yield dist.get_rank(), dist.get_world_size()
+    else:
+        dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+        try:
+            yield dist.get_rank(), dist.get_world_size()
+        finally:
+            dist.destroy_process_group()
+
+
+def checked_device(name: str) -> torch.device:
+    kind, _, number = name.partition(":")
+    if kind not in ("cpu", "cuda") or (number and not number.isdecimal()):
+        raise SevensError(f"device must be cpu, cuda or cuda:N, not {name!r}")
+    if kind == "cpu":
+        return torch.device("cpu")
+    index = int(number or os.environ.get("LOCAL_RANK", "0"))
+    if index >= torch.cuda.device_count():
+        raise SevensError(f"device is {name}, but torch finds {torch.cuda.device_count()} CUDA devices; use cpu")
+    return torch.device("cuda", index)
