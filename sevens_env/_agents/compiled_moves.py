@@ -17,12 +17,18 @@ from sevens_env._agents.probes import (
     probes,
 )
 from sevens_env._core.arrays import Array, Bytes
-from sevens_env._core.cards import PASS, lowest_card
-from sevens_env._core.observation import read_cards
-from sevens_env._engine.compiling import inlined, kernel, vector_kernel
+from sevens_env._core.cards import PASS, count_cards, lowest_card
+from sevens_env._core.observation import OBSERVATION_SIZE, read_cards
+from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.intrinsics import LANES, WINDOW, add_lanes, fill_lanes, load_lanes, multiply_add, relu_lanes, store_lanes, sum_lanes, window_dot
 
 _SHAPE_TERMS, _MODE_TERMS = tuple(SHAPE_TERMS.items()), tuple(MODE_TERMS.items())
-_CHUNK = 512  # rows whose features fit in the processor's cache
+_POSITION = -1
+_PROBE = np.dtype(
+    [(name, np.int16, WINDOW) for name in ("first", "second")]
+    + [(name, np.int32) for name in ("first_start", "second_start", "bias", "highest")],
+    align=True,
+)
 
 
 class Features(NamedTuple):
@@ -34,152 +40,164 @@ class Features(NamedTuple):
 
 
 @cache
-def _sparse_probes() -> tuple[Any, ...]:
+def _windowed_probes() -> tuple[Any, ...]:
+    """Each probe reads two short stretches of the observation, so it is two dot products."""
     table = probes()
-    counts = np.count_nonzero(table.weights, axis=2).astype(np.uint32)
-    places = np.argsort(table.weights == 0, axis=2, kind="stable")[:, :, : counts.max()]
-    weights = np.take_along_axis(table.weights, places, axis=2)
-    terms = (counts, np.ascontiguousarray(places, np.uint16), weights)
-    return (*terms, table.biases, table.highest, table.starts, table.rows, table.position_probes)
+    windowed = np.zeros(table.biases.shape, _PROBE)
+    windowed["bias"], windowed["highest"] = table.biases, table.highest
+    for probe in np.ndindex(windowed.shape):
+        weights = table.weights[probe].copy()
+        for window in ("first", "second"):
+            start = min(int((weights != 0).argmax()), OBSERVATION_SIZE - WINDOW)
+            windowed[f"{window}_start"][probe] = start
+            windowed[window][probe] = weights[start : start + WINDOW]
+            weights[start : start + WINDOW] = 0
+        assert not weights.any()
+    return windowed, table.starts, table.rows.astype(np.uint16), table.position_probes
 
 
 def features(observations: Bytes, masks: Bytes) -> Features:
     count = len(masks)
     found = Features(
-        np.full((count, MAX_CHOICES), PASS),
+        np.empty((count, MAX_CHOICES), np.int64),
         np.zeros((count, probes().position_probes * ROWS_PER_PROBE), np.uint16),
         np.zeros((count, MAX_CHOICES, PROBES_PER_MOVE * ROWS_PER_PROBE), np.uint16),
     )
-    _find_features(_sparse_probes(), observations, masks, *found)
+    _find_features(_windowed_probes(), observations, masks, *found)
     return found
+
+
+def _padded(values: Array, axes: int = 1) -> Array:
+    """With its last axes grown to whole `LANES`."""
+    return np.pad(values, [(0, -size % LANES * (axis >= values.ndim - axes)) for axis, size in enumerate(values.shape)])
+
+
+def _aligned(values: Array) -> Array:
+    """A flat copy that starts on a cache line: loads that straddle two are twice as slow."""
+    spare = np.empty(values.size + 16, np.float32)
+    copy = spare[-spare.ctypes.data % 64 // 4 :][: values.size]
+    copy[:] = values.ravel()
+    return copy
 
 
 class CompiledMoves:
     def __init__(self, network: Network) -> None:
-        self._embedding = network.tensors["embedding.weight"]
-        *hidden, (last_weight, last_bias) = network.layers
-        self._sizes = np.array(network.widths, np.uint64)
-        # Each layer as its bias, then a row for each input.
-        rows = [np.vstack([bias, weight.T]).ravel() for weight, bias in hidden]
-        self._weights = np.concatenate([*rows, last_bias, last_weight[0]])
+        self._embedding = _aligned(_padded(network.tensors["embedding.weight"]))
+        *hidden, (last_weight, self._last_bias) = network.layers
+        self._sizes = np.array([width + -width % LANES for width in network.widths])
+        # Each hidden layer as its bias, then a row for each input.
+        rows = [np.vstack([_padded(bias), _padded(weight.T, 2)]).ravel() for weight, bias in hidden]
+        self._weights = _aligned(np.concatenate([*rows, _padded(last_weight[0])]))
 
     def scores(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array]:
         """Each row's legal cards, as in `Features`, and their logits."""
         cards, logits = np.empty((len(masks), MAX_CHOICES), np.int64), np.zeros((len(masks), MAX_CHOICES))
-        width = int(self._sizes.max())
-        scratch = (*np.empty((3, width), np.float32), np.empty(width + 4, np.float32), np.empty(width + 4, np.uint64))
-        for start in range(0, len(masks), _CHUNK):
-            chunk = slice(start, start + _CHUNK)
-            found = features(observations[chunk], masks[chunk])
-            _score(*found, self._embedding, self._weights, self._sizes, scratch, logits[chunk])
-            cards[chunk] = found.cards
+        rows = np.empty(probes().position_probes * ROWS_PER_PROBE, np.uint16)
+        scratch = (rows, *np.empty((3, self._sizes.max()), np.float32))
+        network = (self._embedding, self._weights, self._last_bias[0], self._sizes)
+        _score(_windowed_probes(), network, scratch, observations, masks, cards, logits)
         return cards, logits
 
     def choose(self, observations: Bytes, masks: Bytes, chances: Array, deterministic: bool) -> Array:
         actions = np.empty(len(masks), np.int64)
-        pick(*self.scores(observations, masks), chances, deterministic, actions)
+        _pick(*self.scores(observations, masks), chances, deterministic, actions)
         return actions
 
 
 @inlined
-def _look_up(table: Any, seen: Any, first: int, count: int, out: Any) -> None:
-    term_counts, places, weights, biases, highest, starts, rows, _ = table
-    shape, mode, filled = 0, MODE_BIAS, 0
+def _look_up(table: Any, seen: Any, card: int, out: Any) -> int:
+    """Write the rows for a card as a move, or for the position; return how many there are."""
+    windowed, starts, rows, position_probes = table
+    shape, mode, filled = 0, MODE_BIAS, np.uint64(0)
     for place, weight in _SHAPE_TERMS:
         shape += weight * seen[place]
     for place, weight in _MODE_TERMS:
         mode += weight * seen[place]
-    for probe in range(first, first + count):
-        start = starts[shape, mode, probe]
-        if start != OFF:
-            total, probe_places, probe_weights = biases[shape, probe], places[shape, probe], weights[shape, probe]
-            for term in range(term_counts[shape, probe]):
-                total += probe_weights[term] * seen[probe_places[term]]
-            entry = rows[start + min(max(total, 0), highest[shape, probe])]
+    first, count = 0, position_probes
+    if card != _POSITION:
+        first, count = position_probes + PROBES_PER_MOVE * card, PROBES_PER_MOVE
+    own_probes, own_starts = windowed[shape][first:], starts[shape, mode][first:]
+    for index in range(count):
+        if own_starts[index] != OFF:
+            probe = own_probes[index]
+            total = probe.bias + window_dot(seen, probe.first_start, probe.first)
+            total += window_dot(seen, probe.second_start, probe.second)
+            entry = rows[np.uint64(own_starts[index] + min(max(total, 0), probe.highest))]
             for column in range(ROWS_PER_PROBE):
                 out[filled] = entry[column]
-                filled += entry[column] != 0
+                filled += np.uint64(entry[column] != 0)
+    return int(filled)
+
+
+@inlined
+def _list_cards(mask: Any, cards: Any) -> int:
+    legal = read_cards(mask, 0)
+    count = count_cards(legal)
+    for slot in range(MAX_CHOICES):
+        cards[slot] = lowest_card(legal | 1 << PASS)
+        legal &= legal - 1
+    return count
 
 
 @kernel
 def _find_features(
     table: Any, observations: Array, masks: Array, cards: Array, of_position: Array, of_moves: Array
 ) -> None:
-    position_probes = table[-1]
     for row in range(len(masks)):
-        _look_up(table, observations[row], 0, position_probes, of_position[row])
-        legal, slot = read_cards(masks[row], 0), 0
-        while legal:
-            cards[row, slot] = card = lowest_card(legal)
-            first = position_probes + PROBES_PER_MOVE * card
-            _look_up(table, observations[row], first, PROBES_PER_MOVE, of_moves[row, slot])
-            legal &= legal - 1
-            slot += 1
+        _look_up(table, observations[row], _POSITION, of_position[row])
+        for slot in range(_list_cards(masks[row], cards[row])):
+            _look_up(table, observations[row], cards[row, slot], of_moves[row, slot])
 
 
 @inlined
-def _add_rows(total: Any, embedding: Any, rows: Any) -> None:
-    """Three at a time, to save on stores; the padding row is all zeros."""
-    for start in range(0, len(rows), 3):
-        if rows[start] == 0:
-            return
-        first, second, third = embedding[rows[start]], embedding[rows[start + 1]], embedding[rows[start + 2]]
-        for unit in range(len(first)):
-            total[unit] += first[unit] + second[unit] + third[unit]
+def _add_rows(total: Any, embedding: Any, width: int, rows: Any, count: int, lane: int) -> Any:
+    for index in range(count):
+        total = add_lanes(total, load_lanes(embedding, rows[index] * width + lane))
+    return total
 
 
 @inlined
-def _dense_after_relu(inputs: Any, outputs: Any, weights: Any, active: Any, offsets: Any) -> None:
-    """Most inputs are zero after the ReLU, so only the others are gathered and added, four at a time."""
-    count, size = 0, len(outputs)
-    for unit in range(len(inputs)):
-        active[count], offsets[count] = inputs[unit], (unit + 1) * size
-        count += inputs[unit] > 0
-    for padding in range(count, count + 3):
-        active[padding], offsets[padding] = 0, 0
-    for unit in range(size):
-        outputs[unit] = weights[unit]
-    for at in range(0, count, 4):
-        a, b, c, d = active[at], active[at + 1], active[at + 2], active[at + 3]
-        i, j, k, m = offsets[at], offsets[at + 1], offsets[at + 2], offsets[at + 3]
-        for unit in range(np.uint64(size)):
-            outputs[unit] += a * weights[i + unit] + b * weights[j + unit] + c * weights[k + unit] + d * weights[m + unit]
-
-
-@vector_kernel
-def _score(
-    cards: Array,
-    of_position: Array,
-    of_moves: Array,
-    embedding: Array,
-    weights: Array,
-    sizes: Array,
-    scratch: Any,
-    logits: Array,
-) -> None:
-    position, values, spare, active, offsets = scratch
-    for row in range(len(cards)):
-        position[:] = 0
-        _add_rows(position, embedding, of_position[row])
-        for slot in range(MAX_CHOICES):
-            if cards[row, slot] == PASS:
-                break
-            for unit in range(sizes[0]):
-                values[unit] = position[unit]
-            _add_rows(values, embedding, of_moves[row, slot])
-            rest = weights
-            for layer in range(1, len(sizes)):
-                _dense_after_relu(values[: sizes[layer - 1]], spare[: sizes[layer]], rest, active, offsets)
-                rest = rest[(sizes[layer - 1] + np.uint64(1)) * sizes[layer] :]
-                values, spare = spare, values
-            logit, last = rest[0], rest[1:]
-            for unit in range(len(last)):
-                logit += last[unit] * max(values[unit], np.float32(0))
-            logits[row, slot] = logit
+def _dense_relu(inputs: Any, input_size: int, outputs: Any, size: int, weights: Any, start: int) -> None:
+    for lane in range(0, size, LANES):
+        # Two running sums, so that neither waits for the other's last addition.
+        even, odd = load_lanes(weights, start + lane), fill_lanes(np.float32(0))
+        at = start + lane + size
+        for pair in range(input_size // 2):
+            even = multiply_add(fill_lanes(inputs[np.uint64(2 * pair)]), load_lanes(weights, at), even)
+            odd = multiply_add(fill_lanes(inputs[np.uint64(2 * pair + 1)]), load_lanes(weights, at + size), odd)
+            at += 2 * size
+        store_lanes(outputs, lane, relu_lanes(add_lanes(even, odd)))
 
 
 @kernel
-def pick(cards: Array, logits: Array, chances: Array, deterministic: bool, actions: Array) -> None:
+def _score(
+    table: Any, network: Any, scratch: Any, observations: Array, masks: Array, cards: Array, logits: Array
+) -> None:
+    embedding, weights, last_bias, sizes = network
+    rows, position, values, spare = scratch
+    width, zeros = sizes[0], fill_lanes(np.float32(0))
+    for row in range(len(masks)):
+        count = _look_up(table, observations[row], _POSITION, rows)
+        for lane in range(0, width, LANES):
+            store_lanes(position, lane, _add_rows(zeros, embedding, width, rows, count, lane))
+        for slot in range(_list_cards(masks[row], cards[row])):
+            count = _look_up(table, observations[row], cards[row, slot], rows)
+            for lane in range(0, width, LANES):
+                summed = _add_rows(load_lanes(position, lane), embedding, width, rows, count, lane)
+                store_lanes(values, lane, relu_lanes(summed))
+            start = 0
+            for layer in range(1, len(sizes)):
+                _dense_relu(values, sizes[layer - 1], spare, sizes[layer], weights, start)
+                start += (sizes[layer - 1] + 1) * sizes[layer]
+                values, spare = spare, values
+            logit = zeros
+            for lane in range(0, sizes[-1], LANES):
+                logit = multiply_add(load_lanes(values, lane), load_lanes(weights, start + lane), logit)
+            logits[row, slot] = sum_lanes(logit) + last_bias
+
+
+@kernel
+def _pick(cards: Array, logits: Array, chances: Array, deterministic: bool, actions: Array) -> None:
     for row in range(len(cards)):
         count, best = 1, 0
         while count < MAX_CHOICES and cards[row, count] != PASS:

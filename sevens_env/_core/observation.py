@@ -65,9 +65,13 @@ _SEEN_FROM = {
 }
 
 
-# These two have compiled twins in the engine: Python is quick with whole strings, and numba with loops.
+# These three have compiled twins in the engine: Python is quick with whole strings, and numba with loops.
 def write_cards(out: bytearray, start: int, cards: CardSet) -> None:
     out[start : start + DECK_SIZE] = bin(cards | 1 << ACTIONS)[:3:-1].encode().translate(_DIGITS_TO_BYTES)
+
+
+def read_cards(values: list[int], start: int) -> CardSet:
+    return sum(value << card for card, value in enumerate(values[start : start + DECK_SIZE]))
 
 
 def write_players(out: bytearray, start: int, table: Table, observer: int) -> None:
@@ -84,14 +88,6 @@ def _write_wide(out: bytearray, start: int, number: int) -> None:
 @shared
 def read_wide(observation: list[int], start: int) -> int:
     return observation[start] + 256 * observation[start + 1]
-
-
-@shared
-def read_cards(observation: list[int], start: int) -> CardSet:
-    cards = 0
-    for card in range(DECK_SIZE):
-        cards |= (observation[start + card] & 1) << card
-    return cards
 
 
 @shared

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite import ir
-from numba.extending import intrinsic, overload, register_jitable
+import numpy as np
+from numba.extending import overload, register_jitable
 
 from sevens_env._core import cards, observation, turns
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.shared import SHARED_FUNCTIONS, Function
+from sevens_env._engine import intrinsics
 
 assert turns.take_turn in SHARED_FUNCTIONS  # importing it has listed every rule that it calls
 
@@ -33,19 +34,14 @@ def _source_digest() -> str:
 _SOURCE_DIGEST = _source_digest()
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile an entry point that runs without the GIL."""
     # numba names a cache entry after its function, and notices no change in the files that it calls.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
     return compiled
-
-
-def vector_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel whose floating-point sums may be reordered to use vector instructions."""
-    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def inlined(function: Function) -> Function:
@@ -58,17 +54,6 @@ for _function in SHARED_FUNCTIONS:
     inlined(_function)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _ones(_context: Any, _bits: Any) -> Any:
-    return numba.int64(numba.int64), lambda _, builder, __, values: builder.ctpop(values[0])
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _trailing_zeros(_context: Any, _bits: Any) -> Any:
-    zero_is_defined = ir.Constant(ir.IntType(1), 0)
-    return numba.int64(numba.int64), lambda _, builder, __, values: builder.cttz(values[0], zero_is_defined)
-
-
 def _compiled_form_of(original: Callable[..., Any]) -> Callable[[Function], Function]:
     def register(twin: Function) -> Function:
         overload(original, jit_options=_INLINED, strict=False)(lambda *_: twin)
@@ -79,24 +64,29 @@ def _compiled_form_of(original: Callable[..., Any]) -> Callable[[Function], Func
 
 @_compiled_form_of(cards.count_cards)
 def _count_cards(cards: int) -> int:
-    return _ones(cards)
+    return intrinsics.count_ones(cards)
 
 
 @_compiled_form_of(cards.lowest_card)
 def _lowest_card(cards: int) -> int:
-    return _trailing_zeros(cards)
+    return intrinsics.trailing_zeros(cards)
 
 
 @_compiled_form_of(observation.write_cards)
 def _write_cards(out: Any, start: int, cards: int) -> None:
-    for card in range(DECK_SIZE):
-        out[start + card] = cards >> card & 1
+    intrinsics.spread_deck(out, start, cards)
+
+
+@_compiled_form_of(observation.read_cards)
+def _read_cards(values: Any, start: int) -> int:
+    return intrinsics.gather_deck(values, start)
 
 
 @_compiled_form_of(observation.write_players)
 def _write_players(out: Any, start: int, table: Any, observer: int) -> None:
-    played_by, players = table.played_by, table.players
+    played_by, part = table.played_by, out[start:]
+    own, players = np.int8(observer), table.players  # all in bytes, so that 32 cards go at once
     for card in range(DECK_SIZE):
         player = played_by[card]
-        position = player - observer + (players if player <= observer else 0)
-        out[start + card] = position if player else 0
+        position = np.int8(player - own) if player > own else np.int8(player - own + players)
+        part[card] = position if player else np.int8(0)
