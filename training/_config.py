@@ -75,8 +75,8 @@ class Config(Document):
     final_entropy: Rate = 0.002
     clip_range: Annotated[float, Field(gt=0, le=10)] = 0.2
 
-    evaluate_against: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1, max_length=20)] = Field(
-        default=["random", "heuristic"]
+    evaluate_against: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1, max_length=20)] = (
+        Field(default=["random", "heuristic"])
     )
     evaluations: Annotated[int, whole(1, 1000)] = 10
     evaluation_games: Annotated[int, whole(1, MAX_GAMES)] = 10_000

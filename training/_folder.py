@@ -74,10 +74,14 @@ class RunFolder:
 
     def check_unused(self) -> None:
         if self._config_file.exists() or self._state_file.exists():
-            raise SevensError(f"{self.path} already holds a run; add --resume to go on, or choose another folder")
+            raise SevensError(
+                f"{self.path} already holds a run; add --resume to go on, or choose another folder"
+            )
         ours = ("*.safetensors", "checkpoints", "evaluations.json", "versions.json", "learning-curve.png")
         if in_the_way := [path for pattern in ours for path in self.path.glob(pattern)]:
-            raise SevensError(f"a run in {self.path} could overwrite {in_the_way[0].name}; choose another folder")
+            raise SevensError(
+                f"a run in {self.path} could overwrite {in_the_way[0].name}; choose another folder"
+            )
 
     def read_config(self) -> Config:
         if not self._config_file.is_file():
@@ -102,11 +106,15 @@ class RunFolder:
                 raise SevensError(f"is damaged ({error})") from None
             for name, shape in tensor_shapes("moves", config.widths).items():
                 if getattr(tensors.get(f"network/{name}"), "shape", None) != shape:
-                    raise SevensError(f"does not hold {name} for the widths {list(config.widths)} in config.toml")
+                    raise SevensError(
+                        f"does not hold {name} for the widths {list(config.widths)} in config.toml"
+                    )
         return journal, LearnerState(journal.steps, journal.updates, tensors)
 
     def write_state(self, journal: Journal, state: LearnerState) -> None:
-        write_file(self._state_file, safetensors.numpy.save(state.tensors, {_HEADER_KEY: journal.model_dump_json()}))
+        write_file(
+            self._state_file, safetensors.numpy.save(state.tensors, {_HEADER_KEY: journal.model_dump_json()})
+        )
 
     def write_agent(self, name: str, network: Network, config: Config, steps: int) -> None:
         rules = [mix.model_dump(include={"weight", *RULE_FIELDS}) for mix in config.tables]
@@ -115,15 +123,24 @@ class RunFolder:
             "start_from": Path(config.start_from).name,
             "opponents": [[Path(spec).name, share] for spec, share in config.opponents.items()],
         }
-        origin = {"source": "sevens train", "steps": steps, "config": settings, "versions": versions(*_LIBRARIES)}
+        origin = {
+            "source": "sevens train",
+            "steps": steps,
+            "config": settings,
+            "versions": versions(*_LIBRARIES),
+        }
         write_agent(self.path / name, network, header_for(network, rules, origin))
 
     def log(self, steps: int, figures: dict[str, Any]) -> None:
         """TensorBoard's own writer has a thread, which would hide a full disk from us."""
-        summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()])
+        summary = Summary(
+            value=[Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()]
+        )
         try:
             self._log.parent.mkdir(exist_ok=True)
             with self._log.open("ab") as file:
-                RecordWriter(file).write(Event(wall_time=time.time(), step=steps, summary=summary).SerializeToString())
+                RecordWriter(file).write(
+                    Event(wall_time=time.time(), step=steps, summary=summary).SerializeToString()
+                )
         except OSError as error:
             raise SevensError(f"cannot write {self._log}: {error.strerror}") from error

@@ -22,7 +22,9 @@ class League:
         self._kept = config.snapshots_kept
         self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}
         self._self_share = config.opponents.get(SELF, 0.0)
-        self._fixed = {name: unnamed.get(name) or load_agent(name) for name in self._shares if name != SNAPSHOTS}
+        self._fixed = {
+            name: unnamed.get(name) or load_agent(name) for name in self._shares if name != SNAPSHOTS
+        }
 
     def remember(self, network: Network) -> None:
         self.snapshots = [*self.snapshots, network][-self._kept :] if SNAPSHOTS in self._shares else []

@@ -92,7 +92,11 @@ class Learner:
 
     def _restore(self, tensors: dict[str, Array]) -> None:
         def under(prefix: str) -> dict[str, Array]:
-            return {name.removeprefix(prefix): values for name, values in tensors.items() if name.startswith(prefix)}
+            return {
+                name.removeprefix(prefix): values
+                for name, values in tensors.items()
+                if name.startswith(prefix)
+            }
 
         module, optimizer = self._policy.network, self._policy.optimizer
         module.load(under("network/"))

@@ -50,7 +50,9 @@ class MovesNetwork(nn.Module):
     def forward(self, positions: Positions) -> Tensor:
         """Log-probabilities, [position, slot]."""
         count = len(positions.weights)
-        of_position, of_move = self.embedding(positions.rows, positions.offsets).split([count, len(positions.owners)])
+        of_position, of_move = self.embedding(positions.rows, positions.offsets).split(
+            [count, len(positions.owners)]
+        )
         values = of_position.index_select(0, positions.owners) + of_move
         for layer in self.layers:
             values = layer(values.relu())
@@ -76,7 +78,9 @@ class MovesPolicy(MaskableActorCriticPolicy):
         self.network = MovesNetwork(self._widths)
         self.optimizer = torch.optim.Adam(self.network.parameters(), lr_schedule(1), fused=True)
 
-    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+    def evaluate_actions(
+        self, obs: Any, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """`actions` holds two slots for each position."""
         log_probabilities = self.network(obs)
         entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=1)

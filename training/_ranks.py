@@ -63,5 +63,7 @@ def checked_device(name: str) -> torch.device:
         return torch.device("cpu")
     index = int(number or os.environ.get("LOCAL_RANK", "0"))
     if index >= torch.cuda.device_count():
-        raise SevensError(f"device is {name}, but torch finds {torch.cuda.device_count()} CUDA devices; use cpu")
+        raise SevensError(
+            f"device is {name}, but torch finds {torch.cuda.device_count()} CUDA devices; use cpu"
+        )
     return torch.device("cuda", index)

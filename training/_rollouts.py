@@ -36,7 +36,9 @@ class Comparisons(NamedTuple):
     weights: Array  # how many decisions each position stands for
 
 
-def collect(config: Config, learner: Network, league: League, decisions: int, random: np.random.Generator) -> Comparisons:
+def collect(
+    config: Config, learner: Network, league: League, decisions: int, random: np.random.Generator
+) -> Comparisons:
     """Fresh deals each time, so that a run's state is its weights, optimiser and league alone."""
     agents = league.agents(learner, random)
     threads = config.threads if all(agent._thread_safe for agent in agents) else 1
@@ -48,7 +50,12 @@ def collect(config: Config, learner: Network, league: League, decisions: int, ra
 
 
 def _compare(
-    config: Config, learner: Network, league: League, agents: list[Agent], count: int, random: np.random.Generator
+    config: Config,
+    learner: Network,
+    league: League,
+    agents: list[Agent],
+    count: int,
+    random: np.random.Generator,
 ) -> Comparisons:
     tables, lineups = _decisions(config, league, agents, count, random)
     observations, masks = batch.observe(tables, np.arange(count))
@@ -101,7 +108,9 @@ def _decisions(
 
         play_on(tables, rows, np.zeros((len(rows), MAX_PLAYERS)), agents, lineups, watch=keep)
     chosen = np.sort(random.permutation(count - missing)[:count])
-    return take(join([tables for tables, _ in seen]), chosen), np.concatenate([each for _, each in seen])[chosen]
+    return take(join([tables for tables, _ in seen]), chosen), np.concatenate([each for _, each in seen])[
+        chosen
+    ]
 
 
 def _deal(mixes: list[TableMix], count: int, random: np.random.Generator) -> Array:

@@ -62,7 +62,12 @@ def train(
 
 
 def _open(
-    folder: RunFolder, claim: ExitStack, source: PathLike | None, resume: bool, rules: RulesLike, overrides: dict[str, Any]
+    folder: RunFolder,
+    claim: ExitStack,
+    source: PathLike | None,
+    resume: bool,
+    rules: RulesLike,
+    overrides: dict[str, Any],
 ) -> tuple[Config, Journal, LearnerState]:
     if not resume:
         config, state = starting_point(overridden(read_config(source or "quick"), rules, overrides))
@@ -83,7 +88,9 @@ def _open(
             )
     journal, state = folder.read_state(asked) or (Journal(), starting_point(asked)[1])
     if asked.steps < journal.steps:
-        raise SevensError(f"{folder.path} has already taken {journal.steps:,} steps, more than {asked.steps:,}")
+        raise SevensError(
+            f"{folder.path} has already taken {journal.steps:,} steps, more than {asked.steps:,}"
+        )
     return asked, journal, state
 
 
@@ -146,7 +153,9 @@ class _Keeper:
 
     def after_update(self, steps_before: int) -> None:
         config, steps = self._config, self._learner.steps
-        is_due = steps * config.evaluations // config.steps > steps_before * config.evaluations // config.steps
+        is_due = (
+            steps * config.evaluations // config.steps > steps_before * config.evaluations // config.steps
+        )
         if is_due:
             self._evaluate()
         if is_due or time.monotonic() - self._saved_at >= config.save_every_seconds:
@@ -156,7 +165,10 @@ class _Keeper:
         learner = self._learner
         self._write_agent(RUN_AGENT)
         journal = Journal(
-            steps=learner.steps, updates=learner.updates, seconds=self._seconds, evaluations=tuple(self._evaluations)
+            steps=learner.steps,
+            updates=learner.updates,
+            seconds=self._seconds,
+            evaluations=tuple(self._evaluations),
         )
         self._folder.write_state(journal, learner.state())  # last: whatever a crash skips is then done again
         self._saved_at = time.monotonic()
@@ -176,17 +188,27 @@ class _Keeper:
             contest = Contest(deals, [agent], opponent, config.threads)
             found = contest.run(deal_count(config.evaluation_games, deals.rules))[0].to_dict()
             kept = {name: found[name] for name in Evaluation.model_fields if name in found}
-            self._evaluations.append(Evaluation.parse(kept | {"steps": steps, "seconds": self._seconds, "opponent": spec}))
-            self._folder.log(steps, {f"{name}/{Path(spec).name}": found[name] for name in ("win_rate", "reward")})
+            self._evaluations.append(
+                Evaluation.parse(kept | {"steps": steps, "seconds": self._seconds, "opponent": spec})
+            )
+            self._folder.log(
+                steps, {f"{name}/{Path(spec).name}": found[name] for name in ("win_rate", "reward")}
+            )
 
         self._write_agent(f"{RUN_CHECKPOINTS}/step-{steps}.safetensors")
+        self._write_history()
+
+    def _write_history(self) -> None:
+        steps, par = self._learner.steps, 1 / self._config.main_rules.players
         rewards: dict[int, list[float]] = {}
         curves: dict[str, list[Point]] = {}
         for each in self._evaluations:
             rewards.setdefault(each.steps, []).append(each.reward)
-            curves.setdefault(each.opponent, []).append(Point(each.steps, each.win_rate, each.win_rate_interval))
+            curves.setdefault(each.opponent, []).append(
+                Point(each.steps, each.win_rate, each.win_rate_interval, par)
+            )
         if max(rewards, key=lambda at: fmean(rewards[at])) == steps:
             self._write_agent("best.safetensors")
         listed = [each.model_dump() for each in self._evaluations]
         write_file(self._folder.path / "evaluations.json", json.dumps(listed, indent=1) + "\n")
-        write_file(self._folder.path / "learning-curve.png", strength_curves(curves, 1 / deals.rules.players))
+        write_file(self._folder.path / "learning-curve.png", strength_curves(curves))

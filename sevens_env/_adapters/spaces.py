@@ -18,7 +18,9 @@ def observation_box() -> spaces.Box:
 
 
 def masked_observation_space() -> spaces.Dict:
-    return spaces.Dict({"observation": observation_box(), "action_mask": spaces.Box(0, 1, (ACTIONS,), np.int8)})
+    return spaces.Dict(
+        {"observation": observation_box(), "action_mask": spaces.Box(0, 1, (ACTIONS,), np.int8)}
+    )
 
 
 def state_box() -> spaces.Box:

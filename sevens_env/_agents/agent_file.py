@@ -7,7 +7,16 @@ import safetensors
 import safetensors.numpy
 from pydantic import Field
 
-from sevens_env._agents.networks import ACTIVATIONS, KINDS, MAX_LAYERS, MAX_WEIGHT, MAX_WIDTH, Network, has_sound_weights, tensor_shapes
+from sevens_env._agents.networks import (
+    ACTIVATIONS,
+    KINDS,
+    MAX_LAYERS,
+    MAX_WEIGHT,
+    MAX_WIDTH,
+    Network,
+    has_sound_weights,
+    tensor_shapes,
+)
 from sevens_env._core.errors import SevensError, blaming
 from sevens_env._core.files import PathLike, read_bytes, write_file
 from sevens_env._core.observation import OBSERVATION_VERSION
@@ -67,7 +76,9 @@ def read_agent(path: PathLike) -> tuple[Network, Header]:
 def _read_header(file: Any) -> Header:
     text = (file.metadata() or {}).get(_HEADER_KEY)
     if text is None:
-        raise SevensError("is not an exported agent: it has no sevens_env header; make one with sevens export")
+        raise SevensError(
+            "is not an exported agent: it has no sevens_env header; make one with sevens export"
+        )
     header = Header.parse_json(text)
     if header.observation_version != OBSERVATION_VERSION:
         raise SevensError(

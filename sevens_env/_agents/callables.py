@@ -31,7 +31,9 @@ class CallableAgent(Agent):
             try:
                 answer = self._function({"observation": observation.copy(), "action_mask": mask.copy()})
             except Exception as error:
-                raise self._fault(f"raised {type(error).__name__}: {error}", observation, mask, row) from error
+                raise self._fault(
+                    f"raised {type(error).__name__}: {error}", observation, mask, row
+                ) from error
             try:
                 action = checked_action(answer)
             except SevensError as error:

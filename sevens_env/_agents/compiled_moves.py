@@ -20,7 +20,18 @@ from sevens_env._core.arrays import Array, Bytes
 from sevens_env._core.cards import PASS, count_cards, lowest_card
 from sevens_env._core.observation import OBSERVATION_SIZE, read_cards
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._engine.intrinsics import LANES, WINDOW, add_lanes, fill_lanes, load_lanes, multiply_add, relu_lanes, store_lanes, sum_lanes, window_dot
+from sevens_env._engine.intrinsics import (
+    LANES,
+    WINDOW,
+    add_lanes,
+    fill_lanes,
+    load_lanes,
+    multiply_add,
+    relu_lanes,
+    store_lanes,
+    sum_lanes,
+    window_dot,
+)
 
 _SHAPE_TERMS, _MODE_TERMS = tuple(SHAPE_TERMS.items()), tuple(MODE_TERMS.items())
 _POSITION = -1
@@ -69,7 +80,9 @@ def features(observations: Bytes, masks: Bytes) -> Features:
 
 def _padded(values: Array, axes: int = 1) -> Array:
     """With its last axes grown to whole `LANES`."""
-    return np.pad(values, [(0, -size % LANES * (axis >= values.ndim - axes)) for axis, size in enumerate(values.shape)])
+    return np.pad(
+        values, [(0, -size % LANES * (axis >= values.ndim - axes)) for axis, size in enumerate(values.shape)]
+    )
 
 
 def _aligned(values: Array) -> Array:
@@ -164,7 +177,9 @@ def _dense_relu(inputs: Any, input_size: int, outputs: Any, size: int, weights: 
         at = start + lane + size
         for pair in range(input_size // 2):
             even = multiply_add(fill_lanes(inputs[np.uint64(2 * pair)]), load_lanes(weights, at), even)
-            odd = multiply_add(fill_lanes(inputs[np.uint64(2 * pair + 1)]), load_lanes(weights, at + size), odd)
+            odd = multiply_add(
+                fill_lanes(inputs[np.uint64(2 * pair + 1)]), load_lanes(weights, at + size), odd
+            )
             at += 2 * size
         store_lanes(outputs, lane, relu_lanes(add_lanes(even, odd)))
 

@@ -90,7 +90,11 @@ def _plain_agent(spec: AgentSpec, deterministic: bool) -> Agent:
         return RandomAgent() if name.lower() == "random" else RuleAgent(name.lower())
     if _CALLABLE.fullmatch(name):
         function = import_callable(name)
-        return _plain_agent(function, deterministic) if isinstance(function, Agent) else CallableAgent(function, name)
+        return (
+            _plain_agent(function, deterministic)
+            if isinstance(function, Agent)
+            else CallableAgent(function, name)
+        )
     raise SevensError(
         f"{unknown('agent', name, [*BASELINES, 'search', *shipped_agents()])}, "
         f"or give a run folder, a file ({', '.join(FILE_SUFFIXES)}) or module:callable"
@@ -115,7 +119,9 @@ def _search(base: AgentSpec | None, rollouts: object) -> Agent:
     if isinstance(base, SearchAgent) or (isinstance(base, str) and _SEARCH.fullmatch(base.strip())):
         raise SevensError("search cannot be the base of another search; raise its rollouts instead")
     player = load_agent("champion" if base is None else base)
-    budget = whole_number("rollouts", DEFAULT_ROLLOUTS if rollouts is None else rollouts, MIN_ROLLOUTS, MAX_ROLLOUTS)
+    budget = whole_number(
+        "rollouts", DEFAULT_ROLLOUTS if rollouts is None else rollouts, MIN_ROLLOUTS, MAX_ROLLOUTS
+    )
     name = "search" + ("" if rollouts is None else f"@{budget}") + ("" if base is None else f":{player.name}")
     return SearchAgent(player, budget, name)
 

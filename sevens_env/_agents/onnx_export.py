@@ -78,7 +78,9 @@ def _summed_embeddings(node: _Graph, network: Network) -> str:
     sums = node("GatherND", node("Reshape", every, [0, shapes, count]), shape, batch_dims=1)
     sums = node("Min", node("Max", sums, np.int32(0)), node("GatherND", table.highest, shape))
     starts = node("GatherND", table.starts, node("Concat", shape, mode, axis=1))
-    entries = node("Where", node("Equal", starts, np.int32(features.OFF)), np.int32(0), node("Add", starts, sums))
+    entries = node(
+        "Where", node("Equal", starts, np.int32(features.OFF)), np.int32(0), node("Add", starts, sums)
+    )
     rows = node("Gather", table.rows, entries)
 
     embedding = node("Identity", network.tensors["embedding.weight"])

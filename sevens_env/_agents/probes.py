@@ -199,7 +199,9 @@ def _probes_for(entries: _Entries, ace: int, build: int) -> list[_Probe]:
 
     probes = [_arm(entries, "position", suit, ranks) for suit in range(4) for ranks in arms]
     probes += [_Probe()] * (ROW_ENDS - len(probes))
-    probes += [describe(entries, seat) for seat in range(1, MAX_PLAYERS) for describe in (_opponent, _standing)]
+    probes += [
+        describe(entries, seat) for seat in range(1, MAX_PLAYERS) for describe in (_opponent, _standing)
+    ]
     house_terms = {layout.SEVENS_FIRST: 1, layout.BUILD: 2, layout.ACE_POINTS: 4}
     probes += [
         _simple(entries, "size", {layout.HAND_SIZES: 1}, 19, _own_size),
@@ -251,7 +253,9 @@ def embedding_rows(observation: Array, cards: Array) -> tuple[Array, Array]:
     first = table.position_probes
     of_moves = first + PROBES_PER_MOVE * cards[:, np.newaxis] + np.arange(PROBES_PER_MOVE)
     used = np.concatenate([np.arange(first), of_moves.ravel()])
-    sums = (table.weights[shape, used] @ values + table.biases[shape, used]).clip(0, table.highest[shape, used])
+    sums = (table.weights[shape, used] @ values + table.biases[shape, used]).clip(
+        0, table.highest[shape, used]
+    )
     starts = table.starts[shape, mode, used]
     rows = table.rows[np.where(starts == OFF, 0, starts + sums)]
     return rows[:first].ravel(), rows[first:].reshape(len(cards), PROBES_PER_MOVE * ROWS_PER_PROBE)

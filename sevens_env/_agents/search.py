@@ -56,7 +56,9 @@ class SearchAgent(Agent):
         owners = np.repeat(np.arange(len(moves)), redeals)
         firsts = redeals.cumsum() - redeals
         tables = np.zeros(len(owners), TABLE)
-        if not kernels.imagine_deals(tables, observations, owners, streams, np.arange(len(owners)) - firsts[owners]):
+        if not kernels.imagine_deals(
+            tables, observations, owners, streams, np.arange(len(owners)) - firsts[owners]
+        ):
             raise SevensError("no deal agrees with this observation's hand sizes and deductions")
 
         rows, trials = np.nonzero(tried[owners])

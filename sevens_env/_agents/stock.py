@@ -46,7 +46,10 @@ def _read_policy(content: bytes) -> Any:
         import torch
         from stable_baselines3.common.save_util import load_from_zip_file
     try:
-        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > 4 * MAX_AGENT_BYTES:
+        if (
+            sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+            > 4 * MAX_AGENT_BYTES
+        ):
             raise SevensError("unpacks to more than the limit of 1 GiB")
         data: Any
         data, tensors, _ = load_from_zip_file(io.BytesIO(content), device="cpu")
@@ -76,7 +79,9 @@ def _plain_mlp(policy: Any) -> Network | None:
     from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
 
     activation = policy.activation_fn.__name__.lower()
-    is_plain = type(policy.pi_features_extractor) is FlattenExtractor and type(policy.mlp_extractor) is MlpExtractor
+    is_plain = (
+        type(policy.pi_features_extractor) is FlattenExtractor and type(policy.mlp_extractor) is MlpExtractor
+    )
     if not is_plain or activation not in ACTIVATIONS:
         return None
     layers = [*policy.mlp_extractor.policy_net[::2], policy.action_net]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arrays import Bytes
 from sevens_env._core import observation as layout
+from sevens_env._core.arrays import Bytes
 from sevens_env._core.cards import DECK_SIZE, cards_in, count_cards
 from sevens_env._core.errors import SevensError
 from sevens_env._core.observation import OBSERVATION_PARTS, OBSERVATION_SIZE

@@ -1,6 +1,6 @@
 """`Game`: one match, with no framework."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from sevens_env._core.chance import branch, stream
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.decoding import table_seen_in
 from sevens_env._core.errors import IllegalMoveError, SevensError
+from sevens_env._core.files import PathLike
 from sevens_env._core.legality import legal_actions
 from sevens_env._core.observation import (
     OBSERVATION_SIZE,
@@ -32,6 +33,7 @@ _INT8 = np.dtype(np.int8)
 class Deal(NamedTuple):
     dealer: int
     dealt_to: bytes
+    first_move: int
 
 
 class Game:
@@ -59,9 +61,10 @@ class Game:
     def _sit_at(self, rules: Rules, table: Table) -> None:
         self._rules = rules
         self._table = table
-        self._deals = [Deal(table.dealer, bytes(table.dealt_to))]
+        self._deals = [Deal(table.dealer, bytes(table.dealt_to), 0)]
         self._moves = bytearray()
         self._last_mover = 0
+        self._has_history = True
 
     @classmethod
     def _at(cls, rules: Rules, table: Table) -> "Game":
@@ -72,7 +75,22 @@ class Game:
     @classmethod
     def from_observation(cls, observation: Any, seed: int | None = None) -> "Game":
         """A game that agrees with an observation, with the observer as seat 0."""
-        return cls._at(*table_seen_in(observation)).resample(0, seed)
+        game = cls._at(*table_seen_in(observation))
+        game._has_history = False
+        return game.resample(0, seed)
+
+    @staticmethod
+    def load(path: PathLike) -> "Game":
+        """The game in a record, after its last move."""
+        from sevens_env._core.record import read_record
+
+        return read_record(path)[1]
+
+    def save(self, path: PathLike, names: Sequence[str] | None = None) -> None:
+        """Write the rules, deals and moves so far as a JSON record, with a name for each seat if given."""
+        from sevens_env._core.record import write_record
+
+        write_record(path, self, names)
 
     @property
     def rules(self) -> Rules:
@@ -122,7 +140,7 @@ class Game:
         take_turn(table, action, rewards)
         self._moves.append(action)
         if table.round != round_before:
-            self._deals.append(Deal(table.dealer, bytes(table.dealt_to)))
+            self._deals.append(Deal(table.dealer, bytes(table.dealt_to), len(self._moves)))
         return rewards
 
     def observe(self, seat: int) -> dict[str, Bytes]:
@@ -130,8 +148,8 @@ class Game:
         return self._observe(self._checked_seat(seat))
 
     def copy(self) -> "Game":
-        twin = Game._at(self._rules, self._table.copy())
-        twin._deals, twin._moves, twin._last_mover = self._deals[:], self._moves[:], self._last_mover
+        twin = Game.__new__(Game)
+        vars(twin).update(vars(self), _table=self._table.copy(), _deals=self._deals[:], _moves=self._moves[:])
         return twin
 
     __copy__ = copy
@@ -142,7 +160,7 @@ class Game:
         seed_table(twin._table, stream(seed))
         if not redeal(twin._table, self._checked_seat(seat)):
             raise SevensError("no deal agrees with this observation's hand sizes and deductions")
-        twin._deals[-1] = Deal(twin._table.dealer, bytes(twin._table.dealt_to))
+        twin._deals[-1] = twin._deals[-1]._replace(dealt_to=bytes(twin._table.dealt_to))
         return twin
 
     def _checked_seat(self, seat: int) -> int:

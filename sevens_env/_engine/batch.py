@@ -8,7 +8,9 @@ from sevens_env._core.arrays import Array, Bytes
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
 from sevens_env._core.errors import IllegalMoveError, SevensError, blaming
 from sevens_env._core.observation import OBSERVATION_SIZE
+from sevens_env._core.refusals import broken_rule, checked_action
 from sevens_env._core.rules import Rules
+from sevens_env._core.table import Table
 from sevens_env._core.values import whole_number
 from sevens_env._engine import kernels
 from sevens_env._engine.records import blank_tables
@@ -74,3 +76,12 @@ def checked_actions(actions: Any, count: int) -> Array:
             f"actions must be {count} integers, one for each table, not {given.dtype} of shape {given.shape}"
         )
     return given.astype(np.int64)
+
+
+def refusal(table: Table, row: int, action: int) -> IllegalMoveError:
+    """The error for an action that is illegal at one table of a batch."""
+    try:
+        reason = f"player_{table.seat} {broken_rule(table, checked_action(int(action)))}"
+    except IllegalMoveError as outside_the_space:
+        reason = str(outside_the_space)
+    return IllegalMoveError(f"table {row}: {reason}")

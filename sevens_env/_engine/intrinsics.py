@@ -32,14 +32,18 @@ def _instruction(result: Any, arity: int) -> Callable[[Callable[..., Any]], Any]
     def define(emit: Callable[..., Any]) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             operands = [
-                context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
                 for kind, value in zip(signature.args, values, strict=True)
             ]
             emitted = emit(builder, *operands)
             return context.get_dummy_value() if result is types.none else emitted
 
         def typed(*kinds: Any) -> Any:
-            return result(*(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)), lower
+            return result(
+                *(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)
+            ), lower
 
         # numba reads the number of operands from the signature.
         forms = (lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c))

@@ -84,11 +84,9 @@ def draw_chances(tables: Array, rows: Array, chances: Array) -> None:
 
 
 @kernel
-def first_illegal(masks: Array, actions: Array) -> int:
-    for row in range(len(actions)):
-        if not (0 <= actions[row] <= PASS and masks[row, actions[row]]):
-            return row
-    return -1
+def list_legal(tables: Array, rows: Array, legal: Array) -> None:
+    for index, row in enumerate(rows):
+        legal[index] = legal_actions(tables[row])
 
 
 @kernel

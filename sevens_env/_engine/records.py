@@ -1,7 +1,5 @@
 """Tables as numpy records, with the fields of `Table`."""
 
-from typing import Any
-
 import numpy as np
 
 from sevens_env._core.arrays import Array
@@ -39,6 +37,10 @@ def blank_tables(count: int, rules: Rules) -> Array:
 def take(tables: Array, rows: Array) -> Array:
     """`tables[rows]`, copied as whole bytes, which is many times faster than numpy's field by field."""
     return tables.view(_RAW_TABLE)[rows].view(TABLE)
+
+
+def put(tables: Array, rows: Array, others: Array) -> None:
+    tables.view(_RAW_TABLE)[rows] = others.view(_RAW_TABLE)
 
 
 def join(batches: list[Array]) -> Array:

@@ -6,9 +6,7 @@ import numpy as np
 
 from sevens_env._core.arrays import Array, Bytes
 from sevens_env._core.chance import stream
-from sevens_env._core.errors import IllegalMoveError, blaming
 from sevens_env._core.observation import STATE_SIZE
-from sevens_env._core.refusals import broken_rule, checked_action
 from sevens_env._core.rules import Rules, RulesLike, resolve_rules
 from sevens_env._core.values import true_or_false, whole_number
 from sevens_env._engine import batch, kernels
@@ -76,7 +74,8 @@ class Tables:
         A finished table is dealt anew. After an illegal action no table has moved.
         """
         moves = batch.checked_actions(actions, self._count)
-        self._refuse_illegal(moves)
+        if (row := kernels.first_refused(self._tables, moves)) >= 0:
+            raise batch.refusal(python_table(self._tables, row, self._rules), row, moves[row])
         rewards = np.zeros((self._count, self._rules.players))
         done, seats = np.empty(self._count, np.bool_), np.empty(self._count, np.int64)
         results, views = self._blank_results(), batch.blank_views(self._count)
@@ -99,11 +98,3 @@ class Tables:
     def _blank_results(self) -> tuple[Array, Array]:
         shape = (self._count, self._rules.players)
         return np.zeros(shape, np.int32), np.zeros(shape, np.int32)
-
-    def _refuse_illegal(self, moves: Array) -> None:
-        row = kernels.first_refused(self._tables, moves)
-        if row >= 0:
-            table = python_table(self._tables, row, self._rules)
-            with blaming(f"table {row}"):
-                action = checked_action(int(moves[row]))
-                raise IllegalMoveError(f"player_{table.seat} {broken_rule(table, action)}")

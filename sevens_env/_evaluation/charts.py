@@ -5,10 +5,13 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from sevens_env._evaluation.results import Result
+from sevens_env._core.rules import describe_rules
+from sevens_env._evaluation.results import Rating, Result
+from sevens_env._render.scene import printable
 
 _DPI = 120
 
@@ -17,12 +20,13 @@ class Point(NamedTuple):
     at: float | str
     win_rate: float
     interval: Sequence[float]
+    par: float
 
 
 def plain(name: str) -> str:
     """A name as text: matplotlib reads dollars as mathematics."""
     short = name if len(name) <= 36 else f"...{name[-33:]}"
-    return "".join(char if char.isprintable() else "?" for char in short).replace("$", r"\$")
+    return printable(short).replace("$", r"\$")
 
 
 def png(figure: Figure) -> bytes:
@@ -33,7 +37,7 @@ def png(figure: Figure) -> bytes:
     return picture.getvalue()
 
 
-def strength_curves(curves: dict[str, list[Point]], par: float) -> bytes:
+def strength_curves(curves: dict[str, list[Point]]) -> bytes:
     """A panel for each opponent, since a shared axis would hide gains of a fraction of a point."""
     columns = min(len(curves), 3)
     rows = -(-len(curves) // columns)
@@ -42,7 +46,7 @@ def strength_curves(curves: dict[str, list[Point]], par: float) -> bytes:
         axes = figure.add_subplot(rows, columns, index + 1)
         _draw_curve(axes, points)
         axes.set_title(f"against {plain(opponent)}", fontsize=11)
-        low, high = axes.get_ylim()
+        (low, high), par = axes.get_ylim(), points[0].par
         if low - (high - low) < par < high + (high - low):
             axes.axhline(par, color="gray", linestyle="--", linewidth=1, label="par")
             axes.legend(loc="lower right")
@@ -56,7 +60,9 @@ def _draw_curve(axes: Any, points: list[Point]) -> None:
         errors = [[rate - low for rate, low in zip(rates, lows, strict=True)]]
         errors.append([high - rate for rate, high in zip(rates, highs, strict=True)])
         axes.errorbar(range(len(points)), rates, errors, fmt="o", capsize=4)
-        axes.set_xticks(range(len(points)), [plain(str(point.at)) for point in points], rotation=20, ha="right")
+        axes.set_xticks(
+            range(len(points)), [plain(str(point.at)) for point in points], rotation=20, ha="right"
+        )
         axes.set_xlim(-0.5, len(points) - 0.5)
     else:
         steps = [point.at for point in points]
@@ -73,8 +79,43 @@ def result_curves(results: Sequence[Result]) -> bytes:
     """Strength over training for one run's checkpoints, and side by side for any other agents."""
     steps = {result.agent: result.steps for result in results}
     is_history = None not in steps.values() and len(set(steps.values())) == len(steps)
+    rules_differ = len({result.rules for result in results}) > 1
     curves: dict[str, list[Point]] = {}
     for result in sorted(results, key=lambda result: (result.steps or 0) * is_history):
         at = result.steps or 0 if is_history else result.agent
-        curves.setdefault(result.opponent, []).append(Point(at, result.win_rate, result.win_rate_interval))
-    return strength_curves(curves, results[0].win_rate_par)
+        table = result.opponent + (f" ({describe_rules(result.rules)})" if rules_differ else "")
+        curves.setdefault(table, []).append(
+            Point(at, result.win_rate, result.win_rate_interval, result.win_rate_par)
+        )
+    return strength_curves(curves)
+
+
+def heat_map(results: Sequence[Result]) -> bytes:
+    """A tournament's win rates, coloured by their distance from par."""
+    names = [plain(name) for name in dict.fromkeys(result.agent for result in results)]
+    rates = 100 * np.reshape([result.win_rate for result in results], (len(names), len(names)))
+    par = 100 * results[0].win_rate_par
+    side = min(3 + 0.6 * len(names), 20)
+    figure = Figure(figsize=(side + 1.5, side), layout="constrained")
+    axes = figure.add_subplot(xlabel="a table of", ylabel="one seat of")
+    reach = max(np.abs(rates - par).max(), 0.01)
+    shading = axes.imshow(rates, cmap="RdBu", vmin=par - reach, vmax=par + reach)
+    axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
+    axes.set_yticks(range(len(names)), names)
+    for (row, column), rate in np.ndenumerate(rates if len(names) <= 24 else np.empty((0, 0))):
+        ink = "white" if abs(rate - par) > 0.6 * reach else "black"
+        axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=ink)
+    figure.colorbar(shading, label=f"win rate in % (par {par:.1f})", shrink=0.8)
+    return png(figure)
+
+
+def rating_chart(ratings: Sequence[Rating]) -> bytes:
+    figure = Figure(figsize=(6, 1.2 + 0.4 * len(ratings)), layout="constrained")
+    axes = figure.add_subplot(xlabel="rating, with 95% interval", ylim=(len(ratings) - 0.5, -0.5))
+    margins = [each.rating_interval[1] - each.rating for each in ratings]
+    axes.errorbar(
+        [each.rating for each in ratings], range(len(ratings)), xerr=margins, fmt="o", capsize=4, ms=4
+    )
+    axes.set_yticks(range(len(ratings)), [plain(each.agent) for each in ratings])
+    axes.grid(alpha=0.25)
+    return png(figure)

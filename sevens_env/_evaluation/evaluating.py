@@ -102,7 +102,9 @@ class Contest:
     opponent: Agent
     threads: int | None = None
 
-    def run(self, count: int, precision: float | None = None, progress: Progress | None = None) -> list[Result]:
+    def run(
+        self, count: int, precision: float | None = None, progress: Progress | None = None
+    ) -> list[Result]:
         rules, everyone = self.deals.rules, [*self.agents, self.opponent]
         sheets = [_Sheet(rules) for _ in self.agents]
         threads = matches.thread_count(self.threads, everyone)

@@ -43,7 +43,11 @@ class Deals:
     purpose: Purpose
 
     def play(
-        self, numbers: range, agents: Sequence[Agent], chairs: Array, watch: Callable[[Choices], None] | None = None
+        self,
+        numbers: range,
+        agents: Sequence[Agent],
+        chairs: Array,
+        watch: Callable[[Choices], None] | None = None,
     ) -> Outcomes:
         """`chairs` indexes `agents`, and is [chair] for all deals or [deal, chair]."""
         players, count = self.rules.players, len(numbers)
@@ -105,5 +109,7 @@ def blocks(deals: int, agents: Sequence[Agent]) -> Iterator[range]:
 
 
 def thread_count(threads: int | None, agents: Sequence[Agent]) -> int:
-    asked = min(usable_cores(), 8) if threads is None else whole_number("threads", threads, 1, batch.MAX_THREADS)
+    asked = (
+        min(usable_cores(), 8) if threads is None else whole_number("threads", threads, 1, batch.MAX_THREADS)
+    )
     return asked if all(agent._thread_safe for agent in agents) else 1

@@ -59,3 +59,25 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rating:
+    """On the Elo scale, with the field's mean at 0."""
+
+    agent: str
+    rating: float
+    rating_interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tournament:
+    """`results` is the cross-table, row by row; `ratings` come from `rating_games` at mixed tables, best first."""
+
+    results: list[Result]
+    ratings: list[Rating]
+    rating_games: int
+    format_version: int = RESULT_FORMAT_VERSION
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

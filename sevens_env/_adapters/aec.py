@@ -1,0 +1,129 @@
+"""The PettingZoo AEC environment."""
+
+from typing import Any
+
+from pettingzoo import AECEnv
+
+from sevens_env._adapters import spaces
+from sevens_env._adapters.referee import NOT_RESET, Dealer, Referee
+from sevens_env._core.arrays import Array, Bytes
+from sevens_env._core.errors import IllegalMoveError, SevensError, unknown
+from sevens_env._core.game import Game
+from sevens_env._core.rules import RulesLike, resolve_rules
+from sevens_env._core.values import whole_number
+from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
+
+
+class SevensEnv(AECEnv):  # type: ignore[misc]
+    """Sevens for all seats. It checks its own calls, so it needs no wrappers; see docs/environment.md."""
+
+    metadata = {  # noqa: RUF012 (PettingZoo declares it for instances)
+        "name": "sevens_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": FRAMES_PER_SECOND,
+        "is_parallelizable": False,  # PettingZoo's converter needs a fixed turn order; see parallel_env
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = None,
+        render_mode: str | None = None,
+        on_illegal: str = "raise",
+        illegal_penalty: float = 1.0,
+        *,
+        render_seat: int | None = None,
+        **rule_fields: Any,
+    ) -> None:
+        self.rules = resolve_rules(rules, rule_fields)
+        self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
+        self._viewer = Viewer(render_mode)
+        self.render_mode = self._viewer.mode
+        last_seat = self.rules.players - 1
+        self._render_seat = (
+            None if render_seat is None else whole_number("render_seat", render_seat, 0, last_seat)
+        )
+        self._seats = {f"player_{seat}": seat for seat in range(self.rules.players)}
+        self.possible_agents = list(self._seats)
+        self.observation_spaces = {agent: spaces.masked_observation_space() for agent in self._seats}
+        self.action_spaces = {agent: spaces.action_space() for agent in self._seats}
+        self.state_space = spaces.state_box()
+        self.agents: list[str] = []
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        if self._game is None:
+            raise SevensError(NOT_RESET)
+        return self._game
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._game = self._dealer.new_game(seed, options)
+        self.agents = list(self._seats)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, int]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.agents[self._game.seat]
+        self._skip_agent_selection = None
+        self._was_paid = False
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Bytes]:
+        if agent not in self._seats:
+            raise SevensError(unknown("agent", agent, self._seats))
+        return self.game._observe(self._seats[agent])
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        if self._game is None:
+            raise SevensError(NOT_RESET)
+        return super().agent_iter(max_iter)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, int]]:
+        if not self.agents:
+            raise SevensError(NOT_RESET)
+        return super().last(observe)
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise SevensError(NOT_RESET)
+        agent, game = self.agent_selection, self.game
+        if self.terminations[agent] or self.truncations[agent]:
+            if action is not None:
+                raise IllegalMoveError(f"the match is over for {agent}, so its only action is None")
+            self._was_dead_step(None)
+            return
+        rewards = self._referee.play(game, action)
+        self._cumulative_rewards[agent] = 0.0
+        is_paid = any(rewards)
+        if is_paid or self._was_paid:  # most turns pay nothing, and leave the zeros as they are
+            self.rewards = dict(zip(self._seats, rewards, strict=True))
+            self._accumulate_rewards()
+            self._was_paid = is_paid
+        table = game._table
+        if table.over:
+            self.terminations = dict.fromkeys(self._seats, True)
+            self.infos = {agent: final_info(game, seat) for agent, seat in self._seats.items()}
+        self.agent_selection = self.possible_agents[table.seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def state(self) -> Bytes:
+        return self.game._state()
+
+    def render(self) -> str | Array | None:
+        return self._viewer.render(self.game, self._render_seat)
+
+    def close(self) -> None:
+        self._viewer.close()
+
+
+def final_info(game: Game, seat: int) -> dict[str, int]:
+    return {"score": game.scores[seat], "place": game.places[seat]}

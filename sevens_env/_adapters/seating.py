@@ -1,0 +1,47 @@
+"""Who sits where, in the environments with one learner."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sevens_env._agents.loading import AgentSpec, listed_specs, load_agent
+from sevens_env._agents.playing import CALLER
+from sevens_env._core.arrays import Array
+from sevens_env._core.errors import SevensError
+from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.values import whole_number
+
+Opponents = AgentSpec | Sequence[AgentSpec] | None
+
+
+class Seating:
+    def __init__(
+        self, players: int, opponents: Opponents, pool: Opponents, seat: int | None, deterministic: bool
+    ) -> None:
+        if opponents is not None and pool is not None:
+            raise SevensError("give opponents or opponent_pool, not both")
+        specs = listed_specs(pool if pool is not None else "heuristic" if opponents is None else opponents)
+        self._is_listed = isinstance(opponents, list | tuple)
+        if self._is_listed and len(specs) != players - 1:
+            raise SevensError(f"{players} players need a list of {players - 1} opponents, not {len(specs)}")
+        if not specs:
+            raise SevensError("opponent_pool needs at least one agent")
+        self._players = players
+        self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
+        self.agents = [load_agent(spec, deterministic=deterministic) for spec in specs]
+
+    def draw(self, chances: Array) -> tuple[Array, Array]:
+        """The learner's seats and the lineups, from a number in [0, 1) for each [table, player].
+
+        A list of opponents sits clockwise from the learner, and a pool is drawn from for each seat.
+        """
+        count, players = chances.shape
+        seats = (
+            (chances[:, 0] * players).astype(np.int64) if self._seat is None else np.full(count, self._seat)
+        )
+        clockwise = (chances * len(self.agents)).astype(np.int64)
+        if self._is_listed:
+            clockwise[:] = np.arange(players) - 1
+        clockwise[:, 0] = CALLER
+        positions = (np.arange(MAX_PLAYERS) - seats[:, np.newaxis]) % players
+        return seats, np.take_along_axis(clockwise, positions, axis=1)

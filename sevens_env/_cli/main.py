@@ -1,0 +1,33 @@
+"""The entry point: run a command, and turn a user's mistake into one line."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+from sevens_env._cli.parser import build_parser
+from sevens_env._core.errors import SevensError
+from sevens_env._render.scene import printable
+
+
+def main(arguments: list[str] | None = None) -> int:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # an ASCII terminal
+    options = build_parser().parse_args(arguments)
+    sys.path.append(os.getcwd())  # for module:callable agents; last, so that it shadows no library
+    module, _, function = options.run.partition(":")
+    try:
+        getattr(import_module(f"sevens_env._cli.{module}"), function)(options)
+        sys.stdout.flush()
+    except SevensError as error:
+        print(f"sevens: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        hint = "; the same command with --resume goes on from the last save" if function == "train" else ""
+        print(f"\nsevens: stopped{hint}", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on exit
+        return 141
+    return 0

@@ -1,0 +1,102 @@
+"""Results to standard output, and progress to standard error."""
+
+import os
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from sevens_env._core.errors import SevensError
+from sevens_env._evaluation.reports import Report, as_json, write_report, writer_for
+from sevens_env._evaluation.summaries import Summary, summaries
+from sevens_env._render.scene import printable
+
+_LOG_SECONDS = 10
+_UNLIMITED = 10_000  # columns, for a pipe
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """Nothing printed here is read as markup, so users' names stay text."""
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _UNLIMITED
+    return console
+
+
+def print_summary(console: Console, summary: Summary) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in summary.headings:
+        table.add_column(printable(heading), overflow="fold")
+    widest = sum(max(map(len, column)) + 3 for column in zip(summary.headings, *summary.rows, strict=True))
+    for first, *cells in ([printable(cell) for cell in row] for row in summary.rows):
+        # On a narrow screen, each interval goes whole under its mean.
+        table.add_row(
+            first, *(cell.replace(" [", "\n[") if widest > console.width else cell for cell in cells)
+        )
+    console.print(printable(summary.title), style="bold")
+    console.print(table)
+    console.print(printable(summary.note) + "\n" * bool(summary.note), style="dim")
+
+
+def check_writable(path: str) -> None:
+    """Called before long work, so that a bad path does not waste it."""
+    nearest = next(folder for folder in Path(path).absolute().parents if os.path.exists(folder))
+    if os.path.isdir(path) or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise SevensError(
+            f"cannot write {path}: it must be a file's name, in a folder that can be written to"
+        )
+
+
+def check_reports(options: Namespace) -> None:
+    for path in options.report:
+        writer_for(path)
+        check_writable(path)
+
+
+def deliver(report: Report, options: Namespace) -> None:
+    if options.json:
+        print(as_json(report), end="")
+    else:
+        for summary in summaries(report):
+            print_summary(plain_console(), summary)
+    for path in options.report:
+        write_report(report, path)
+        print(f"wrote {printable(path)}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[..., None]]:
+    """A bar on a terminal, and a line now and then in a log."""
+    console, logged_at = plain_console(stderr=True), time.monotonic()
+    columns = (TextColumn(label), BarColumn(20), TaskProgressColumn(), TimeRemainingColumn())
+    bar = Progress(
+        *columns,
+        TextColumn("{task.description}", markup=False),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task("", total=None)
+
+    def advance(done: int, total: int, win_rates: dict[str, float] | None = None) -> None:
+        nonlocal logged_at
+        detail = "".join(
+            f"  {rate:.1%} v {printable(Path(name).name)}" for name, rate in (win_rates or {}).items()
+        )
+        bar.update(task, completed=done, total=total, description=detail)
+        if not console.is_interactive and time.monotonic() - logged_at > _LOG_SECONDS:
+            logged_at = time.monotonic()
+            print(f"{label}: {done / total:.0%}{detail}", file=sys.stderr)
+
+    if console.is_interactive and os.environ.get("RANK", "0") == "0":
+        with bar:
+            yield advance
+    else:
+        yield advance

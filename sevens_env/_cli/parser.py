@@ -1,0 +1,229 @@
+"""The commands and their options. Values stay text here: the functions that take them check them."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any, NoReturn
+
+from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
+from sevens_env._core.version import VERSION
+from sevens_env._render.scene import printable
+
+_AGENTS = (
+    "An AGENT is random, greedy, heuristic, champion or another shipped network; search[@ROLLOUTS][:AGENT]; "
+    "a run folder; a .safetensors, .onnx or .zip file; or module:callable."
+)
+_RULE_HELP = {
+    "players": "seats at the table, 3 to 8",
+    "opening": "the card that opens a round",
+    "sevens_first": "whether a seven must be played before any other card: true or false",
+    "ace": "where the ace lies in its row",
+    "build": "which ways a row grows",
+    "scoring": "how a round is scored",
+    "ace_points": "what an ace counts under pips: 1, 11 or 15",
+    "rounds": "rounds in a match, 1 to 100",
+    "reward": "what agents are paid for",
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"sevens: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="sevens", description="Train, evaluate and play Sevens.", epilog=_AGENTS, allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"sevens-env {VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module, add_options in (
+        ("learning", _train),
+        ("learning", _export),
+        ("measuring", _evaluate),
+        ("measuring", _tournament),
+        ("learning", _exploit),
+        ("measuring", _benchmark),
+        ("play", _play),
+        ("replay", _replay),
+    ):
+        name = add_options.__name__.removeprefix("_")
+        summary = _SUMMARIES[name]
+        command = commands.add_parser(
+            name, help=summary, description=summary, epilog=_AGENTS, allow_abbrev=False
+        )
+        command.set_defaults(run=f"{module}:{name}")
+        add_options(command)
+    return parser
+
+
+_SUMMARIES = {
+    "train": "train an agent with PPO",
+    "export": "write an agent as .safetensors or .onnx",
+    "evaluate": "measure agents, one seat each, against tables of opponents",
+    "tournament": "play every agent against every other, and rate them",
+    "exploit": "train a best response, to bound an agent's exploitability from below",
+    "benchmark": "run the standard benchmark",
+    "play": "play in the terminal, against agents or friends",
+    "replay": "step through a game record, or make a GIF of it",
+}
+
+
+def given(options: Namespace, *names: str) -> dict[str, Any]:
+    """Those of the named options that the user set."""
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
+def given_rules(options: Namespace) -> dict[str, Any]:
+    return given(options, "rules", *RULE_FIELDS)
+
+
+def _rules(command: ArgumentParser) -> None:
+    group = command.add_argument_group("rules")
+    group.add_argument(
+        "--rules", help=f"a preset ({', '.join(PRESETS)}) or a TOML file; the flags below override it"
+    )
+    for name, summary in _RULE_HELP.items():
+        bare: dict[str, Any] = {"nargs": "?", "const": True} if name == "sevens_first" else {}
+        choices = f": {', '.join(CHOICES[name])}" if name in CHOICES else ""
+        group.add_argument(f"--{name.replace('_', '-')}", help=summary + choices, **bare)
+    group.add_argument(
+        "--no-sevens-first",
+        dest="sevens_first",
+        action="store_const",
+        const=False,
+        help="the same as --sevens-first false",
+    )
+
+
+def _matches(command: ArgumentParser, games: str) -> None:
+    command.add_argument(
+        "--games", metavar="N", help=f"matches to play, rounded up to a multiple of the seats ({games})"
+    )
+    command.add_argument(
+        "--deterministic", action="store_true", help="networks take their likeliest move, and do not sample"
+    )
+    command.add_argument("--threads", metavar="N", help="threads to play on (one for each core, up to 8)")
+    command.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    command.add_argument(
+        "--report",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="also write a .json, .csv, .html, .md or .png; repeatable",
+    )
+
+
+def _seed(command: ArgumentParser, default: str) -> None:
+    command.add_argument("--seed", metavar="S", help=f"fixes the deals and the agents' luck ({default})")
+
+
+def _train(command: ArgumentParser) -> None:
+    command.add_argument(
+        "config", metavar="CONFIG", nargs="?", help="a shipped config's name or a TOML file (quick)"
+    )
+    command.add_argument(
+        "--out", metavar="DIR", required=True, help="the run folder; the agent is DIR/agent.safetensors"
+    )
+    command.add_argument("--steps", metavar="N", help="decisions to learn from (the config's)")
+    _seed(command, "the config's")
+    command.add_argument("--resume", action="store_true", help="go on from the run folder's last save")
+    command.add_argument("--device", help="cpu, cuda or cuda:N (the config's)")
+    command.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="override a config value, as in widths=[128,32]; repeatable",
+    )
+    _rules(command)
+
+
+def _export(command: ArgumentParser) -> None:
+    command.add_argument(
+        "source",
+        metavar="SOURCE",
+        help="a run folder, a shipped agent, a .safetensors file or a stock MLP's .zip",
+    )
+    command.add_argument("--out", metavar="FILE", required=True, help="ends in .safetensors or .onnx")
+
+
+def _evaluate(command: ArgumentParser) -> None:
+    command.add_argument(
+        "agents", metavar="AGENT", nargs="+", help="later ones are also compared with the first, deal by deal"
+    )
+    command.add_argument(
+        "--against",
+        metavar="AGENT",
+        nargs="+",
+        action="extend",
+        help="each fills a table of its own (random greedy heuristic)",
+    )
+    _matches(command, "20,000")
+    _seed(command, "0")
+    command.add_argument(
+        "--precision",
+        type=float,
+        help="play until win rates, or their differences, are within this, as in 0.002",
+    )
+    command.add_argument(
+        "--history", action="store_true", help="take each checkpoint of a run folder, not only its agent"
+    )
+    command.add_argument("--records", metavar="DIR", help="save the first games here, for sevens replay")
+    command.add_argument(
+        "--record-games", metavar="N", help="how many games --records saves for each pairing (8)"
+    )
+    _rules(command)
+
+
+def _tournament(command: ArgumentParser) -> None:
+    command.add_argument("agents", metavar="AGENT", nargs="+", help="two or more")
+    command.add_argument("--out", metavar="DIR", help="write tournament.json, .csv and .html here")
+    _matches(command, "20,000 for each pairing")
+    _seed(command, "0")
+    _rules(command)
+
+
+def _exploit(command: ArgumentParser) -> None:
+    command.add_argument("agent", metavar="AGENT", help="fills the frozen table")
+    command.add_argument(
+        "--steps", metavar="N", help="the best response's budget in decisions (the exploit config's)"
+    )
+    command.add_argument(
+        "--start-from", metavar="AGENT", help="its first network (champion); '' for a new one"
+    )
+    command.add_argument("--out", metavar="DIR", help="keep its run folder here")
+    _matches(command, "400,000")
+    _seed(command, "0")
+    _rules(command)
+
+
+def _benchmark(command: ArgumentParser) -> None:
+    command.add_argument(
+        "agents", metavar="AGENT", nargs="*", help="the entrants (the baselines and the shipped networks)"
+    )
+    _matches(command, "400,000 for each table")
+
+
+def _play(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--opponents",
+        metavar="AGENT",
+        nargs="+",
+        action="extend",
+        help="one for all other seats, or one for each (champion)",
+    )
+    command.add_argument("--humans", metavar="N", help="people at the keyboard, from seat 0; 0 to watch (1)")
+    command.add_argument("--names", metavar="NAME", nargs="+", help="a name for each person")
+    command.add_argument("--hint", metavar="AGENT", default="champion", help="who answers 'hint' (champion)")
+    command.add_argument("--record", metavar="FILE", help="save the match here, even if you leave early")
+    _seed(command, "a new one each time")
+    _rules(command)
+
+
+def _replay(command: ArgumentParser) -> None:
+    command.add_argument("record", metavar="RECORD", help="a game record's JSON file")
+    command.add_argument("--out", metavar="FILE.gif", help="write a GIF in place of showing the game")
+    command.add_argument(
+        "--agent", metavar="AGENT", help="mark the moves at which this agent would have played otherwise"
+    )
+    command.add_argument("--seat", metavar="N", help="show this seat's hand alone (all hands)")
+    command.add_argument("--round", metavar="N", help="show this round alone, from 1 (all rounds)")

@@ -1,0 +1,114 @@
+"""A game record: the rules, deals and moves of a match, as JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from sevens_env._core.cards import DECK_SIZE, card_id, card_name, checked_deck
+from sevens_env._core.dealing import start_round
+from sevens_env._core.errors import SevensError, blaming
+from sevens_env._core.files import PathLike, read_text, tidy_keys, write_file
+from sevens_env._core.game import Deal, Game
+from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
+from sevens_env._core.schema import Document, whole
+
+# Written as one string, to keep the file small; a list of names reads the same.
+_Cards = Annotated[
+    list[str],
+    BeforeValidator(lambda cards: cards.replace(",", " ").split() if isinstance(cards, str) else cards),
+]
+
+
+class Round(Document):
+    dealer: Annotated[int, whole(0, MAX_PLAYERS - 1)]
+    hands: Annotated[list[_Cards], Field(max_length=MAX_PLAYERS)]
+    moves: _Cards
+
+
+class Record(Document):
+    format_version: int = 1
+    rules: dict[str, Any]
+    names: Annotated[list[Annotated[str, Field(max_length=4096)]], Field(max_length=MAX_PLAYERS)] = Field(
+        default=[]
+    )
+    rounds: Annotated[list[Round], Field(min_length=1, max_length=MAX_ROUNDS)]
+
+    def replayed(self) -> Iterator[Game]:
+        """One game, yielded before the first move and after each."""
+        with blaming("rules"):
+            rules = Rules(**tidy_keys(self.rules))
+        if self.names and len(self.names) != rules.players:
+            raise SevensError(f"there are {len(self.names)} names for {rules.players} players")
+        game = Game(rules, seed=0)
+        _deal_as_recorded(game, self.rounds[0], 0)
+        yield game
+        number = 0
+        for index, recorded in enumerate(self.rounds):
+            if index and (game.round != index or game.over):
+                raise SevensError(
+                    f"round {index + 1} cannot follow: "
+                    + ("the match is over" if game.over else f"round {index} is not finished")
+                )
+            for move in recorded.moves:
+                number += 1
+                with blaming(f"move {number}"):
+                    if game.round != index:
+                        raise SevensError(f"round {index + 1} has already ended")
+                    game.play(card_id(move))
+                if index < game.round < len(self.rounds):
+                    _deal_as_recorded(game, self.rounds[game.round], game.round)
+                yield game
+
+
+def _deal_as_recorded(game: Game, recorded: Round, index: int) -> None:
+    table, players = game._table, game.rules.players
+    with blaming(f"round {index + 1}"):
+        if recorded.dealer >= players or (index and recorded.dealer != table.dealer):
+            expected = f"seat {table.dealer}" if index else f"a seat from 0 to {players - 1}"
+            raise SevensError(f"the dealer must be {expected}, not {recorded.dealer}")
+        deck = checked_deck([card for hand in recorded.hands for card in hand])
+        sizes = [
+            len(range((seat - recorded.dealer - 1) % players, DECK_SIZE, players)) for seat in range(players)
+        ]
+        if [len(hand) for hand in recorded.hands] != sizes:
+            raise SevensError(f"with this dealer, the hands must have {sizes} cards")
+    for card, seat in zip(deck, (seat for seat in range(players) for _ in range(sizes[seat])), strict=True):
+        table.dealt_to[card] = seat
+    table.dealer = recorded.dealer
+    start_round(table)
+    game._deals[-1] = game._deals[-1]._replace(dealer=table.dealer, dealt_to=bytes(table.dealt_to))
+
+
+def read_record(path: PathLike) -> tuple[Record, Game]:
+    """A record whose every move is legal, and the game after the last."""
+    with blaming(path):
+        record = Record.parse_json(read_text(path))
+        *_, game = record.replayed()
+    return record, game
+
+
+def write_record(path: PathLike, game: Game, names: Sequence[str] | None) -> None:
+    if not game._has_history:
+        raise SevensError("a game made from an observation cannot be saved: its earlier moves are unknown")
+    if names is not None and (isinstance(names, str) or len(names) != game.rules.players):
+        raise SevensError(f"names must be a list with one name for each of the {game.rules.players} seats")
+    ends = [*(deal.first_move for deal in game._deals[1:]), len(game._moves)]
+    rounds = [_round(game, deal, end) for deal, end in zip(game._deals, ends, strict=True)]
+    stored = {"format_version": 1, "rules": asdict(game.rules), "names": list(names or []), "rounds": rounds}
+    Record.parse(stored)
+    write_file(path, json.dumps(stored, indent=1) + "\n")
+
+
+def _round(game: Game, deal: Deal, end: int) -> dict[str, Any]:
+    hands = [
+        " ".join(card_name(card) for card in range(DECK_SIZE) if deal.dealt_to[card] == seat)
+        for seat in range(game.rules.players)
+    ]
+    return {
+        "dealer": deal.dealer,
+        "hands": hands,
+        "moves": " ".join(map(card_name, game._moves[deal.first_move : end])),
+    }

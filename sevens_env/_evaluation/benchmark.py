@@ -1,0 +1,42 @@
+"""The standard benchmark: fixed deals, tables and opponents, so that two people's figures compare."""
+
+from collections.abc import Sequence
+
+from sevens_env._agents.loading import BASELINES, AgentSpec, listed_specs, load_agent, shipped_agents
+from sevens_env._core.chance import Purpose
+from sevens_env._core.errors import SevensError
+from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, Rules
+from sevens_env._evaluation.evaluating import Contest, part_of
+from sevens_env._evaluation.matches import Deals, Progress, deal_count
+from sevens_env._evaluation.results import Result
+
+# The version is the deals' seed. Any change to the tables below, or to their opponents, needs a new one.
+BENCHMARK_VERSION = 1
+STANDARD_GAMES = 400_000
+_TABLES = (
+    (Rules(), "random"),
+    *((Rules(players=players), "heuristic") for players in range(MIN_PLAYERS, MAX_PLAYERS + 1)),
+    *((Rules.load(preset), "heuristic") for preset in ("fan-tan", "casual", "points", "stops")),
+)
+
+
+def benchmark(
+    agents: AgentSpec | Sequence[AgentSpec] | None = None,
+    *,
+    games: int = STANDARD_GAMES,
+    deterministic: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> list[Result]:
+    """A `Result` for each standard table and agent; by default, the baselines and the shipped networks."""
+    specs = listed_specs([*BASELINES, *shipped_agents()] if agents is None else agents)
+    if not specs:
+        raise SevensError("the benchmark needs at least one agent")
+    entrants = [load_agent(spec, deterministic=deterministic) for spec in specs]
+    results = []
+    for index, (rules, opponent) in enumerate(_TABLES):
+        contest = Contest(
+            Deals(rules, BENCHMARK_VERSION, Purpose.BENCHMARK), entrants, load_agent(opponent), threads
+        )
+        results += contest.run(deal_count(games, rules), None, part_of(progress, index, len(_TABLES)))
+    return results

@@ -1,0 +1,125 @@
+"""Results as titled tables of plain text, for the terminal, Markdown and HTML alike."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from sevens_env._core.rules import describe_rules
+from sevens_env._evaluation.results import METRICS, Difference, Result, Tournament
+
+_HEADINGS = ("win rate", "place", "score", "reward")
+_INTERVALS = "Brackets hold 95% intervals over deals."
+
+
+class Summary(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+def _number(metric: str, value: float, sign: str = "") -> str:
+    return f"{100 * value:{sign}z.2f}" if metric == "win_rate" else f"{value:{sign}z.3f}"
+
+
+def figure(found: Result | Difference, metric: str) -> str:
+    """A mean and its interval; win rates in per cent, and their differences in points."""
+    is_difference = isinstance(found, Difference)
+    sign = "+" if is_difference or metric == "reward" else ""
+    low, high = (_number(metric, end, sign) for end in getattr(found, f"{metric}_interval"))
+    unit = "%" if metric == "win_rate" and not is_difference else ""
+    return f"{_number(metric, getattr(found, metric), sign)}{unit} [{low}, {high}]"
+
+
+def _distinct(values: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(values))
+
+
+def _play_note(results: list[Result]) -> str:
+    played = [(each.agent, each.agent_sha256, each.agent_deterministic) for each in results]
+    played += [(each.opponent, each.opponent_sha256, each.opponent_deterministic) for each in results]
+    styles = _distinct(
+        "take their likeliest move" if fixed else "sample their moves" for _, file, fixed in played if file
+    )
+    if len(styles) > 1:
+        likeliest = _distinct(name for name, file, fixed in played if file and fixed)
+        return f" Networks sample their moves, except {', '.join(likeliest)} (likeliest move)."
+    return f" Networks {styles[0]}." if styles else ""
+
+
+def summaries(report: list[Result] | Tournament) -> list[Summary]:
+    if isinstance(report, Tournament):
+        return [_ratings(report), _cross_table(report.results)]
+    if all(result.deals == "benchmark" for result in report):
+        return _benchmark(report)
+    tables = [
+        list(table) for _, table in groupby(report, lambda each: (each.opponent, each.rules, each.seed))
+    ]
+    return [summary for results in tables for summary in _against_one(results)]
+
+
+def _against_one(results: list[Result]) -> list[Summary]:
+    first = results[0]
+    title = (
+        f"Against {first.opponent}: {describe_rules(first.rules)}; {first.games:,} games, seed {first.seed}"
+    )
+    rows = [[result.agent, *(figure(result, metric) for metric in METRICS)] for result in results]
+    pars = [_number(metric, getattr(first, f"{metric}_par")) for metric in METRICS]
+    rows.append(["par", f"{pars[0]}%", *pars[1:]])
+    found = [Summary(title, ["agent", *_HEADINGS], rows, _INTERVALS + _play_note(results))]
+    if paired := [(result.agent, result.difference) for result in results if result.difference]:
+        rows = [[agent, *(figure(difference, metric) for metric in METRICS)] for agent, difference in paired]
+        headings = ["agent", "win rate (points)", *_HEADINGS[1:]]
+        found.append(Summary(f"Difference from {paired[0][1].versus}, on the same deals", headings, rows))
+    return found
+
+
+def _ratings(report: Tournament) -> Summary:
+    rows = [
+        [
+            each.agent,
+            f"{each.rating:+z.1f} [{each.rating_interval[0]:+z.1f}, {each.rating_interval[1]:+z.1f}]",
+        ]
+        for each in report.ratings
+    ]
+    title = (
+        f"Ratings: {describe_rules(report.results[0].rules)}; {report.rating_games:,} games at mixed tables"
+    )
+    return Summary(title, ["agent", "rating"], rows, f"Plackett-Luce, on the Elo scale. {_INTERVALS}")
+
+
+def _cross_table(results: list[Result]) -> Summary:
+    first, names = results[0], _distinct(result.agent for result in results)
+    rows = [[name, *(figure(each, "win_rate") for each in results if each.agent == name)] for name in names]
+    title = (
+        f"Win rate of one seat (row) against a table (column); {first.games:,} games each, seed {first.seed}"
+    )
+    return Summary(title, ["agent", *names], rows, f"Par is {first.win_rate_par:.2%}.{_play_note(results)}")
+
+
+def _benchmark(results: list[Result]) -> list[Summary]:
+    tables = [list(table) for _, table in groupby(results, lambda each: (each.opponent, each.rules))]
+    agents, games = [result.agent for result in tables[0]], min(result.games for result in results)
+    note = f"Benchmark version {results[0].seed}; at least {games:,} games a cell. {_INTERVALS}{_play_note(results)}"
+
+    def summary(title: str, metric: str, paired: bool = False) -> Summary:
+        rows = [
+            [
+                describe_rules(table[0].rules),
+                table[0].opponent,
+                *(
+                    figure(each.difference if paired and each.difference else each, metric)
+                    for each in table[paired:]
+                ),
+            ]
+            for table in tables
+        ]
+        return Summary(title, ["rules", "against", *agents[paired:]], rows, note)
+
+    found = [
+        summary("Win rate (par is one in the number of players)", "win_rate"),
+        summary("Reward (par is 0)", "reward"),
+    ]
+    return (
+        [*found, summary(f"Reward minus that of {agents[0]}", "reward", True)] if len(agents) == 2 else found
+    )

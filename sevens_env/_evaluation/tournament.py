@@ -1,0 +1,56 @@
+"""`tournament`: every agent against every other, and ratings."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sevens_env._agents.agent import Agent
+from sevens_env._agents.loading import AgentSpec, listed_specs, load_agent
+from sevens_env._core.chance import Purpose, checked_seed
+from sevens_env._core.errors import SevensError
+from sevens_env._core.rules import RulesLike, resolve_rules
+from sevens_env._evaluation.evaluating import DEFAULT_GAMES, Contest, part_of
+from sevens_env._evaluation.matches import Deals, Progress, deal_count
+from sevens_env._evaluation.ratings import rate
+from sevens_env._evaluation.results import Tournament
+
+MAX_ENTRANTS = 64
+
+
+def tournament(
+    agents: Sequence[AgentSpec],
+    rules: RulesLike = None,
+    *,
+    games: int = DEFAULT_GAMES,
+    seed: int | None = 0,
+    deterministic: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **rule_fields: Any,
+) -> Tournament:
+    """Play `games` for each cell of the cross-table, and `games` for each agent at mixed tables."""
+    deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    count, specs = deal_count(games, deals.rules), listed_specs(agents)
+    if not 2 <= len(specs) <= MAX_ENTRANTS:
+        raise SevensError(f"a tournament needs 2 to {MAX_ENTRANTS} agents, not {len(specs)}")
+    entrants = _named_apart([load_agent(spec, deterministic=deterministic) for spec in specs])
+    parts = len(entrants) + 1
+    columns = [
+        Contest(deals, entrants, opponent, threads).run(count, None, part_of(progress, index, parts))
+        for index, opponent in enumerate(entrants)
+    ]
+    mixed, mixed_count = replace(deals, purpose=Purpose.RATING), count * len(entrants)
+    return Tournament(
+        results=[result for row in zip(*columns, strict=True) for result in row],
+        ratings=rate(mixed, entrants, mixed_count, threads, part_of(progress, parts - 1, parts)),
+        rating_games=mixed_count * deals.rules.players,
+    )
+
+
+def _named_apart(agents: list[Agent]) -> list[Agent]:
+    entrants = [copy.copy(agent) for agent in agents]
+    for index, entrant in enumerate(entrants):
+        if earlier := [agent.name for agent in agents[:index]].count(entrant.name):
+            entrant.name += f" #{earlier + 1}"
+    return entrants

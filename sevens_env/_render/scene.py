@@ -1,0 +1,86 @@
+"""What there is to show of a game, from one seat or with all hands open."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sevens_env._core.cards import PASS, cards_in, count_cards
+from sevens_env._core.game import Game
+from sevens_env._core.legality import row_ranks
+from sevens_env._core.rules import describe_rules
+from sevens_env._core.scoring import pot
+
+NOBODY = -1  # a viewer who sees no hand
+
+
+@dataclass(frozen=True)
+class Seat:
+    name: str
+    hand: list[int] | None  # None while hidden
+    size: int
+    playable: list[int]
+    passes: int
+    total: int
+    place: int | None
+    to_move: bool
+    is_dealer: bool
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Built from the viewer's knowledge alone, so that no drawing can leak a hand."""
+
+    title: str
+    rows: list[list[int]]  # each suit's 13 cards, from left to right
+    laid: list[int]
+    fitting: list[int]
+    seats: list[Seat]
+    pot: int
+    last_move: tuple[int, int] | None  # seat and action
+    over: bool
+
+    def status(self, spell: Callable[[int], str]) -> str:
+        parts = []
+        if self.last_move:
+            seat, action = self.last_move
+            parts.append(
+                f"{self.seats[seat].name} " + ("passed." if action == PASS else f"played {spell(action)}.")
+            )
+        if not self.over:
+            return " ".join([*parts, *(f"{seat.name} to move." for seat in self.seats if seat.to_move)])
+        winners = [seat.name for seat in self.seats if seat.place == 1]
+        return " ".join([*parts, f"Match won by {' and '.join(winners)}."])
+
+
+def printable(text: str) -> str:
+    """A user's text without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() else "?" for char in text)
+
+
+def scene_of(game: Game, viewer: int | None, names: Sequence[str] = ()) -> Scene:
+    """`viewer` None opens all hands."""
+    table, rules = game._table, game.rules
+    rows = [[13 * suit + rank for rank in row_ranks(table.ace, table.build)] for suit in range(4)]
+    seats = []
+    for seat in range(rules.players):
+        is_open, to_move = viewer in (None, seat), seat == game.seat and not game.over
+        seats.append(
+            Seat(
+                name=printable(names[seat]) if names else f"player_{seat}",
+                hand=[card for row in rows for card in row if table.hands[seat] >> card & 1]
+                if is_open
+                else None,
+                size=count_cards(table.hands[seat]),
+                playable=game.legal_actions() if is_open and to_move else [],
+                passes=table.passes[seat],
+                total=table.totals[seat],
+                place=game.places[seat] if game.over else None,
+                to_move=to_move,
+                is_dealer=seat == table.dealer,
+            )
+        )
+    title = describe_rules(rules) + (
+        f" - round {game.round + 1} of {rules.rounds}" if rules.rounds > 1 else ""
+    )
+    last_move = (game._last_mover, game._moves[-1]) if game._moves else None
+    fitting = [] if game.over else cards_in(table.fitting)
+    return Scene(title, rows, cards_in(table.layout), fitting, seats, pot(table), last_move, game.over)

@@ -1,0 +1,32 @@
+"""A scene as text."""
+
+from collections.abc import Callable
+
+from sevens_env._core.cards import card_name
+from sevens_env._render.scene import Scene, Seat
+
+_LONGEST_NAME = 22
+
+
+def short_name(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[:8]}...{name[-11:]}"
+
+
+def scene_text(scene: Scene, spell: Callable[[int], str] = card_name) -> str:
+    """In the rows, + marks a card that fits; in a hand, brackets mark the cards that can be played."""
+    lines = [scene.title + (f" - pot {scene.pot}" if scene.pot else ""), ""]
+    for row in scene.rows:
+        cells = (spell(card) if card in scene.laid else "+" if card in scene.fitting else "." for card in row)
+        lines.append("  " + "".join(cell.rjust(4) for cell in cells))
+    width = max(len(short_name(seat.name)) for seat in scene.seats)
+    lines += ["", f"  {'':{width}}  cards  passes  score"]
+    for seat in scene.seats:
+        note = f"  place {seat.place}" if seat.place else "  dealer" if seat.is_dealer else ""
+        figures = f"{seat.size:5}  {seat.passes:6}  {seat.total:5}"
+        lines.append(f"{'>' if seat.to_move else ' '} {short_name(seat.name):{width}}  {figures}{note}")
+    hands = [f"  {short_name(seat.name):{width}}  {_hand(seat, spell)}" for seat in scene.seats if seat.hand]
+    return "\n".join([*lines, *([""] if hands else []), *hands, "", scene.status(spell)])
+
+
+def _hand(seat: Seat, spell: Callable[[int], str]) -> str:
+    return " ".join(f"[{spell(card)}]" if card in seat.playable else spell(card) for card in seat.hand or [])
