@@ -69,10 +69,10 @@ class Config(Document):
     batch: Annotated[int, whole(64, 2_000_000)] = 32_768
     minibatches: Annotated[int, whole(1, 1024)] = 4
     epochs: Annotated[int, whole(1, 100)] = 1
-    learning_rate: Rate = 0.003
+    learning_rate: Rate = 0.004
     final_learning_rate: Rate = 0.0001
-    entropy: Rate = 0.02
-    final_entropy: Rate = 0.002
+    entropy: Rate = 0.008
+    final_entropy: Rate = 0.001
     clip_range: Annotated[float, Field(gt=0, le=10)] = 0.2
 
     evaluate_against: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1, max_length=20)] = (

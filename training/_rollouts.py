@@ -99,7 +99,7 @@ def _decisions(
         lineups = league.lineups(tables["players"].astype(np.int64), random)
         seats = (lineups == LEARNER).sum(axis=1).clip(max=tables["players"])
         expected = (_CHOICES_IN_A_ROUND * seats * tables["rounds"] / tables["players"]).cumsum()
-        rows = np.arange(min(len(tables), np.searchsorted(expected, 1.1 * missing) + 1))
+        rows = np.arange(min(len(tables), int(np.searchsorted(expected, 1.1 * missing)) + 1))
         kernels.start_matches(tables, rows)
 
         def keep(choices: Choices, tables: Array = tables, lineups: Array = lineups) -> None:

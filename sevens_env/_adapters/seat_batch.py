@@ -67,7 +67,7 @@ class SeatBatch:
             self._take_seats(rows)
 
     def step(self, actions: Any, rows: Array) -> tuple[Array, Array]:
-        """Play the learner's actions at `rows` alone; return every table's reward, and whether it just ended."""
+        """Play the actions at `rows` alone; return every table's reward, and whether it just ended."""
         self._check_ready()
         moves = batch.checked_actions(actions, self.count)[rows]
         penalties = self._replace_illegal(moves, rows)

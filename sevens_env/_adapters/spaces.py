@@ -13,7 +13,7 @@ def action_space() -> "spaces.Discrete[Any]":
     return spaces.Discrete(ACTIONS)
 
 
-def observation_box() -> spaces.Box:
+def observation_box() -> spaces.Space[Any]:
     return spaces.Box(layout.OBSERVATION_LOW, layout.OBSERVATION_HIGH, dtype=np.int8)
 
 

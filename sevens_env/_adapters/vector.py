@@ -17,7 +17,7 @@ from sevens_env._render.viewer import FRAMES_PER_SECOND, Viewer
 _RENDER_MODES = ("ansi", "rgb_array")
 
 
-class SevensVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class SevensVectorEnv(VectorEnv):
     """Takes the single-seat environment's arguments. A finished table is reset by the next step."""
 
     metadata = {  # noqa: RUF012

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._core.arrays import Array, Bytes, as_array
 from sevens_env._core.cards import ACTIONS
 from sevens_env._core.decoding import checked_observations
 from sevens_env._core.errors import SevensError
@@ -61,7 +61,7 @@ class Agent(ABC):
         return self
 
     def _checked(self, observations: Any, masks: Any) -> tuple[Bytes, Bytes]:
-        rows, legal = checked_observations(observations), np.asarray(masks)
+        rows, legal = checked_observations(observations), as_array(masks)
         if legal.shape != (len(rows), ACTIONS):
             raise SevensError(f"masks must have the shape {(len(rows), ACTIONS)}, not {legal.shape}")
         legal = np.ascontiguousarray(legal != 0).view(np.int8)

@@ -67,7 +67,7 @@ def agent_path(spec: PathLike) -> Path | None:
     if isinstance(spec, str) and text.lower() in shipped_agents():
         return shipped_agents()[text.lower()]
     path = Path(text).expanduser()
-    if os.path.isdir(path):
+    if text and os.path.isdir(path):
         return path / RUN_AGENT
     return path if path.suffix.lower() in FILE_SUFFIXES else None
 

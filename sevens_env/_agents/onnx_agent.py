@@ -70,7 +70,7 @@ class OnnxAgent(PolicyAgent):
         for start in range(0, len(masks), self._rows_at_once):
             rows = slice(start, start + self._rows_at_once)
             given = zip(self._inputs.items(), (observations[rows], masks[rows]), strict=False)
-            feed = {name: values.astype(dtype) for (name, dtype), values in given}
+            feed: dict[str, Array] = {name: values.astype(dtype) for (name, dtype), values in given}
             try:
                 logits[rows] = self._session.run([self._output], feed)[0]
             except Exception as error:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sevens_env._core import observation as layout
-from sevens_env._core.arrays import Bytes
+from sevens_env._core.arrays import Bytes, as_array
 from sevens_env._core.cards import DECK_SIZE, cards_in, count_cards
 from sevens_env._core.errors import SevensError
 from sevens_env._core.observation import OBSERVATION_PARTS, OBSERVATION_SIZE
@@ -58,7 +58,7 @@ def decode_observation(observation: Any) -> Observation:
 
 def checked_observations(observations: Any) -> Bytes:
     """Rows of observations as int8, provided that each value is one that its place can hold."""
-    rows = np.asarray(observations)
+    rows = as_array(observations)
     if rows.ndim != 2 or rows.shape[1] != OBSERVATION_SIZE or rows.dtype.kind not in "iuf":
         raise SevensError(
             f"observations must be rows of {OBSERVATION_SIZE} numbers, not {rows.dtype} of shape {rows.shape}"
@@ -77,7 +77,7 @@ def checked_observations(observations: Any) -> Bytes:
 
 def table_seen_in(observation: Any) -> tuple[Rules, Table]:
     flat = observation.get("observation") if isinstance(observation, Mapping) else observation
-    values = checked_observations(np.asarray(flat)[np.newaxis])[0].tolist()
+    values = checked_observations(as_array(flat)[np.newaxis])[0].tolist()
     rules = rules_from_codes({name: values[OBSERVATION_PARTS[name].start] for name in RULE_FIELDS})
     table = Table(rules)
     layout.read_observation(table, values)

@@ -75,7 +75,8 @@ def _deal_as_recorded(game: Game, recorded: Round, index: int) -> None:
         ]
         if [len(hand) for hand in recorded.hands] != sizes:
             raise SevensError(f"with this dealer, the hands must have {sizes} cards")
-    for card, seat in zip(deck, (seat for seat in range(players) for _ in range(sizes[seat])), strict=True):
+    holders = [seat for seat, size in enumerate(sizes) for _ in range(size)]
+    for card, seat in zip(deck, holders, strict=True):
         table.dealt_to[card] = seat
     table.dealer = recorded.dealer
     start_round(table)

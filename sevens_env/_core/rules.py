@@ -1,6 +1,7 @@
 """`Rules`: which variant is played."""
 
 from dataclasses import asdict, dataclass, fields
+from functools import wraps
 from os import PathLike as OsPathLike
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,22 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+def _naming_unknown_fields(cls: "type[Rules]") -> "type[Rules]":
+    """A dataclass would answer a misspelt field with a bare TypeError."""
+    assign = cls.__init__
+
+    @wraps(assign)
+    def checked(self: "Rules", /, *values: Any, **named: Any) -> None:
+        for name in named:
+            if name not in RULE_FIELDS:
+                raise SevensError(unknown("rule field", name, RULE_FIELDS))
+        assign(self, *values, **named)
+
+    cls.__init__ = checked  # type: ignore[method-assign]
+    return cls
+
+
+@_naming_unknown_fields
 @dataclass(frozen=True)
 class Rules:
     """A variant of Sevens. Every combination of fields is valid; docs/rules.md explains each."""
@@ -48,13 +65,6 @@ class Rules:
     ace_points: int = 1
     rounds: int = 1
     reward: str = "win"
-
-    def __new__(cls, *values: Any, **named: Any) -> "Rules":
-        # The generated __init__ would answer a misspelt field with a bare TypeError.
-        for name in named:
-            if name not in RULE_FIELDS:
-                raise SevensError(unknown("rule field", name, RULE_FIELDS))
-        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         tidy = {
@@ -112,7 +122,8 @@ def rules_from_codes(codes: dict[str, int]) -> Rules:
     values: dict[str, Any] = {
         name: CHOICES[name][code] if name in CHOICES else code for name, code in codes.items()
     }
-    return Rules(**values | {"sevens_first": bool(codes["sevens_first"])})
+    values["sevens_first"] = bool(codes["sevens_first"])
+    return Rules(**values)
 
 
 def describe_rules(rules: Rules) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._core.arrays import Array, Bytes, as_array
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
 from sevens_env._core.errors import IllegalMoveError, SevensError, blaming
 from sevens_env._core.observation import OBSERVATION_SIZE
@@ -33,11 +33,15 @@ def fix_deals(tables: Array, decks: Any, dealers: Any) -> None:
     fixed_dealers = np.empty(0 if dealers is None else count, np.int64)
     fixed_decks = np.empty((0 if decks is None else count, DECK_SIZE), np.int64)
     if dealers is not None:
-        each = _one_or_each("dealers", np.atleast_1d(dealers), count)
+        each = _one_or_each("dealers", np.atleast_1d(as_array(dealers)), count)
         fixed_dealers[:] = [whole_number("dealer", dealer, 0, last_seat) for dealer in each]
     if decks is not None:
         checked = []
-        for row, deck in enumerate(_one_or_each("decks", np.atleast_2d(np.array(decks, object)), count)):
+        listed = np.atleast_1d(np.array(decks, object))
+        is_one_deck = not (len(listed) and np.ndim(listed[0]))
+        for row, deck in enumerate(
+            _one_or_each("decks", listed[np.newaxis] if is_one_deck else listed, count)
+        ):
             with blaming(f"table {row}"):
                 checked.append(checked_deck(deck))
         fixed_decks[:] = checked
@@ -70,7 +74,7 @@ def draw_chances(tables: Array, rows: Array) -> Array:
 
 
 def checked_actions(actions: Any, count: int) -> Array:
-    given = np.asarray(actions)
+    given = as_array(actions)
     if given.shape != (count,) or given.dtype.kind not in "iu":
         raise IllegalMoveError(
             f"actions must be {count} integers, one for each table, not {given.dtype} of shape {given.shape}"

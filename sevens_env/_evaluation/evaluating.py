@@ -51,8 +51,9 @@ def evaluate(
     """A `Result` for each opponent and agent. Each deal is played once from every seat.
 
     Agents after the first also get their paired difference from it. With `precision`, play stops once each
-    win rate's interval (each difference's, for several agents) is within ± that, or at `games`. With `history`,
-    a run folder stands for all its checkpoints. `records` is a folder for the first `record_games` games.
+    win rate's interval (each difference's, for several agents) is within ± that, or at `games`. With
+    `history`, a run folder stands for all its checkpoints. `records` is a folder for the first
+    `record_games` games.
     """
     deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     if precision is not None:

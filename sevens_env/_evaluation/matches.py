@@ -59,10 +59,10 @@ class Deals:
         try:
             play_on(tables, np.arange(len(tables)), rewards, agents, lineups, watch=watch)
         except AgentError as error:
-            deal, rotation = divmod(error._row, players)
+            table, (deal, rotation) = tables[error._row], divmod(error._row, players)
             where = (
-                f"Seed {self.seed}, deal {numbers[deal]}, rotation {rotation}, seat {tables['seat'][error._row]}, "
-                f"round {tables['round'][error._row] + 1} ({describe_rules(self.rules)})."
+                f"Seed {self.seed}, deal {numbers[deal]}, rotation {rotation}, seat {table['seat']}, "
+                f"round {table['round'] + 1} ({describe_rules(self.rules)})."
             )
             error.args = (f"{error} {where}",)
             raise

@@ -66,7 +66,7 @@ def _as_csv(report: Report) -> str:
     ratings = {each.agent: vars(each) for each in report.ratings} if isinstance(report, Tournament) else {}
     rows = [dict(_columns(result.to_dict() | ratings.get(result.agent, {}))) for result in _results(report)]
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(max(rows, key=len)))
+    writer = csv.DictWriter(text, dict.fromkeys(name for row in rows for name in row))
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()

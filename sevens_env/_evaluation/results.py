@@ -57,6 +57,13 @@ class Result:
     versions: dict[str, str]
     format_version: int = RESULT_FORMAT_VERSION
 
+    def __str__(self) -> str:
+        low, high = self.win_rate_interval
+        return (
+            f"{self.agent} against {self.opponent}: {self.win_rate:.1%} wins [{low:.1%}, {high:.1%}] "
+            f"in {self.games:,} games; par is {self.win_rate_par:.1%}"
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -72,7 +79,7 @@ class Rating:
 
 @dataclass(frozen=True, kw_only=True)
 class Tournament:
-    """`results` is the cross-table, row by row; `ratings` come from `rating_games` at mixed tables, best first."""
+    """`results` is the cross-table, row by row; `ratings`, best first, come from mixed tables."""
 
     results: list[Result]
     ratings: list[Rating]

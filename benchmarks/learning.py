@@ -1,0 +1,114 @@
+"""Time to a competent agent beside stock MaskablePPO, and where training's time and memory go."""
+
+import cProfile
+import pstats
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import gymnasium
+import torch
+from sb3_contrib import MaskablePPO
+
+import sevens_env
+from benchmarks.timing import peak_megabytes, print_table
+from sevens_env.training import train
+
+_GOAL, _SEEDS, _PEER_SECONDS = 0.45, range(3), 90
+
+
+class _Reached(Exception):
+    pass
+
+
+def _win_rate(agent: Path) -> float:
+    return sevens_env.evaluate(agent, "random", games=8000, threads=1)[0].win_rate
+
+
+def _ours(seed: int, folder: Path) -> float:
+    """The quick config on one thread, set-up and a save after each update included, but not the checks."""
+    started, checking = time.perf_counter(), 0.0
+
+    def check(*_: Any) -> None:
+        nonlocal checking
+        paused = time.perf_counter()
+        reached = _win_rate(folder) >= _GOAL
+        checking += time.perf_counter() - paused
+        if reached:
+            raise _Reached
+
+    try:
+        train(out=folder, seed=seed, threads=1, save_every_seconds=0, progress=check)
+    except _Reached:
+        return time.perf_counter() - started - checking
+    return float("inf")
+
+
+def _stock(seed: int, folder: Path) -> tuple[float, float]:
+    """Seconds to the goal, or to the cap, and the last win rate."""
+    model = MaskablePPO("MlpPolicy", gymnasium.make("sevens_env:Sevens-v0", opponents="random"), seed=seed)
+    spent = win_rate = 0.0
+    while spent < _PEER_SECONDS and win_rate < _GOAL:
+        started = time.perf_counter()
+        model.learn(4096, reset_num_timesteps=False)
+        spent += time.perf_counter() - started
+        model.save(folder / "stock.zip")
+        win_rate = _win_rate(folder / "stock.zip")
+    return spent, win_rate
+
+
+def _race(folder: Path) -> None:
+    ours, stock = zip(
+        *((_ours(seed, folder / str(seed)), _stock(seed, folder)) for seed in _SEEDS), strict=True
+    )
+    stock_seconds, stock_rate = map(median, zip(*stock, strict=True))
+    bound = "" if stock_rate >= _GOAL else "over "
+    row = [
+        f"{median(ours):.1f}",
+        f"{bound}{stock_seconds:.0f} (at {stock_rate:.0%})",
+        f"{bound}{stock_seconds / median(ours):.0f}",
+    ]
+    print_table(
+        f"Seconds to {_GOAL:.0%} wins against random", ["`sevens train`", "stock MaskablePPO", "ratio"], [row]
+    )
+
+
+def _breakdown(folder: Path, steps: int = 2_000_000) -> None:
+    with cProfile.Profile() as profile:
+        train(out=folder, steps=steps, threads=1, evaluations=1, evaluation_games=4)
+    calls = pstats.Stats(profile).stats.items()  # type: ignore[attr-defined]
+
+    def seconds(file: str, *names: str) -> float:
+        return sum(times[3] for (path, _, name), times in calls if path.endswith(file) and name in names)
+
+    total, learning = seconds("_learner.py", "update"), seconds("ppo_mask.py", "train")
+    inference = seconds("compiled_moves.py", "scores", "_pick")
+    engine = seconds("kernels.py", "observe", "queue_movers", "take_turns", "draw_chances", "start_matches")
+    shares = [
+        f"{part / total:.0%}" for part in (engine, inference, learning, total - engine - inference - learning)
+    ]
+    script = "import tempfile; from sevens_env.training import train; train(out=tempfile.mkdtemp(dir={!r}), steps={})"
+    peaks = [
+        f"{peak_megabytes(script.format(str(folder), count)):.0f}" for count in (steps // 4, 5 * steps // 2)
+    ]
+    headings = [
+        "decisions/s",
+        "engine",
+        "inference",
+        "learning",
+        "other",
+        "peak MiB, 0.5M steps",
+        "peak MiB, 5M steps",
+    ]
+    print_table("Training, on one thread", headings, [[f"{steps / total:,.0f}", *shares, *peaks]])
+
+
+def run() -> None:
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        train(out=folder / "warm-up", steps=64, evaluation_games=4)
+        _race(folder)
+        _breakdown(folder / "profiled")

@@ -1,0 +1,51 @@
+"""Interleaved timing, so that a noisy machine slows every contestant alike."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from statistics import median
+
+# Does a little work, and returns the steps taken and the seconds that count.
+Work = Callable[[], tuple[int, float]]
+
+
+def timed(steps: Callable[[], int]) -> Work:
+    def work() -> tuple[int, float]:
+        started = time.perf_counter()
+        return steps(), time.perf_counter() - started
+
+    return work
+
+
+def rates(contestants: Sequence[Work], rounds: int = 9, seconds: float = 0.4) -> list[float]:
+    """Each one's median steps a second. A first, untimed call leaves compilation out."""
+    for work in contestants:
+        work()
+    samples: list[list[float]] = [[] for _ in contestants]
+    for _ in range(rounds):
+        for work, sample in zip(contestants, samples, strict=True):
+            steps, spent = 0, 0.0
+            while spent < seconds:
+                more, took = work()
+                steps, spent = steps + more, spent + took
+            sample.append(steps / spent)
+    return [median(sample) for sample in samples]
+
+
+def in_new_process(script: str, env: dict[str, str] | None = None) -> str:
+    return subprocess.run(
+        [sys.executable, "-c", script], env=env, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def peak_megabytes(script: str) -> float:
+    """A new process's peak resident memory, on Linux."""
+    report = "\nprint(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
+    return int(in_new_process(script + report).split()[-1]) / 1024
+
+
+def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n## {title}\n")
+    for row in (headings, ["---"] * len(headings), *rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

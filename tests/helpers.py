@@ -1,0 +1,86 @@
+"""Positions, processes and opponents that several test files use."""
+
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from sevens_env import Game, Rules, Tables, card_id, load_agent
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = Path(__file__).parent / "samples"
+PRESETS = ["indian", "fan-tan", "casual", "points", "stops"]
+
+
+def ids(names):
+    return [card_id(name) for name in names.split()]
+
+
+def deck_with(*hands, players=4):
+    """A deck that, dealt by the last seat, gives the first seats these cards among others."""
+    wanted = [ids(hand) for hand in hands] + [[] for _ in range(players - len(hands))]
+    rest = [card for card in range(52) if not any(card in hand for hand in wanted)]
+    return [(wanted[position % players] or rest).pop() for position in range(52)]
+
+
+def random_rules(chance):
+    return Rules(
+        players=chance.randint(3, 8),
+        opening=chance.choice(["7H", "7D", "any"]),
+        sevens_first=chance.choice([True, False]),
+        ace=chance.choice(["high", "low"]),
+        build=chance.choice(["both", "up"]),
+        scoring=chance.choice(["cards", "pips", "chips"]),
+        ace_points=chance.choice([1, 11, 15]),
+        rounds=chance.choice([1, 1, 2, 3]),
+        reward=chance.choice(["win", "rank", "score"]),
+    )
+
+
+def play_randomly(game, turns=10**6, seed=0):
+    chance = random.Random(seed)
+    while turns and not game.over:
+        game.play(chance.choice(game.legal_actions()))
+        turns -= 1
+    return game
+
+
+def mid_game(seed):
+    chance = random.Random(seed)
+    rules = random_rules(chance)
+    game = play_randomly(Game(rules, seed), chance.randrange(45 * rules.rounds), seed)
+    return mid_game(seed + 10_000) if game.over else game
+
+
+def positions(variants=24, each=8):
+    """Observations and masks from all stages of many variants."""
+    observations, masks = [], []
+    for seed in range(variants):
+        tables, agent = Tables(each, random_rules(random.Random(seed)), seed), load_agent("random", seed)
+        for _ in range(3 * seed):
+            tables.step(agent.act(tables.observations, tables.masks))
+        observations.append(tables.observations)
+        masks.append(tables.masks)
+    return np.concatenate(observations), np.concatenate(masks)
+
+
+def python(*arguments, env=None, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=300, env=os.environ | (env or {}), **options
+    )
+
+
+def lowest(observation):
+    return int(np.flatnonzero(observation["action_mask"])[0])
+
+
+def always_pass(observation):
+    return 52
+
+
+def broken(observation):
+    raise KeyError("my bug")

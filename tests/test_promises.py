@@ -1,0 +1,103 @@
+"""What users have written against, or stored, keeps working. The samples may be added to, never changed."""
+
+import hashlib
+import inspect
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import SAMPLES, positions
+
+import sevens_env
+from sevens_env import Game, Rules, load_agent, training
+from sevens_env._agents.exporting import stored_network
+from sevens_env._agents.probes import probes
+from sevens_env._cli.parser import build_parser
+from sevens_env.training._config import read_config
+
+
+def playthrough(rules, seed):
+    env, agent = sevens_env.env(Rules(**rules)), load_agent("heuristic")
+    env.reset(seed=seed)
+    hands = [env.game.hand(seat) for seat in range(env.num_agents)]
+    digest, moves, rewards = hashlib.sha256(), [], dict.fromkeys(env.agents, 0.0)
+    for name in env.agent_iter():
+        seen, reward, terminated, _, _ = env.last()
+        digest.update(seen["observation"].tobytes() + seen["action_mask"].tobytes() + env.state().tobytes())
+        rewards[name] += reward
+        moves += [] if terminated else [agent(seen)]
+        env.step(None if terminated else moves[-1])
+    paid = [round(reward, 9) for reward in rewards.values()]
+    return {
+        "rules": rules,
+        "seed": seed,
+        "hands": hands,
+        "moves": moves,
+        "rewards": paid,
+        "sha256": digest.hexdigest(),
+    }
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+def public_interface():
+    for module in (sevens_env, training):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            is_error = inspect.isclass(value) and issubclass(value, Exception)
+            yield path + (signature(value) if callable(value) and not is_error else "")
+            for member, inner in sorted(vars(value).items()) if inspect.isclass(value) else []:
+                method = getattr(value, member)
+                if not member.startswith("_") and (inspect.isroutine(method) or isinstance(inner, property)):
+                    yield f"{path}.{member}" + (signature(method) if callable(method) else "")
+    for name, command in build_parser()._subparsers._group_actions[0].choices.items():
+        yield " ".join(
+            ["sevens", name, *(flag for action in command._actions[1:] for flag in action.option_strings)]
+        )
+
+
+def test_the_public_names_and_signatures_are_as_promised():
+    assert list(public_interface()) == (SAMPLES / "public-interface.txt").read_text().splitlines()
+    assert {name for name in vars(sevens_env) if name[0] != "_"} <= {
+        *sevens_env.__all__,
+        "training",
+        "configs",
+        "checkpoints",
+    }
+
+
+@pytest.mark.parametrize("line", (SAMPLES / "playthroughs-v1.jsonl").read_text().splitlines(), ids=range(8))
+def test_a_seed_gives_the_stored_deals_observations_and_rewards(line):
+    stored = json.loads(line)
+    assert playthrough(stored["rules"], stored["seed"]) == stored
+
+
+def test_the_moves_networks_features_are_unchanged():
+    digest = hashlib.sha256(b"".join(np.asarray(part, "<i4").tobytes() for part in probes())).hexdigest()
+    assert digest == "c77a7d756d2400b3c5aa7f1dcdd5a49833b1fdde39de4c875462104c9c6c717a"
+
+
+@pytest.mark.parametrize("name", ["agent-v1.safetensors", "agent-v1.onnx"])
+def test_a_version_1_agent_gives_its_stored_probabilities(name):
+    stored = np.load(SAMPLES / "agent-v1-probabilities.npy")
+    assert load_agent(SAMPLES / name).probabilities(*positions(each=2)) == pytest.approx(stored, abs=1e-5)
+
+
+def test_version_1_rules_configs_and_records_open():
+    rules = Rules(5, "7D", False, "low", "both", "pips", 15, 2, "rank")
+    game, config = Game.load(SAMPLES / "record-v1.json"), read_config(SAMPLES / "config-v1.toml")
+    assert Rules.load(SAMPLES / "rules-v1.toml") == game.rules == rules
+    assert (game.over, game.scores) == (True, [48, 20, 56, 65, 35])
+    assert (config.steps, config.widths, config.tables[1].rounds) == (8000, (4, 3), [5])
+
+
+def test_a_version_1_run_resumes(tmp_path):
+    run = shutil.copytree(SAMPLES / "run-v1", tmp_path / "run")
+    started = []
+    agent = training.train(out=run, resume=True, progress=lambda done, *_: started.append(done))
+    assert (started[0], stored_network(agent)[1].origin["steps"]) == (5120, 8000)
+    assert [each["steps"] for each in json.loads((run / "evaluations.json").read_text())] == [4096, 8000]

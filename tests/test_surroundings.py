@@ -1,0 +1,65 @@
+"""Workers, caches and terminals that are not as a developer has them."""
+
+import multiprocessing
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from helpers import python
+
+from sevens_env import Tables, evaluate
+
+STEP = "import sevens_env; t = sevens_env.Tables(2, seed=0); t.step([31, 31]); print(t.seats.tolist())"
+
+
+def threaded_work(seed):
+    tables = Tables(64, seed=seed, threads=2)
+    tables.step([31] * 64)
+    return tables.seats.tolist(), evaluate("champion", "random", games=9000, seed=seed, threads=2)[0].win_rate
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_give_the_parents_results_after_it_has_used_threads(method):
+    expected = [threaded_work(seed) for seed in range(2)]
+    with multiprocessing.get_context(method).Pool(2) as pool:
+        assert pool.map_async(threaded_work, range(2)).get(timeout=120) == expected
+
+
+def test_several_processes_compile_at_once_and_leave_a_cache_that_works(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    outputs = [
+        done.stdout for done in ThreadPoolExecutor(3).map(lambda _: python("-c", STEP, env=cache), range(3))
+    ]
+    cached = python("-c", STEP, env=cache | {"NUMBA_DEBUG_CACHE": "1"}).stdout
+    assert outputs == [cached.splitlines(keepends=True)[-1]] * 3
+    assert "data loaded" in cached
+    assert "data saved" not in cached
+
+
+def test_importing_loads_nothing_heavy():
+    heavy = "{'torch', 'numba', 'scipy', 'pydantic', 'PIL', 'pygame', 'matplotlib', 'rich'}"
+    script = f"import sys, sevens_env._cli.main; e = sevens_env.env(); e.reset(); e.step(31); print({heavy} & set(sys.modules))"
+    assert python("-c", script).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("command", [["play", "--names", "Zoë"], ["evaluate", "greedy", "--games", "8"]])
+def test_an_ascii_terminal_works(command):
+    done = python(
+        "-m",
+        "sevens_env",
+        *command,
+        input="7♥\nscore\n",
+        env={"PYTHONIOENCODING": "ascii", "FORCE_COLOR": "1"},
+    )
+    assert (done.returncode, done.stdout.isascii(), "Traceback" in done.stderr) == (0, True, False)
+    assert "place" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_the_human_mode_needs_no_display():
+    script = (
+        "import os; [os.environ.pop(name, None) for name in ('DISPLAY', 'WAYLAND_DISPLAY', 'SDL_VIDEODRIVER')]\n"
+        "import sevens_env; e = sevens_env.env(render_mode='human'); e.reset(); e.step(31); print(e.render())"
+    )
+    assert python("-c", script).stdout == "None\n"

@@ -1,0 +1,217 @@
+import errno
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from helpers import SAMPLES, lowest, python
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from sevens_env import SevensError, evaluate, load_agent
+from sevens_env._agents.exporting import stored_network
+from sevens_env.training import exploit, train
+from sevens_env.training._config import overridden, read_config, shipped_configs
+from sevens_env.training._folder import RunFolder
+from sevens_env.training._league import LEARNER, League
+from sevens_env.training._rollouts import _deal
+
+LEAGUE = SAMPLES / "config-v1.toml"
+TINY = {"steps": 2048, "batch": 1024, "evaluations": 1, "evaluation_games": 8, "widths": [8]}
+
+
+class Stop(Exception):
+    pass
+
+
+def stop_at(steps):
+    def progress(done, total, win_rates):
+        if done >= steps:
+            raise Stop
+
+    return progress
+
+
+def state_of(folder):
+    return {
+        name: w.tobytes() for name, w in safetensors.numpy.load_file(folder / "state.safetensors").items()
+    }
+
+
+@pytest.fixture(scope="module")
+def whole_run(tmp_path_factory):
+    return train(LEAGUE, out=tmp_path_factory.mktemp("whole")).parent
+
+
+def test_a_short_run_beats_random_by_more_than_chance_can(tmp_path):
+    agent = train(out=tmp_path, steps=200_000, batch=8192, evaluations=1, evaluation_games=8)
+    assert evaluate(agent, "random", games=8000)[0].win_rate_interval[0] > 0.42
+
+
+def test_a_run_folder_holds_its_config_logs_curve_and_agents(whole_run):
+    assert read_config(whole_run / "config.toml") == read_config(LEAGUE)
+    assert json.loads((whole_run / "versions.json").read_text())["torch"] == torch.__version__
+    assert (whole_run / "learning-curve.png").read_bytes().startswith(b"\x89PNG")
+    logged = EventAccumulator(str(whole_run / "tensorboard")).Reload().Scalars("win_rate/random")
+    evaluations = json.loads((whole_run / "evaluations.json").read_text())
+    assert [event.value for event in logged] == pytest.approx([each["win_rate"] for each in evaluations])
+    best = max(evaluations, key=lambda each: each["reward"])["steps"]
+    assert stored_network(whole_run / "best.safetensors")[1].origin["steps"] == best
+    assert [result.steps for result in evaluate(whole_run, "random", games=4, history=True)] == [4096, 8000]
+
+
+def test_another_seed_gives_other_weights(whole_run, tmp_path):
+    assert state_of(train(LEAGUE, out=tmp_path, seed=9).parent) != state_of(whole_run)
+
+
+def test_a_resumed_run_ends_with_the_same_weights_optimiser_and_league(whole_run, tmp_path):
+    with pytest.raises(Stop):
+        train(LEAGUE, out=tmp_path, progress=stop_at(5000))
+    train(out=tmp_path, resume=True)
+    assert state_of(tmp_path) == state_of(whole_run)
+    assert {name.split("/")[0] for name in state_of(tmp_path)} == {"network", "optimizer", "snapshot"}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_resumes_to_the_same_weights(stop, whole_run, tmp_path):
+    command = [sys.executable, "-m", "sevens_env", "train", LEAGUE, "--out", tmp_path]
+    restore_interrupts = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=restore_interrupts
+    ) as process:
+        while not (tmp_path / "checkpoints").exists() and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(stop)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode in (-signal.SIGKILL, 130)
+    train(LEAGUE, out=tmp_path, resume=True)
+    assert state_of(tmp_path) == state_of(whole_run)
+
+
+@pytest.mark.parametrize("writes", [2, 3, 10, 11, 14])
+def test_a_full_disk_leaves_a_run_that_resumes(writes, whole_run, tmp_path, monkeypatch):
+    write_bytes, left = Path.write_bytes, iter(range(writes))
+
+    def fill_up(path, content):
+        if next(left, None) is None:
+            write_bytes(path, content[:100])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_bytes(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", fill_up)
+        with pytest.raises(SevensError, match="No space left"):
+            train(LEAGUE, out=tmp_path)
+    train(out=tmp_path, resume=True)
+    assert state_of(tmp_path) == state_of(whole_run)
+
+
+def test_a_run_is_never_overwritten_by_accident(whole_run, tmp_path):
+    before = state_of(whole_run)
+    for options, message in [
+        ({}, "already holds a run"),
+        ({"resume": True, "seed": 5}, "another seed"),
+        ({"resume": True, "players": 7}, "another tables"),
+        ({"resume": True, "steps": 10}, "already taken"),
+    ]:
+        with pytest.raises(SevensError, match=message):
+            train(out=whole_run, **options)
+    with RunFolder(whole_run).claimed(), pytest.raises(SevensError, match="another process"):
+        train(out=whole_run, resume=True)
+    assert state_of(whole_run) == before
+    with pytest.raises(SevensError, match="no run to resume"):
+        train(out=tmp_path, resume=True)
+    (tmp_path / "agent.safetensors").touch()
+    with pytest.raises(SevensError, match="could overwrite"):
+        train(out=tmp_path)
+
+
+def test_divergence_stops_the_run_with_the_last_good_state(tmp_path):
+    with pytest.raises(SevensError, match="non-finite"):
+        train(out=tmp_path, learning_rate=1e30, **TINY)
+    assert load_agent(tmp_path)._network.is_sound
+    assert stored_network(train(out=tmp_path, resume=True, learning_rate=0.001))[1].origin["steps"] == 2048
+
+
+def test_a_run_can_start_from_an_exported_agent(tmp_path):
+    agent = train(out=tmp_path, start_from="champion", learning_rate=0, final_learning_rate=0, **TINY)
+    for name, weights in stored_network("champion")[0].tensors.items():
+        assert np.array_equal(stored_network(agent)[0].tensors[name], weights)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"learning_rat": 1}, "did you mean 'learning_rate'"),
+        ({"opponents": {"heuristc": 1}}, "did you mean 'heuristic'"),
+        ({"opponents": {"self": 0}}, "above zero"),
+        ({"players": 9}, "3 to 8"),
+        ({"device": "cuda:99"}, "CUDA devices"),
+        ({"start_from": "random"}, "holds no network"),
+    ],
+)
+def test_a_bad_config_is_refused_before_anything_is_saved(options, message, tmp_path):
+    with pytest.raises(SevensError, match=message):
+        train(out=tmp_path, **options)
+    assert not (tmp_path / "config.toml").exists()
+
+
+def test_tables_and_opponents_are_drawn_in_the_configs_shares():
+    mixes = [{"players": [3, 8], "weight": 3}, {"rules": "points"}]
+    config = overridden(read_config("quick"), None, {"tables": mixes, "opponents": {"self": 1, "greedy": 1}})
+    random = np.random.default_rng(0)
+    tables = _deal(config.tables, 50_000, random)
+    assert np.bincount(tables["players"], tables["rounds"])[[3, 4, 8]] / tables[
+        "rounds"
+    ].sum() == pytest.approx([3 / 8, 1 / 4, 3 / 8], abs=0.01)
+    seats = (League(config, {}).lineups(np.full(50_000, 4), random)[:, :4] == LEARNER).sum(axis=1)
+    assert set(seats) == {1, 4}
+    assert seats[seats == 4].sum() / seats.sum() == pytest.approx(0.5, abs=0.01)
+
+
+def test_every_shipped_config_reads():
+    assert {"quick", "champion", "exploit"} <= {name for name in shipped_configs() if read_config(name).steps}
+
+
+def test_two_ranks_share_weights_but_not_deals_and_one_writes(tmp_path):
+    # Started with torchrun's variables. The store is ours, since torchrun's listens on every interface.
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = listener.getsockname()[1]
+    store = torch.distributed.TCPStore("127.0.0.1", port, is_master=True, master_listen_fd=listener.detach())
+    shared = {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(store.port),
+        "WORLD_SIZE": "2",
+        "TORCHELASTIC_USE_AGENT_STORE": "True",
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    }
+
+    def run(rank):
+        return python(
+            Path(__file__).with_name("rank_probe.py"), LEAGUE, tmp_path, env=shared | {"RANK": str(rank)}
+        )
+
+    for done in ThreadPoolExecutor(2).map(run, range(2)):
+        assert done.returncode == 0, done.stderr
+    first, second = (json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in range(2))
+    assert first["weights"] == second["weights"]
+    assert len(set(first["weights"])) == len(first["weights"]) == 8
+    assert not set(first["deals"]) & set(second["deals"])
+    assert (first["writes"] > 0, second["writes"]) == (True, 0)
+
+
+def test_exploit_finds_a_large_gain_against_greedy_from_nothing():
+    result = exploit("greedy", steps=600_000, games=8000, start_from="")
+    assert result.win_rate_interval[0] - result.win_rate_par > 0.15
+
+
+def test_exploit_takes_a_callable(tmp_path):
+    assert exploit(lowest, steps=64, games=8, players=3, out=tmp_path).opponent == "lowest"
+    assert stored_network(tmp_path)[1].origin["steps"] == 64
