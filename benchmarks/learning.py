@@ -89,10 +89,8 @@ def _breakdown(folder: Path, steps: int = 2_000_000) -> None:
     shares = [
         f"{part / total:.0%}" for part in (engine, inference, learning, total - engine - inference - learning)
     ]
-    script = "import tempfile; from sevens_env.training import train; train(out=tempfile.mkdtemp(dir={!r}), steps={})"
-    peaks = [
-        f"{peak_megabytes(script.format(str(folder), count)):.0f}" for count in (steps // 4, 5 * steps // 2)
-    ]
+    script = "from sevens_env.training import train; train(out='{0}/{1}', steps={1})"
+    peaks = [f"{peak_megabytes(script.format(folder, count)):.0f}" for count in (steps // 4, 5 * steps // 2)]
     headings = [
         "decisions/s",
         "engine",

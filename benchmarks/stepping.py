@@ -1,4 +1,4 @@
-"""Steps a second under random legal play, beside other card games."""
+"""Steps a second under random legal play, beside other card games. A step is a player's move."""
 
 import random
 import time
@@ -24,7 +24,7 @@ def aec_loop(env: Any) -> Work:
         for _ in env.agent_iter():
             seen, _, terminated, truncated, _ = env.last()
             env.step(None if terminated or truncated else random.choice(seen["action_mask"].nonzero()[0]))
-            steps += 1
+            steps += not (terminated or truncated)
         return steps
 
     return timed(play)
@@ -44,16 +44,16 @@ def uno() -> Work:
 
 
 def crazy_eights(observe: bool) -> Work:
-    """Deals and draws count as steps too, which favours the peer."""
     game = pyspiel.load_game("crazy_eights")
 
     def play() -> int:
         steps, state = 0, game.new_initial_state()
         while not state.is_terminal():
-            if observe and not state.is_chance_node():
-                state.observation_tensor()
+            if not state.is_chance_node():
+                steps += 1
+                if observe:
+                    state.observation_tensor()
             state.apply_action(random.choice(state.legal_actions()))
-            steps += 1
         return steps
 
     return timed(play)

@@ -49,9 +49,20 @@ def test_train_export_and_evaluate_work_end_to_end(sevens, tmp_path):
 
 @pytest.mark.parametrize("flag", [["--no-sevens-first"], ["--sevens-first", "False"]])
 def test_every_rule_field_has_a_flag(sevens, flag):
-    flags = "--players 5 --opening 7d --ace LOW --scoring pips --ace-points 15 --rounds 2 --reward rank --build both"
+    flags = "--players 5 --opening 7d --ace LOW --scoring pips --ace-points 15 --rounds 2 --reward rank"
     (result,) = json.loads(
-        sevens("evaluate", "greedy", "--against", "random", "--games", 5, "--json", *flags.split(), *flag).out
+        sevens(
+            "evaluate",
+            "greedy",
+            "--against",
+            "random",
+            "--games",
+            5,
+            "--json",
+            *flags.split(),
+            *flag,
+            "--build=both",
+        ).out
     )
     assert Rules(**result["rules"]) == Rules.load(SAMPLES / "rules-v1.toml")
 

@@ -67,8 +67,8 @@ class Learner:
         network = self._policy.network.to_numpy()
         if not math.isfinite(figures["train/loss"]) or not network.is_sound:
             raise SevensError(
-                f"training diverged after {self.steps:,} steps: the loss or the weights became non-finite or huge. "
-                "The last good state is saved; resume with a lower learning_rate"
+                f"training diverged after {self.steps:,} steps: the loss or the weights became "
+                "non-finite or huge. The last good state is saved; resume with a lower learning_rate"
             )
 
         self.network, self.steps, self.updates = network, self.steps + decisions, self.updates + 1

@@ -84,7 +84,8 @@ def _open(
     for name in _FIXED_FOR_A_RUN:
         if getattr(asked, name) != getattr(stored, name):
             raise SevensError(
-                f"cannot resume {folder.path} with another {name}: give the same config and flags, or only --resume"
+                f"cannot resume {folder.path} with another {name}: "
+                "give the same config and flags, or only --out and --resume"
             )
     journal, state = folder.read_state(asked) or (Journal(), starting_point(asked)[1])
     if asked.steps < journal.steps:
@@ -126,7 +127,7 @@ def run_to_end(
 
 @contextmanager
 def _one_torch_thread() -> Iterator[None]:
-    """The network is too small to share out, and torch's idle threads spin on the cores that playouts need."""
+    """The network is too small to share out, and torch's idle threads spin on the playouts' cores."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -1,5 +1,6 @@
 """The PettingZoo AEC environment."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pettingzoo import AECEnv
@@ -10,6 +11,7 @@ from sevens_env._core.arrays import Array, Bytes
 from sevens_env._core.errors import IllegalMoveError, SevensError, unknown
 from sevens_env._core.game import Game
 from sevens_env._core.rules import RulesLike, resolve_rules
+from sevens_env._core.scoring import standing
 from sevens_env._core.values import whole_number
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
@@ -81,20 +83,35 @@ class SevensEnv(AECEnv):  # type: ignore[misc]
             raise SevensError(unknown("agent", agent, self._seats))
         return self.game._observe(self._seats[agent])
 
-    def agent_iter(self, max_iter: int = 2**63) -> Any:
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         if self._game is None:
             raise SevensError(NOT_RESET)
-        return super().agent_iter(max_iter)
+        return self._turns(max_iter)
+
+    def _turns(self, left: int) -> Iterator[str]:
+        while self.agents and left > 0:
+            left -= 1
+            yield self.agent_selection
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, int]]:
-        if not self.agents:
+        if self._game is None:
             raise SevensError(NOT_RESET)
-        return super().last(observe)
+        agent = self.agent_selection
+        try:
+            return (
+                self._game._observe(self._seats[agent]) if observe else None,
+                self._cumulative_rewards[agent],
+                self.terminations[agent],
+                self.truncations[agent],
+                self.infos[agent],
+            )
+        except KeyError:  # every seat has left
+            raise SevensError(NOT_RESET) from None
 
     def step(self, action: Any) -> None:
-        if not self.agents:
+        if self._game is None or not self.agents:
             raise SevensError(NOT_RESET)
-        agent, game = self.agent_selection, self.game
+        agent, game = self.agent_selection, self._game
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
                 raise IllegalMoveError(f"the match is over for {agent}, so its only action is None")
@@ -126,4 +143,4 @@ class SevensEnv(AECEnv):  # type: ignore[misc]
 
 
 def final_info(game: Game, seat: int) -> dict[str, int]:
-    return {"score": game.scores[seat], "place": game.places[seat]}
+    return {"score": game._table.totals[seat], "place": standing(game._table, seat)[0]}

@@ -97,8 +97,7 @@ class SeatBatch:
     def results(self, rows: Array) -> tuple[Array, Array]:
         """The learner's scores and places."""
         tables, at_seats = take(self._tables, rows), (np.arange(len(rows)), self._seats[rows])
-        places, sharing = np.empty((2, len(rows), self.rules.players), np.int64)
-        kernels.standings(tables, places, sharing)
+        places, _ = batch.standings(tables, self.rules.players)
         return tables["totals"][at_seats].astype(np.int64), places[at_seats]
 
     def view(self, row: int) -> tuple[Game, int]:
@@ -128,10 +127,8 @@ class SeatBatch:
         self._is_ready = True
 
     def _replace_illegal(self, moves: Array, rows: Array) -> Array:
-        legal = np.empty(len(rows), np.int64)
-        kernels.list_legal(self._tables, rows, legal)
-        for index in np.flatnonzero(self._is_choiceless[rows]):
-            kernels.list_legal(self._first_turns, rows[index : index + 1], legal[index : index + 1])
+        legal, waiting = batch.legal_actions(self._tables, rows), self._is_choiceless[rows]
+        legal[waiting] = batch.legal_actions(self._first_turns, rows[waiting])
         outside = (moves < 0) | (moves > PASS)
         illegal = outside | (legal >> moves.clip(0, PASS) & 1 == 0)
         if not illegal.any():

@@ -90,6 +90,8 @@ def lowest_card(cards: CardSet) -> int:
 
 @shared
 def nth_card(cards: CardSet, index: int) -> int:
-    for _ in range(index):
+    for step in range(3):  # the usual cases, without a branch to mispredict
+        cards &= cards - (step < index)
+    for _ in range(index - 3):
         cards &= cards - 1
     return lowest_card(cards)

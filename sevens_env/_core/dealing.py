@@ -1,7 +1,7 @@
 """Dealing a round, and redealing the cards that one seat cannot see."""
 
 from sevens_env._core.cards import ALL_CARDS, DECK_SIZE, CardSet, count_cards, lowest_card, nth_card
-from sevens_env._core.chance import advanced, below, branch
+from sevens_env._core.chance import advanced, below, branch, scrambled
 from sevens_env._core.legality import fitting_cards
 from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY
 from sevens_env._core.shared import shared
@@ -9,6 +9,7 @@ from sevens_env._core.table import Table
 
 # The tightest real position (8 cards for 8 places) succeeds once in about 400 tries.
 _REDEAL_TRIES = 50_000
+_CARDS_A_DRAW, _FRACTION = 4, 2**56 - 1
 
 
 @shared
@@ -36,14 +37,16 @@ def start_match(table: Table) -> None:
 @shared
 def deal_round(table: Table) -> None:
     # Shuffling who gets each card is the same as shuffling the deck, and needs no deck.
-    chance, seat, players, dealt_to = table.deal_chance, int(table.dealer), table.players, table.dealt_to
-    for card in range(DECK_SIZE):
-        seat = seat_after(seat, players)
-        chance = advanced(chance)
-        other = below(chance, card + 1)
-        dealt_to[card] = dealt_to[other]
-        dealt_to[other] = seat
-    table.deal_chance = chance
+    seat, players, dealt_to = int(table.dealer), table.players, table.dealt_to
+    for first in range(0, DECK_SIZE, _CARDS_A_DRAW):
+        table.deal_chance = advanced(table.deal_chance)
+        draw = scrambled(table.deal_chance) >> 6  # a fraction of 56 bits, spent a digit at a time
+        for card in range(first, first + _CARDS_A_DRAW):
+            seat = seat + 1 if seat + 1 < players else 0
+            draw = (draw & _FRACTION) * (card + 1)
+            other = draw >> 56
+            dealt_to[card] = dealt_to[other]
+            dealt_to[other] = seat
     start_round(table)
 
 
@@ -68,8 +71,9 @@ def start_round(table: Table) -> None:
     for seat in range(MAX_PLAYERS):
         table.lacks[seat] = 0
         table.passes[seat] = 0
+    played_by = table.played_by
     for card in range(DECK_SIZE):
-        table.played_by[card] = 0
+        played_by[card] = 0
     table.layout = 0
     table.fitting = fitting_cards(table)
     _pick_up_hands(table)
@@ -81,11 +85,11 @@ def start_round(table: Table) -> None:
 
 @shared
 def _pick_up_hands(table: Table) -> None:
-    hands, dealt_to, unplayed = table.hands, table.dealt_to, ~table.layout
+    hands, dealt_to, unplayed = table.hands, table.dealt_to, ALL_CARDS ^ table.layout
     for seat in range(MAX_PLAYERS):
         hands[seat] = 0
     for card in range(DECK_SIZE):
-        hands[dealt_to[card]] |= (1 << card) & unplayed
+        hands[dealt_to[card] & 7] |= (1 << card) & unplayed  # a known range spares numba's index check
 
 
 @shared

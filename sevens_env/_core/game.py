@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevens_env._core.arrays import Bytes
-from sevens_env._core.cards import ACTIONS, CardSet, cards_in, checked_deck
+from sevens_env._core.cards import ACTIONS, cards_in, checked_deck
 from sevens_env._core.chance import branch, stream
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.decoding import table_seen_in
@@ -17,7 +17,8 @@ from sevens_env._core.observation import (
     OBSERVATION_SIZE,
     STATE_SIZE,
     write_mask,
-    write_observation,
+    write_play,
+    write_round,
     write_state,
 )
 from sevens_env._core.refusals import broken_rule, checked_action
@@ -65,6 +66,13 @@ class Game:
         self._moves = bytearray()
         self._last_mover = 0
         self._has_history = True
+        self._reread_table()
+
+    def _reread_table(self) -> None:
+        """Renew what is cached about the table, after anything but an ordinary turn has changed it."""
+        self._legal = 0 if self._table.over else legal_actions(self._table)
+        # The parts of each seat's observation that hold for a round, written when first asked for.
+        self._round_views: list[bytearray | None] = [None] * self._rules.players
 
     @classmethod
     def _at(cls, rules: Rules, table: Table) -> "Game":
@@ -125,22 +133,25 @@ class Game:
 
     def legal_actions(self) -> list[int]:
         """Sorted card ids; `[PASS]` when the mover is stuck, and `[]` when the match is over."""
-        return cards_in(self._legal())
+        return cards_in(self._legal)
 
     def play(self, action: int) -> list[float]:
         """Take the mover's turn, and return the reward that it pays to each seat."""
-        table = self._table
-        action = checked_action(action)
-        if table.over:
-            raise IllegalMoveError("the match is over, so no move is legal")
-        if not legal_actions(table) >> action & 1:
+        table, action = self._table, checked_action(action)
+        if not self._legal >> action & 1:
+            if table.over:
+                raise IllegalMoveError("the match is over, so no move is legal")
             raise IllegalMoveError(f"player_{table.seat} {broken_rule(table, action)}")
         rewards = [0.0] * table.players
         self._last_mover, round_before = table.seat, table.round
-        take_turn(table, action, rewards)
         self._moves.append(action)
-        if table.round != round_before:
+        take_turn(table, action, rewards)
+        if table.round == round_before and not table.over:
+            self._legal = legal_actions(table)
+            return rewards
+        if not table.over:
             self._deals.append(Deal(table.dealer, bytes(table.dealt_to), len(self._moves)))
+        self._reread_table()
         return rewards
 
     def observe(self, seat: int) -> dict[str, Bytes]:
@@ -148,8 +159,9 @@ class Game:
         return self._observe(self._checked_seat(seat))
 
     def copy(self) -> "Game":
-        twin = Game.__new__(Game)
-        vars(twin).update(vars(self), _table=self._table.copy(), _deals=self._deals[:], _moves=self._moves[:])
+        twin = Game._at(self._rules, self._table.copy())
+        twin._deals, twin._moves = self._deals[:], self._moves[:]
+        twin._last_mover, twin._has_history = self._last_mover, self._has_history
         return twin
 
     __copy__ = copy
@@ -160,23 +172,26 @@ class Game:
         seed_table(twin._table, stream(seed))
         if not redeal(twin._table, self._checked_seat(seat)):
             raise SevensError("no deal agrees with this observation's hand sizes and deductions")
+        twin._reread_table()
         twin._deals[-1] = twin._deals[-1]._replace(dealt_to=bytes(twin._table.dealt_to))
         return twin
 
     def _checked_seat(self, seat: int) -> int:
-        if type(seat) is int and 0 <= seat < self._rules.players:
-            return seat
         return whole_number("seat", seat, 0, self._rules.players - 1)
 
-    def _legal(self) -> CardSet:
-        return 0 if self._table.over else legal_actions(self._table)
-
     def _observe(self, seat: int) -> dict[str, Bytes]:
-        observation, mask = bytearray(OBSERVATION_SIZE), bytearray(ACTIONS)
-        write_observation(observation, self._table, seat)
-        if seat == self._table.seat:
-            write_mask(mask, self._legal())
-        return {"observation": np.frombuffer(observation, _INT8), "action_mask": np.frombuffer(mask, _INT8)}
+        table, observation, mask = self._table, self._round_views[seat], bytearray(ACTIONS)
+        if observation is None:
+            observation = self._round_views[seat] = bytearray(OBSERVATION_SIZE)
+            write_round(observation, table, seat)
+        observation = observation.copy()
+        write_play(observation, table, seat)
+        if seat == table.seat:
+            write_mask(mask, self._legal)
+        return {
+            "observation": np.ndarray(OBSERVATION_SIZE, _INT8, observation),
+            "action_mask": np.ndarray(ACTIONS, _INT8, mask),
+        }
 
     def _state(self) -> Bytes:
         state = bytearray(STATE_SIZE)

@@ -4,9 +4,9 @@ from types import MappingProxyType
 
 import numpy as np
 
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, count_cards, lowest_card
+from sevens_env._core.cards import DECK_SIZE, CardSet, lowest_card
 from sevens_env._core.legality import fitting_cards, row_end
-from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
+from sevens_env._core.rules import CHIPS, MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
 from sevens_env._core.scoring import pot
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
@@ -58,28 +58,63 @@ STATE_LOW = np.array(_low + [0] * DECK_SIZE, np.int8)
 STATE_HIGH = np.array(_high + [MAX_PLAYERS] * DECK_SIZE, np.int8)
 
 _DIGITS_TO_BYTES = bytes.maketrans(b"01", b"\0\1")
-_SEEN_FROM = {
-    (observer, players): bytes([0, *((seat - observer) % players + 1 for seat in range(players))]).ljust(256)
-    for players in range(MIN_PLAYERS, MAX_PLAYERS + 1)
-    for observer in range(players)
-}
+_ABOVE_THE_DECK = 1 << DECK_SIZE  # keeps a set's leading zeros in bin()
+_IS_PLAYED = b"\0".ljust(256, b"\1")
+_ENDS = [[[row_end(card, ace, build) for card in range(DECK_SIZE)] for build in range(2)] for ace in range(2)]
 
 
-# These three have compiled twins in the engine: Python is quick with whole strings, and numba with loops.
-def write_cards(out: bytearray, start: int, cards: CardSet) -> None:
-    out[start : start + DECK_SIZE] = bin(cards | 1 << ACTIONS)[:3:-1].encode().translate(_DIGITS_TO_BYTES)
+def _outlook(observer: int, players: int) -> tuple[bytes, list[tuple[int, int, int, int]]]:
+    """How `played_by` reads from a seat, and where each seat's size, passes and lacks are written."""
+    positions = [(seat - observer) % players for seat in range(players)]
+    places = [
+        (seat, HAND_SIZES + at, PASSES + at, LACKS + ROW_ENDS * at) for seat, at in enumerate(positions)
+    ]
+    return bytes([0, *(at + 1 for at in positions)]).ljust(256), places
+
+
+_OUTLOOKS = [
+    [_outlook(observer, players) for observer in range(players)] for players in range(MAX_PLAYERS + 1)
+]
+
+
+# The next three have compiled twins in the engine, since Python is quick with whole strings and numba
+# with vector instructions. The agreement tests hold each pair to the same bytes.
+def write_play(out: bytearray, table: Table, observer: int) -> None:
+    """Write the parts that change from turn to turn, over zeros."""
+    hands, passes, known, fitting = table.hands, table.passes, table.lacks, table.fitting
+    seen_from_here, places = _OUTLOOKS[table.players][observer]
+    out[HAND:LACKS] = (
+        bin(hands[observer] | _ABOVE_THE_DECK)[:2:-1].encode().translate(_DIGITS_TO_BYTES)
+        + table.played_by.translate(_IS_PLAYED)
+        + table.played_by.translate(seen_from_here)
+    )
+    for seat, size_at, passes_at, lacks_at in places:
+        out[size_at] = hands[seat].bit_count()
+        out[passes_at] = passes[seat]
+        # A card fits until it is played, so every deduction that still matters is about a row's end.
+        lacks = known[seat] & fitting
+        while lacks:
+            card = lacks.bit_length() - 1
+            out[lacks_at + _ENDS[table.ace][table.build][card]] = 1
+            lacks ^= 1 << card
+    out[TO_MOVE] = (table.seat - observer) % table.players
+    if table.scoring == CHIPS:
+        write_wide(out, POT, pot(table))
+
+
+def write_mask(out: bytearray, actions: CardSet) -> None:
+    while actions:
+        action = actions.bit_length() - 1
+        out[action] = 1
+        actions ^= 1 << action
 
 
 def read_cards(values: list[int], start: int) -> CardSet:
     return sum(value << card for card, value in enumerate(values[start : start + DECK_SIZE]))
 
 
-def write_players(out: bytearray, start: int, table: Table, observer: int) -> None:
-    out[start : start + DECK_SIZE] = table.played_by.translate(_SEEN_FROM[observer, table.players])
-
-
 @shared
-def _write_wide(out: bytearray, start: int, number: int) -> None:
+def write_wide(out: bytearray, start: int, number: int) -> None:
     """As `low + 256 * high`, both signed, so that a small number reads as itself."""
     out[start] = number & 255
     out[start + 1] = (number + 128) >> 8 & 255
@@ -91,33 +126,20 @@ def read_wide(observation: list[int], start: int) -> int:
 
 
 @shared
-def _seen_from(observer: int, seat: int, players: int) -> int:
-    return seat - observer if seat >= observer else seat - observer + players
+def seen_from(observer: int, seat: int, players: int) -> int:
+    """Seats count clockwise from the observer."""
+    return seat - observer + players * (seat < observer)
 
 
 @shared
-def write_observation(out: bytearray, table: Table, observer: int) -> None:
-    """Fill zeroed bytes with what `observer` knows, counting seats clockwise from it."""
-    players = table.players
-    write_cards(out, HAND, table.hands[observer])
-    write_cards(out, LAYOUT, table.layout)
-    write_players(out, PLAYED_BY, table, observer)
-    for seat in range(players):
-        position = _seen_from(observer, seat, players)
-        out[HAND_SIZES + position] = count_cards(table.hands[seat])
-        out[PASSES + position] = table.passes[seat]
-        if table.totals[seat]:
-            _write_wide(out, TOTALS + 2 * position, table.totals[seat])
-        # A card fits until it is played, so every deduction that still matters is about a row's end.
-        lacks = table.lacks[seat] & table.fitting
-        while lacks:
-            out[LACKS + ROW_ENDS * position + row_end(lowest_card(lacks), table.ace, table.build)] = 1
-            lacks &= lacks - 1
-    _write_wide(out, POT, pot(table))
-    out[TO_MOVE] = _seen_from(observer, table.seat, players)
-    out[DEALER] = _seen_from(observer, table.dealer, players)
+def write_round(out: bytearray, table: Table, observer: int) -> None:
+    """Write the parts that hold until the round ends, over zeros."""
+    if table.round or table.over:
+        for seat in range(table.players):
+            write_wide(out, TOTALS + 2 * seen_from(observer, seat, table.players), table.totals[seat])
+    out[DEALER] = seen_from(observer, table.dealer, table.players)
     out[ROUND] = table.round
-    out[PLAYERS] = players
+    out[PLAYERS] = table.players
     out[OPENING] = table.opening
     out[SEVENS_FIRST] = table.sevens_first
     out[ACE_RULE] = table.ace
@@ -129,14 +151,9 @@ def write_observation(out: bytearray, table: Table, observer: int) -> None:
 
 
 @shared
-def write_mask(out: bytearray, actions: CardSet) -> None:
-    write_cards(out, 0, actions)
-    out[DECK_SIZE] = actions >> DECK_SIZE
-
-
-@shared
 def write_state(out: bytearray, table: Table) -> None:
-    write_observation(out, table, 0)
+    write_round(out, table, 0)
+    write_play(out, table, 0)
     for card in range(DECK_SIZE):
         out[OBSERVATION_SIZE + card] = 0 if table.played_by[card] else table.dealt_to[card] + 1
 

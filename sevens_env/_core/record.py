@@ -80,6 +80,7 @@ def _deal_as_recorded(game: Game, recorded: Round, index: int) -> None:
         table.dealt_to[card] = seat
     table.dealer = recorded.dealer
     start_round(table)
+    game._reread_table()
     game._deals[-1] = game._deals[-1]._replace(dealer=table.dealer, dealt_to=bytes(table.dealt_to))
 
 

@@ -1,7 +1,7 @@
 """`Rules`: which variant is played."""
 
 from dataclasses import asdict, dataclass, fields
-from functools import wraps
+from functools import lru_cache, wraps
 from os import PathLike as OsPathLike
 from pathlib import Path
 from typing import Any
@@ -114,6 +114,7 @@ def rule_code(name: str, value: Any) -> int:
     return CHOICES[name].index(value) if name in CHOICES else int(value)
 
 
+@lru_cache(256)
 def rule_codes(rules: Rules) -> dict[str, int]:
     return {name: rule_code(name, value) for name, value in vars(rules).items()}
 

@@ -1,11 +1,26 @@
 """The whole state of one match."""
 
 from sevens_env._core.cards import DECK_SIZE, CardSet
-from sevens_env._core.rules import MAX_PLAYERS, Rules, rule_codes
+from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
+
+_NUMBERS = (
+    *RULE_FIELDS,
+    "layout",
+    "fitting",
+    "seat",
+    "dealer",
+    "round",
+    "over",
+    "deal_chance",
+    "move_chance",
+)
+_SEQUENCES = ("hands", "lacks", "passes", "totals", "dealt_to", "played_by")
 
 
 class Table:
     """The batch engine keeps the same fields in a numpy record, so one function serves both."""
+
+    __slots__ = (*_NUMBERS, *_SEQUENCES)
 
     players: int
     opening: int
@@ -38,6 +53,8 @@ class Table:
 
     def copy(self) -> "Table":
         twin = Table.__new__(Table)
-        for name, value in vars(self).items():
-            setattr(twin, name, value[:] if isinstance(value, list | bytearray) else value)
+        for name in _NUMBERS:
+            setattr(twin, name, getattr(self, name))
+        for name in _SEQUENCES:
+            setattr(twin, name, getattr(self, name)[:])
         return twin

@@ -10,6 +10,8 @@ from sevens_env._core.errors import SevensError, shown
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     """`value` as an int within bounds; 1e6, "1_000_000" and numpy's integers all count."""
+    if type(value) is int and low <= value <= high:
+        return value
     if isinstance(value, Real | str) and not isinstance(value, bool):
         with suppress(ArithmeticError):
             number = int(value) if isinstance(value, Integral) else Decimal(str(value))

@@ -66,6 +66,20 @@ def observe(tables: Array, rows: Array, seats: Array | None = None) -> tuple[Byt
     return observations, masks
 
 
+def legal_actions(tables: Array, rows: Array) -> Array:
+    """Each mover's legal actions, as the bits of an integer."""
+    legal = np.empty(len(rows), np.int64)
+    kernels.list_legal(tables, rows, legal)
+    return legal
+
+
+def standings(tables: Array, players: int) -> tuple[Array, Array]:
+    """[table, seat]: places, and how many seats share each."""
+    places, sharing = np.empty((2, len(tables), players), np.int64)
+    kernels.standings(tables, places, sharing)
+    return places, sharing
+
+
 def draw_chances(tables: Array, rows: Array) -> Array:
     """A number in [0, 1) from each table's own stream."""
     chances = np.empty(len(rows))
@@ -79,7 +93,7 @@ def checked_actions(actions: Any, count: int) -> Array:
         raise IllegalMoveError(
             f"actions must be {count} integers, one for each table, not {given.dtype} of shape {given.shape}"
         )
-    return given.astype(np.int64)
+    return np.require(given, np.int64, ("C", "A", "W"))  # the one form that the kernels are compiled for
 
 
 def refusal(table: Table, row: int, action: int) -> IllegalMoveError:

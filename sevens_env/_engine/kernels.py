@@ -7,19 +7,29 @@ from sevens_env._core.cards import PASS, count_cards, lowest_card, nth_card
 from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.legality import is_forced, legal_actions
-from sevens_env._core.observation import read_observation, write_mask, write_observation, write_state
+from sevens_env._core.observation import (
+    LACKS,
+    OBSERVATION_SIZE,
+    read_observation,
+    write_mask,
+    write_play,
+    write_round,
+    write_state,
+)
 from sevens_env._core.scoring import standing
 from sevens_env._core.turns import take_turn
 from sevens_env._engine.compiling import inlined, kernel
 
 NO_SEAT = -1
+_INTERLEAVED = 64  # one table's turns wait on each other, but the processor overlaps different tables'
 
 
 @inlined
 def _show(table: Any, seat: int, observation: Any, mask: Any) -> None:
-    for index in range(len(observation)):
+    for index in range(LACKS, OBSERVATION_SIZE):  # the cards before are written whole
         observation[index] = 0
-    write_observation(observation, table, seat)
+    write_round(observation, table, seat)
+    write_play(observation, table, seat)
     write_mask(mask, 0 if table.over else legal_actions(table))
 
 
@@ -90,9 +100,9 @@ def list_legal(tables: Array, rows: Array, legal: Array) -> None:
 
 
 @kernel
-def first_refused(tables: Array, actions: Array) -> int:
-    for row in range(len(tables)):
-        if not (0 <= actions[row] <= PASS and legal_actions(tables[row]) >> actions[row] & 1):
+def first_refused(legal: Array, actions: Array) -> int:
+    for row in range(len(legal)):
+        if not (0 <= actions[row] <= PASS and legal[row] >> actions[row] & 1):
             return row
     return -1
 
@@ -134,6 +144,7 @@ def skip_openings(tables: Array, rewards: Array) -> None:
 @kernel
 def step_tables(
     tables: Array,
+    legal: Array,
     actions: Array,
     rewards: Array,
     done: Array,
@@ -146,6 +157,8 @@ def step_tables(
 ) -> None:
     for row in range(len(tables)):
         table = tables[row]
+        for seat in range(table.players):
+            rewards[row, seat] = final_scores[row, seat] = final_places[row, seat] = 0
         take_turn(table, actions[row], rewards[row])
         if skip_forced:
             _play_forced(table, rewards[row], NO_SEAT, table.rounds)
@@ -157,7 +170,7 @@ def step_tables(
             start_match(table)
             if skip_forced:
                 _play_forced_opening(table, rewards[row])
-        seats[row] = table.seat
+        seats[row], legal[row] = table.seat, legal_actions(table)
         _show(table, table.seat, observations[row], masks[row])
 
 
@@ -190,13 +203,17 @@ def imagine_deals(tables: Array, observations: Array, rows: Array, streams: Arra
 def play_randomly(tables: Array, rewards: Array) -> int:
     """Finish every match with random legal moves and no observations; return the turns taken."""
     turns = 0
-    for row in range(len(tables)):
-        table = tables[row]
-        chance = table.move_chance
-        while not table.over:
-            legal = legal_actions(table)
-            chance = advanced(chance)
-            take_turn(table, nth_card(legal, below(chance, count_cards(legal))), rewards[row])
-            turns += 1
-        table.move_chance = chance
+    for first in range(0, len(tables), _INTERLEAVED):
+        before = -1
+        while turns > before:
+            before = turns
+            for row in range(first, min(first + _INTERLEAVED, len(tables))):
+                table = tables[row]
+                if not table.over:
+                    legal = legal_actions(table)
+                    table.move_chance = advanced(table.move_chance)
+                    take_turn(
+                        table, nth_card(legal, below(table.move_chance, count_cards(legal))), rewards[row]
+                    )
+                    turns += 1
     return turns

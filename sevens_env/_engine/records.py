@@ -28,10 +28,10 @@ _RAW_TABLE = np.dtype((np.void, TABLE.itemsize))
 
 
 def blank_tables(count: int, rules: Rules) -> Array:
-    tables = np.zeros(count, TABLE)
+    blank = np.zeros(1, TABLE)
     for name, code in rule_codes(rules).items():
-        tables[name] = code
-    return tables
+        blank[name] = code
+    return blank.view(_RAW_TABLE).repeat(count).view(TABLE)
 
 
 def take(tables: Array, rows: Array) -> Array:
@@ -49,6 +49,6 @@ def join(batches: list[Array]) -> Array:
 
 def python_table(tables: Array, row: int, rules: Rules) -> Table:
     table = Table(rules)
-    for name, blank in list(vars(table).items()):
-        setattr(table, name, type(blank)(tables[name][row].tolist()))
+    for name in Table.__slots__:
+        setattr(table, name, type(getattr(table, name))(tables[name][row].tolist()))
     return table

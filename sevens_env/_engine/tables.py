@@ -74,12 +74,13 @@ class Tables:
         A finished table is dealt anew. After an illegal action no table has moved.
         """
         moves = batch.checked_actions(actions, self._count)
-        if (row := kernels.first_refused(self._tables, moves)) >= 0:
+        if (row := kernels.first_refused(self._legal, moves)) >= 0:
             raise batch.refusal(python_table(self._tables, row, self._rules), row, moves[row])
-        rewards = np.zeros((self._count, self._rules.players))
+        by_seat = (self._count, self._rules.players)
+        rewards, results = np.empty(by_seat), np.empty((2, *by_seat), np.int32)
         done, seats = np.empty(self._count, np.bool_), np.empty(self._count, np.int64)
-        results, views = self._blank_results(), batch.blank_views(self._count)
-        arrays = (self._tables, moves, rewards, done, *results, seats, *views)
+        views = batch.blank_views(self._count)
+        arrays = (self._tables, self._legal, moves, rewards, done, *results, seats, *views)
         jobs = [[array[rows] for array in arrays] for rows in self._slices]
         run_all(lambda job: kernels.step_tables(*job, self._skip_forced), jobs)
         self.seats = seats
@@ -88,13 +89,10 @@ class Tables:
         return rewards, done
 
     def _begin(self, tables: Array) -> None:
+        by_seat, rows = (self._count, self._rules.players), np.arange(self._count)
         if self._skip_forced:
-            kernels.skip_openings(tables, np.zeros((self._count, self._rules.players)))
-        self._tables = tables
+            kernels.skip_openings(tables, np.zeros(by_seat))
+        self._tables, self._legal = tables, batch.legal_actions(tables, rows)
         self.seats = tables["seat"].astype(np.int64)
-        self.observations, self.masks = batch.observe(tables, np.arange(self._count))
-        self.final_scores, self.final_places = self._blank_results()
-
-    def _blank_results(self) -> tuple[Array, Array]:
-        shape = (self._count, self._rules.players)
-        return np.zeros(shape, np.int32), np.zeros(shape, np.int32)
+        self.observations, self.masks = batch.observe(tables, rows)
+        self.final_scores, self.final_places = np.zeros((2, *by_seat), np.int32)

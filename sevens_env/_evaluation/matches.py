@@ -66,8 +66,7 @@ class Deals:
             )
             error.args = (f"{error} {where}",)
             raise
-        places, sharing = np.empty((2, len(tables), players), np.int64)
-        kernels.standings(tables, places, sharing)
+        places, sharing = batch.standings(tables, players)
         seats = ((turn + turn[:, np.newaxis]) % players)[np.newaxis]
         by_seat = (tables["totals"].astype(np.int64), places, sharing, rewards)
         return Outcomes(*(np.take_along_axis(each.reshape(count, players, -1), seats, 2) for each in by_seat))

@@ -91,16 +91,15 @@ def _ratings(report: Tournament) -> Summary:
 def _cross_table(results: list[Result]) -> Summary:
     first, names = results[0], _distinct(result.agent for result in results)
     rows = [[name, *(figure(each, "win_rate") for each in results if each.agent == name)] for name in names]
-    title = (
-        f"Win rate of one seat (row) against a table (column); {first.games:,} games each, seed {first.seed}"
-    )
-    return Summary(title, ["agent", *names], rows, f"Par is {first.win_rate_par:.2%}.{_play_note(results)}")
+    note = f"{first.games:,} games a cell, seed {first.seed}. Par is {first.win_rate_par:.2%}."
+    title = "Win rate of one seat (row) against a table (column)"
+    return Summary(title, ["agent", *names], rows, note + _play_note(results))
 
 
 def _benchmark(results: list[Result]) -> list[Summary]:
     tables = [list(table) for _, table in groupby(results, lambda each: (each.opponent, each.rules))]
     agents, games = [result.agent for result in tables[0]], min(result.games for result in results)
-    note = f"Benchmark version {results[0].seed}; at least {games:,} games a cell. {_INTERVALS}{_play_note(results)}"
+    note = f"Benchmark version {results[0].seed}; at least {games:,} games a cell. {_INTERVALS}"
 
     def summary(title: str, metric: str, paired: bool = False) -> Summary:
         rows = [
@@ -114,7 +113,7 @@ def _benchmark(results: list[Result]) -> list[Summary]:
             ]
             for table in tables
         ]
-        return Summary(title, ["rules", "against", *agents[paired:]], rows, note)
+        return Summary(title, ["rules", "against", *agents[paired:]], rows, note + _play_note(results))
 
     found = [
         summary("Win rate (par is one in the number of players)", "win_rate"),
