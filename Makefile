@@ -23,8 +23,8 @@ lint: .venv/ready
 	cd $(LAYOUT) && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
 
 test-toolkits: .venv-toolkits/ready .venv-rllib/ready
-	.venv-toolkits/bin/pytest -q tests/toolkits/test_examples.py tests/toolkits/test_supersuit.py
-	RAY_USAGE_STATS_ENABLED=0 .venv-rllib/bin/pytest -q tests/toolkits/test_rllib.py
+	.venv-toolkits/bin/pytest -q --noconftest tests/toolkits/test_examples.py tests/toolkits/test_supersuit.py
+	RAY_USAGE_STATS_ENABLED=0 .venv-rllib/bin/pytest -q --noconftest tests/toolkits/test_rllib.py
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(PARTS)

@@ -20,7 +20,7 @@ def make_envs(kind: str, seed: int) -> VecEnv:
     )
 
 
-def main(kind: str = "native", steps: str = "500000") -> sevens_env.Result:
+def main(kind: str = "native", steps: str = "1000000") -> sevens_env.Result:
     envs, check_envs, out = make_envs(kind, seed=0), make_envs(kind, seed=1000), Path("runs/maskable-ppo")
     checks = MaskableEvalCallback(
         check_envs,

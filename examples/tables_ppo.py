@@ -49,7 +49,7 @@ def collect(policy: Policy, tables: sevens_env.Tables) -> list[Tensor]:
     return [torch.cat(parts) for parts in zip(*samples, strict=True)]
 
 
-def main(steps: str = "3000000") -> sevens_env.Result:
+def main(steps: str = "2000000") -> sevens_env.Result:
     torch.manual_seed(0)
     policy, tables = Policy(), sevens_env.Tables(TABLES, players=PLAYERS, seed=0, skip_forced=True)
     optimizer = torch.optim.Adam(policy.parameters(), 3e-3)

@@ -30,7 +30,7 @@ class BySuit(nn.Module):
         return scores.mean(-2) if scores.shape[-1] == 1 else nn.functional.pad(scores.flatten(-2), (0, 1))
 
 
-def main(turns: str = "80000") -> sevens_env.Result:
+def main(turns: str = "50000") -> sevens_env.Result:
     torch.manual_seed(0)
     # Paying for cards left, and not for wins alone, gives a signal that short runs can learn from.
     game = sevens_env.env(reward="score")

@@ -22,6 +22,7 @@ READERS = {
 }
 HABITS = {
     "windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "carriage returns alone": lambda text: text.replace("\n", "\r"),
     "byte-order mark": lambda text: "\ufeff" + text,
     "empty lines and trailing spaces": lambda text: "\n\n" + text.replace("\n", "  \n\n"),
     "upper case": str.upper,

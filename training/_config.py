@@ -1,7 +1,6 @@
 """A training config: its fields, and reading it from TOML."""
 
 from dataclasses import asdict
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,7 +10,7 @@ from sevens_env._agents.agent_file import Widths
 from sevens_env._agents.loading import absolute_spec
 from sevens_env._core.chance import MAX_SEED
 from sevens_env._core.errors import SevensError, blaming, unknown
-from sevens_env._core.files import PathLike, read_toml, tidy_keys
+from sevens_env._core.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
 from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
 from sevens_env._core.schema import Document, whole
 from sevens_env._evaluation.matches import MAX_GAMES
@@ -98,14 +97,13 @@ class Config(Document):
 
 
 def shipped_configs() -> dict[str, Path]:
-    files = sorted(map(str, resources.files("sevens_env.configs").iterdir()))
-    return {path.stem: path for path in map(Path, files) if path.suffix == ".toml"}
+    return shipped_files("configs", ".toml")
 
 
 def read_config(source: PathLike) -> Config:
     """A shipped config by name, or a TOML file, whose relative paths start from its own folder."""
     path = shipped_configs().get(source.strip().lower()) if isinstance(source, str) else None
-    if path is None and not Path(source).suffix and not Path(source).is_file():
+    if path is None and not is_meant_as_file(source):
         raise SevensError(f"{unknown('config', str(source), shipped_configs())}, or give a TOML file's path")
     path = path or Path(source)
     with blaming(source):

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from sevens_env._agents.policies import NetworkAgent
 from sevens_env._agents.stock import load_stock_agent
 from sevens_env._core.chance import checked_seed
 from sevens_env._core.errors import SevensError, shown, unknown
-from sevens_env._core.files import PathLike
+from sevens_env._core.files import PathLike, shipped_files
 from sevens_env._core.values import whole_number
 
 AgentSpec = PathLike | Callable[..., Any]
@@ -55,8 +54,7 @@ def load_agent(
 
 
 def shipped_agents() -> dict[str, Path]:
-    files = sorted(map(str, resources.files("sevens_env.checkpoints").iterdir()))
-    return {path.stem: path for path in map(Path, files) if path.suffix == ".safetensors"}
+    return shipped_files("checkpoints", ".safetensors")
 
 
 def agent_path(spec: PathLike) -> Path | None:
@@ -66,7 +64,7 @@ def agent_path(spec: PathLike) -> Path | None:
         return None
     if isinstance(spec, str) and text.lower() in shipped_agents():
         return shipped_agents()[text.lower()]
-    path = Path(text).expanduser()
+    path = Path(os.path.expanduser(text))
     if text and os.path.isdir(path):
         return path / RUN_AGENT
     return path if path.suffix.lower() in FILE_SUFFIXES else None
@@ -137,5 +135,5 @@ def absolute_spec(spec: str, folder: Path) -> str:
         return spec.lower()
     if (search := _SEARCH.fullmatch(spec)) and search["base"]:
         return spec[: search.start("base")] + absolute_spec(search["base"], folder)
-    path = folder / Path(spec).expanduser()
+    path = folder / os.path.expanduser(spec)
     return os.path.abspath(path) if agent_path(path) else spec

@@ -31,10 +31,10 @@ def plain_console(stderr: bool = False) -> Console:
 
 
 def print_summary(console: Console, summary: Summary) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for heading in summary.headings:
         table.add_column(printable(heading), overflow="fold")
-    widest = sum(max(map(len, column)) + 3 for column in zip(summary.headings, *summary.rows, strict=True))
+    widest = sum(max(map(len, column)) + 2 for column in zip(summary.headings, *summary.rows, strict=True))
     for first, *cells in ([printable(cell) for cell in row] for row in summary.rows):
         # On a narrow screen, each interval goes whole under its mean.
         table.add_row(

@@ -17,7 +17,7 @@ from sevens_env._render.scene import NOBODY, scene_of
 from sevens_env._render.text import short_name
 
 _HELP = (
-    "Type a card (7h, 10s, ts), pass, hint, score or quit. Enter alone makes your only move.\n"
+    "Type a card (7h, 10s, ts), pass, hint, score or quit. Enter makes a forced move.\n"
     "Cards in [brackets] can be played, and + marks a place that a card fits."
 )
 
@@ -66,8 +66,6 @@ class _Match:
 
     def run(self) -> None:
         game, screen = self._game, self._screen
-        if self._news_read:
-            screen.say(_HELP, "dim")
         while not game.over:
             if game.seat in self._agents:
                 self._move(self._agents[game.seat](game.observe(game.seat)))
@@ -100,6 +98,8 @@ class _Match:
             ):
                 raise EOFError
             screen.wipe()
+        if not self._news_read[seat]:
+            screen.say(_HELP, "dim")
         if news := self._news[self._news_read[seat] :]:
             screen.say(
                 "\n  ".join(["\nSince your last turn:" if self._news_read[seat] else "\nSo far:", *news])

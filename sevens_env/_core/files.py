@@ -1,5 +1,6 @@
 """Reading users' files within limits, and writing ours atomically."""
 
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -13,7 +14,20 @@ from sevens_env._core.values import whole_number
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**20
-_BARE_BOOLEAN = re.compile(r"(?<==)[ \t]*(true|false)(?=[ \t]*(?:[#,}]|\r?$))", re.IGNORECASE | re.MULTILINE)
+_BARE_BOOLEAN = re.compile(r"(?<==)[ \t]*(true|false)(?=[ \t]*(?:[#,}]|$))", re.IGNORECASE | re.MULTILINE)
+
+
+def shipped_files(folder: str, suffix: str) -> dict[str, Path]:
+    """The package's own data files, by name."""
+    from importlib import resources
+
+    files = sorted(map(str, resources.files(f"sevens_env.{folder}").iterdir()))
+    return {path.stem: path for path in map(Path, files) if path.suffix == suffix}
+
+
+def is_meant_as_file(source: PathLike) -> bool:
+    """As against a built-in name, misspelt."""
+    return bool(Path(source).suffix) or os.path.isfile(source)
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
@@ -23,14 +37,14 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
                 content = file.read(limit + 1)  # a pipe has no size
             if len(content) <= limit:
                 return content
-    except OSError as error:
-        raise SevensError(f"cannot be read: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise SevensError(f"cannot be read: {getattr(error, 'strerror', error)}") from None
     raise SevensError(f"is larger than the limit of {limit // 2**20} MiB")
 
 
 def read_text(path: PathLike) -> str:
     try:
-        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, MAX_TEXT_BYTES)), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise SevensError("is not UTF-8 text; save it as UTF-8") from None
 
@@ -70,6 +84,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a draft's path; it takes the place of `path` only once it is whole and on disk."""
     target = Path(path)
     draft = target.parent / f".{target.name}.draft"
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise SevensError(f"cannot write {target}: it is a folder or a device, not a file")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

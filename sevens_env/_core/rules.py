@@ -3,11 +3,10 @@
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache, wraps
 from os import PathLike as OsPathLike
-from pathlib import Path
 from typing import Any
 
 from sevens_env._core.errors import SevensError, blaming, shown, unknown
-from sevens_env._core.files import PathLike, check_format_version, read_toml, tidy_keys
+from sevens_env._core.files import PathLike, check_format_version, is_meant_as_file, read_toml, tidy_keys
 from sevens_env._core.values import one_of, true_or_false, whole_number
 
 FORMAT_VERSION = 1
@@ -84,7 +83,7 @@ class Rules:
             raise SevensError(f"rules must be a Rules, a preset's name or a path, not {shown(source)}")
         if isinstance(source, str) and (name := source.strip().lower().replace("_", "-")) in PRESETS:
             return cls(**PRESETS[name])
-        if not Path(source).suffix and not Path(source).is_file():
+        if not is_meant_as_file(source):
             raise SevensError(f"{unknown('preset', str(source), PRESETS)}, or give a TOML file's path")
         with blaming(source):
             stored = tidy_keys(read_toml(source))

@@ -49,7 +49,7 @@ def strength_curves(curves: dict[str, list[Point]]) -> bytes:
         (low, high), par = axes.get_ylim(), points[0].par
         if low - (high - low) < par < high + (high - low):
             axes.axhline(par, color="gray", linestyle="--", linewidth=1, label="par")
-            axes.legend(loc="lower right")
+            axes.legend()
     return png(figure)
 
 

@@ -11,12 +11,12 @@ pytestmark = pytest.mark.filterwarnings("error:.*Illegal moves cost")
 @pytest.mark.parametrize(
     ("example", "arguments"),
     [
-        ("maskable_ppo", ["native", "150000"]),
-        ("maskable_ppo", ["dummy", "100000"]),
-        ("maskable_ppo", ["subproc", "100000"]),
+        ("maskable_ppo", ["native", "200000"]),
+        ("maskable_ppo", ["dummy", "200000"]),
+        ("maskable_ppo", ["subproc", "200000"]),
         ("tables_ppo", ["500000"]),
-        ("torchrl_ppo", ["30000"]),
-        ("tianshou_dqn", ["100000"]),
+        ("torchrl_ppo", ["16000"]),
+        ("tianshou_dqn", ["40000"]),
     ],
 )
 def test_an_example_learns(example, arguments, tmp_path, monkeypatch):
