@@ -25,8 +25,8 @@ class SearchAgent(Agent):
     _is_slow = True
 
     def __init__(self, base: Agent, rollouts: int, name: str) -> None:
-        super().__init__(name, deterministic=False)
         self._base, self._player, self._rollouts = base, base._likeliest(), rollouts
+        super().__init__(name, self._player.deterministic)
         self._thread_safe, self._sha256 = base._thread_safe, base._sha256
 
     def _checked(self, observations: object, masks: object) -> tuple[Bytes, Bytes]:

@@ -9,10 +9,8 @@ from typing import Any
 import numba
 from numba.extending import overload, register_jitable
 
-from sevens_env._core import turns
+from sevens_env._core import observation, turns  # noqa: F401 (importing them lists every shared function)
 from sevens_env._core.shared import SHARED_FUNCTIONS, Function
-
-assert turns.take_turn in SHARED_FUNCTIONS  # importing it has listed every rule that it calls
 
 # Nothing compiled allocates, so numba's reference counting, which threads would fight over, is off.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
