@@ -31,6 +31,7 @@ bench: .venv-bench/ready
 
 results: .venv/ready
 	$(BIN)/sevens benchmark --report docs/results.md
+	$(BIN)/sevens benchmark champion search --deterministic --games 840 --report docs/results-search.md
 
 pictures: .venv/ready
 	$(BIN)/sevens play --humans 0 --seed 7 --record build/champion-game.json > /dev/null

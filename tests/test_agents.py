@@ -2,10 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import deck_with, ids, lowest, mid_game, positions
+from helpers import PRESETS, deck_with, ids, lowest, mid_game, positions
 from scipy.stats import chisquare
 
-from sevens_env import Game, SevensError, card_name, evaluate, load_agent
+from sevens_env import Game, Rules, SevensError, card_name, evaluate, load_agent
 
 SPECS = [
     "random",
@@ -118,3 +118,15 @@ def test_bad_observations_and_masks_are_refused(spec, batch):
     ]:
         with pytest.raises(SevensError, match=message):
             agent.act(*given)
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules"),
+    [
+        *(("champion", Rules(players=players)) for players in range(3, 9)),
+        *(("champion", preset) for preset in PRESETS[1:]),
+        *((f"{preset}-specialist", preset) for preset in ("indian", "fan-tan", "points")),
+    ],
+)
+def test_a_shipped_network_beats_the_heuristic(agent, rules):
+    assert evaluate(agent, "heuristic", rules, games=16_000)[0].reward_interval[0] > 0

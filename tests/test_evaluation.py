@@ -156,17 +156,17 @@ def test_the_benchmark_covers_every_table_size_and_preset_on_fixed_deals():
         r.rules for r in results
     }
     assert [round(result.score * 840) for result in results] == [
-        1201,
-        2478,
-        1986,
-        1737,
-        1751,
-        1635,
-        1635,
-        -3537,
-        2123,
-        54734,
-        2075,
+        1148,
+        2439,
+        1938,
+        1801,
+        1695,
+        1649,
+        1609,
+        -3772,
+        2090,
+        54810,
+        2151,
     ]
 
 

@@ -76,7 +76,7 @@ def _as_markdown(report: Report) -> str:
     def text(value: str) -> str:
         return re.sub(r"[\\|*_`<>&~]|(?<=\])[(\[]", r"\\\g<0>", printable(value))
 
-    parts = []
+    parts = ["# Sevens results"]
     for summary in summaries(report):
         rows = [
             map(text, summary.headings),
