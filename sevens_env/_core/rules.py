@@ -46,7 +46,7 @@ def _naming_unknown_fields(cls: "type[Rules]") -> "type[Rules]":
                 raise SevensError(unknown("rule field", name, RULE_FIELDS))
         assign(self, *values, **named)
 
-    cls.__init__ = checked  # type: ignore[method-assign]
+    cls.__init__ = checked  # type: ignore[assignment]
     return cls
 
 
