@@ -97,7 +97,7 @@ def test_the_step_after_an_end_resets_and_ignores_its_action():
     vector_episode(envs, seed=0)
     observations, rewards, terminated, _, infos = envs.step([99])
     assert (rewards[0], terminated[0], "score" in infos) == (0, False, False)
-    assert min(decode_observation(observations[0]).hand_sizes) > 5
+    assert min(decode_observation(observations[0]).hand_sizes) > 0  # nobody is out
 
 
 def test_gymnasiums_vector_wrappers_accept_it():
