@@ -56,12 +56,13 @@ def next_outward(cards: CardSet, ace: int, build: int) -> CardSet:
 
 @shared
 def fitting_cards(table: Table) -> CardSet:
-    if table.layout == 0:
+    layout = table.layout
+    if not layout:
         if table.opening == OPEN_7H:
             return _SEVEN_OF_HEARTS
         if table.opening == OPEN_7D:
             return _SEVEN_OF_DIAMONDS
-    return (SEVENS | next_outward(table.layout, table.ace, table.build)) & ~table.layout
+    return (SEVENS | next_outward(layout, table.ace, table.build)) & ~layout
 
 
 @shared

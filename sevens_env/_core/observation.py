@@ -4,7 +4,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from sevens_env._core.cards import DECK_SIZE, CardSet, lowest_card
+from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, lowest_card
 from sevens_env._core.legality import fitting_cards, row_end
 from sevens_env._core.rules import CHIPS, MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
 from sevens_env._core.scoring import pot
@@ -59,6 +59,7 @@ STATE_HIGH = np.array(_high + [MAX_PLAYERS] * DECK_SIZE, np.int8)
 
 _DIGITS_TO_BYTES = bytes.maketrans(b"01", b"\0\1")
 _ABOVE_THE_DECK = 1 << DECK_SIZE  # keeps a set's leading zeros in bin()
+_CARD_BITS = [1 << action for action in range(ACTIONS)]
 _IS_PLAYED = b"\0".ljust(256, b"\1")
 _ENDS = [[[row_end(card, ace, build) for card in range(DECK_SIZE)] for build in range(2)] for ace in range(2)]
 
@@ -92,11 +93,12 @@ def write_play(out: bytearray, table: Table, observer: int) -> None:
         out[size_at] = hands[seat].bit_count()
         out[passes_at] = passes[seat]
         # A card fits until it is played, so every deduction that still matters is about a row's end.
-        lacks = known[seat] & fitting
-        while lacks:
-            card = lacks.bit_length() - 1
-            out[lacks_at + _ENDS[table.ace][table.build][card]] = 1
-            lacks ^= 1 << card
+        if lacks := known[seat] & fitting:
+            ends = _ENDS[table.ace][table.build]
+            while lacks:
+                card = lacks.bit_length() - 1
+                out[lacks_at + ends[card]] = 1
+                lacks ^= _CARD_BITS[card]
     out[TO_MOVE] = (table.seat - observer) % table.players
     if table.scoring == CHIPS:
         write_wide(out, POT, pot(table))
@@ -106,7 +108,7 @@ def write_mask(out: bytearray, actions: CardSet) -> None:
     while actions:
         action = actions.bit_length() - 1
         out[action] = 1
-        actions ^= 1 << action
+        actions ^= _CARD_BITS[action]
 
 
 def read_cards(values: list[int], start: int) -> CardSet:
