@@ -111,8 +111,8 @@ class SeatBatch:
             raise SevensError(NOT_RESET)
 
     def _take_seats(self, rows: Array) -> None:
-        chances = [batch.draw_chances(self._tables, rows) for _ in range(self.rules.players)]
-        self._seats[rows], self._lineups[rows] = self._seating.draw(np.stack(chances, axis=1))
+        chances = batch.draw_seat_chances(self._tables, rows, self.rules.players)
+        self._seats[rows], self._lineups[rows] = self._seating.draw(chances)
         self._owed[rows] = 0
         self._play_on(rows, waiting_seats=self._seats)
         put(self._first_turns, rows, take(self._tables, rows))

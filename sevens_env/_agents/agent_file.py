@@ -59,8 +59,8 @@ def file_sha256(path: PathLike) -> str:
 
 
 def read_agent(path: PathLike) -> tuple[Network, Header]:
-    file_sha256(path)  # refuses a missing or oversized file
     with blaming(path):
+        read_bytes(path, MAX_AGENT_BYTES)  # refuses a missing or oversized file
         try:
             with safetensors.safe_open(path, framework="numpy") as file:
                 header = _read_header(file)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sevens_env._agents.agent_file import Header, file_sha256, header_for, read_agent, write_agent
+from sevens_env._agents.agent_file import Header, header_for, read_agent, write_agent
 from sevens_env._agents.loading import agent_path, load_agent
 from sevens_env._agents.networks import Network
 from sevens_env._agents.policies import NetworkAgent
@@ -35,5 +35,5 @@ def stored_network(source: PathLike) -> tuple[Network, Header]:
             f"{source} holds no network that can be copied; give a run folder, a .safetensors agent, "
             "or the .zip of an MlpPolicy with tanh or ReLU"
         )
-    origin = {"source": path.name, "sha256": file_sha256(path), "sevens-env": VERSION}
+    origin = {"source": path.name, "sha256": agent._sha256, "sevens-env": VERSION}
     return agent._network, header_for(agent._network, [], origin)

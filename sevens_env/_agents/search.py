@@ -6,6 +6,7 @@ from sevens_env._agents.agent import Agent
 from sevens_env._agents.playing import play_out
 from sevens_env._agents.policies import PolicyAgent
 from sevens_env._core.arrays import Array, Bytes
+from sevens_env._core.dealing import NO_DEAL
 from sevens_env._core.decoding import table_seen_in
 from sevens_env._core.errors import SevensError
 from sevens_env._core.rules import MAX_PLAYERS
@@ -59,7 +60,7 @@ class SearchAgent(Agent):
         if not kernels.imagine_deals(
             tables, observations, owners, streams, np.arange(len(owners)) - firsts[owners]
         ):
-            raise SevensError("no deal agrees with this observation's hand sizes and deductions")
+            raise SevensError(NO_DEAL)
 
         rows, trials = np.nonzero(tried[owners])
         lineups = np.zeros((len(tables), MAX_PLAYERS), np.int64)

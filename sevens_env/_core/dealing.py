@@ -9,6 +9,7 @@ from sevens_env._core.table import Table
 
 # The tightest real position (8 cards for 8 places) succeeds once in about 400 tries.
 _REDEAL_TRIES = 50_000
+NO_DEAL = "no deal agrees with this observation's hand sizes and deductions"
 _CARDS_A_DRAW, _FRACTION = 4, 2**56 - 1
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from sevens_env._core.arrays import Bytes
 from sevens_env._core.cards import ACTIONS, cards_in, checked_deck
 from sevens_env._core.chance import branch, stream
-from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
+from sevens_env._core.dealing import NO_DEAL, fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.decoding import table_seen_in
 from sevens_env._core.errors import IllegalMoveError, SevensError
 from sevens_env._core.files import PathLike
@@ -171,7 +171,7 @@ class Game:
         twin = self.copy()
         seed_table(twin._table, stream(seed))
         if not redeal(twin._table, self._checked_seat(seat)):
-            raise SevensError("no deal agrees with this observation's hand sizes and deductions")
+            raise SevensError(NO_DEAL)
         twin._reread_table()
         twin._deals[-1] = twin._deals[-1]._replace(dealt_to=bytes(twin._table.dealt_to))
         return twin

@@ -87,6 +87,11 @@ def draw_chances(tables: Array, rows: Array) -> Array:
     return chances
 
 
+def draw_seat_chances(tables: Array, rows: Array, players: int) -> Array:
+    """[row, seat]: a draw for each seat."""
+    return np.stack([draw_chances(tables, rows) for _ in range(players)], axis=1)
+
+
 def checked_actions(actions: Any, count: int) -> Array:
     given = as_array(actions)
     if given.shape != (count,) or given.dtype.kind not in "iu":

@@ -50,8 +50,8 @@ def _draw_chairs(deals: Deals, numbers: range, agents: int) -> Array:
     tables = batch.deal_tables(
         deals.rules, branch(stream(deals.seed, deals.purpose), _SEATING), np.array(numbers)
     )
-    chances = [batch.draw_chances(tables, np.arange(len(tables))) for _ in range(deals.rules.players)]
-    return (np.stack(chances, axis=1) * agents).astype(np.int64)
+    chances = batch.draw_seat_chances(tables, np.arange(len(tables)), deals.rules.players)
+    return (chances * agents).astype(np.int64)
 
 
 def fit_with_margins(wins: Array) -> tuple[list[float], list[float]]:
