@@ -5,13 +5,13 @@ import typing as _typing
 
 from sevens_env._adapters.factories import env, parallel_env, raw_env, sb3_vec_env
 from sevens_env._adapters.factories import register as _register
+from sevens_env._base.errors import AgentError, IllegalMoveError, SevensError
+from sevens_env._base.version import VERSION as _VERSION
 from sevens_env._core.cards import PASS, card_id, card_name
 from sevens_env._core.decoding import Observation, decode_observation
-from sevens_env._core.errors import AgentError, IllegalMoveError, SevensError
 from sevens_env._core.game import Game
 from sevens_env._core.observation import OBSERVATION_PARTS, OBSERVATION_VERSION
 from sevens_env._core.rules import Rules
-from sevens_env._core.version import VERSION as _VERSION
 
 __version__ = _VERSION
 
@@ -23,22 +23,22 @@ _LAZY = {
     "Tournament": "_evaluation.results",
     "benchmark": "_evaluation.benchmark",
     "evaluate": "_evaluation.evaluating",
-    "export_agent": "_agents.exporting",
-    "load_agent": "_agents.loading",
+    "export_agent": "_formats.exporting",
+    "load_agent": "_formats.loading",
     "tournament": "_evaluation.tournament",
     "write_report": "_evaluation.reports",
 }
 
 if _typing.TYPE_CHECKING:
     from sevens_env._agents.agent import Agent
-    from sevens_env._agents.exporting import export_agent
-    from sevens_env._agents.loading import load_agent
     from sevens_env._engine.tables import Tables
     from sevens_env._evaluation.benchmark import benchmark
     from sevens_env._evaluation.evaluating import evaluate
     from sevens_env._evaluation.reports import write_report
     from sevens_env._evaluation.results import Result, Tournament
     from sevens_env._evaluation.tournament import tournament
+    from sevens_env._formats.exporting import export_agent
+    from sevens_env._formats.loading import load_agent
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,9 +11,9 @@ from helpers import SAMPLES, positions
 
 import sevens_env
 from sevens_env import Game, Rules, load_agent, training
-from sevens_env._agents.exporting import stored_network
-from sevens_env._agents.probes import probes
 from sevens_env._cli.parser import build_parser
+from sevens_env._formats.exporting import stored_network
+from sevens_env._networks.probes import probes
 from sevens_env.training._config import read_config
 
 

@@ -16,7 +16,7 @@ from helpers import SAMPLES, lowest, python
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sevens_env import SevensError, evaluate, load_agent
-from sevens_env._agents.exporting import stored_network
+from sevens_env._formats.exporting import stored_network
 from sevens_env.training import exploit, train
 from sevens_env.training._config import overridden, read_config, shipped_configs
 from sevens_env.training._folder import RunFolder

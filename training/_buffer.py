@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 
-from sevens_env._agents.compiled_moves import Features
+from sevens_env._networks.compiled_moves import Features
 from sevens_env.training._policy import Positions
 from sevens_env.training._rollouts import Comparisons
 

@@ -6,14 +6,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from sevens_env._agents.agent_file import Widths
-from sevens_env._agents.loading import absolute_spec
+from sevens_env._base.errors import SevensError, blaming, unknown
+from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
+from sevens_env._base.schema import Document, whole
 from sevens_env._core.chance import MAX_SEED
-from sevens_env._core.errors import SevensError, blaming, unknown
-from sevens_env._core.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
 from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
-from sevens_env._core.schema import Document, whole
 from sevens_env._evaluation.matches import MAX_GAMES
+from sevens_env._formats.agent_file import Widths
+from sevens_env._formats.loading import absolute_spec
 
 SELF, SNAPSHOTS = "self", "snapshots"
 _MAX_STEPS = 10**13

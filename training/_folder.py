@@ -15,13 +15,13 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from sevens_env._agents.agent_file import header_for, write_agent
-from sevens_env._agents.networks import Network, tensor_shapes
-from sevens_env._core.errors import SevensError, blaming
-from sevens_env._core.files import PathLike, write_file
+from sevens_env._base.errors import SevensError, blaming
+from sevens_env._base.files import PathLike, write_file
+from sevens_env._base.schema import Document, whole
+from sevens_env._base.version import versions
 from sevens_env._core.rules import RULE_FIELDS
-from sevens_env._core.schema import Document, whole
-from sevens_env._core.version import versions
+from sevens_env._formats.agent_file import header_for, write_agent
+from sevens_env._networks.network import Network, tensor_shapes
 from sevens_env.training._config import Config, read_config
 from sevens_env.training._learner import LearnerState
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.loading import load_agent
-from sevens_env._agents.networks import Network
 from sevens_env._agents.policies import NetworkAgent
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
 from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._formats.loading import load_agent
+from sevens_env._networks.network import Network
 from sevens_env.training._config import SELF, SNAPSHOTS, Config
 
 LEARNER = 0

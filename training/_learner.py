@@ -12,10 +12,10 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from sevens_env._adapters.spaces import action_space, observation_box
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.exporting import stored_network
-from sevens_env._agents.networks import Network
-from sevens_env._core.arrays import Array
-from sevens_env._core.errors import SevensError
+from sevens_env._base.arrays import Array
+from sevens_env._base.errors import SevensError
+from sevens_env._formats.exporting import stored_network
+from sevens_env._networks.network import Network
 from sevens_env.training._buffer import ComparisonBuffer
 from sevens_env.training._config import Config
 from sevens_env.training._league import League

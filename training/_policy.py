@@ -8,12 +8,12 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
-from sevens_env._agents.agent import MAX_CHOICES
-from sevens_env._agents.compiled_moves import Features
-from sevens_env._agents.networks import Network
-from sevens_env._agents.probes import probes
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
 from sevens_env._core.cards import PASS
+from sevens_env._core.legality import MAX_CHOICES
+from sevens_env._networks.compiled_moves import Features
+from sevens_env._networks.network import Network
+from sevens_env._networks.probes import probes
 
 _ABSENT = -1e9  # the logit of an empty slot; finite, so that its entropy is zero and not NaN
 

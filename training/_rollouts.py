@@ -11,16 +11,16 @@ import numpy as np
 from scipy.special import log_softmax
 
 from sevens_env._agents.agent import Agent, sample
-from sevens_env._agents.compiled_moves import CompiledMoves, Features, features
-from sevens_env._agents.networks import Network
 from sevens_env._agents.playing import Choices, play_on, play_out
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
 from sevens_env._core.cards import PASS
 from sevens_env._core.chance import Purpose, stream
 from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, rule_code
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import TABLE, join, take
 from sevens_env._engine.threads import run_all, slices
+from sevens_env._networks.compiled_moves import CompiledMoves, Features, features
+from sevens_env._networks.network import Network
 from sevens_env.training._config import Config, TableMix
 from sevens_env.training._league import LEARNER, League
 

@@ -11,15 +11,15 @@ from typing import Any
 import torch
 
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.loading import RUN_AGENT, load_agent
 from sevens_env._agents.policies import NetworkAgent
+from sevens_env._base.errors import SevensError
+from sevens_env._base.files import PathLike, write_file
 from sevens_env._core.chance import Purpose
-from sevens_env._core.errors import SevensError
-from sevens_env._core.files import PathLike, write_file
 from sevens_env._core.rules import RulesLike
 from sevens_env._evaluation.charts import Point, strength_curves
 from sevens_env._evaluation.evaluating import RUN_CHECKPOINTS, Contest
 from sevens_env._evaluation.matches import Deals, deal_count
+from sevens_env._formats.loading import RUN_AGENT, load_agent
 from sevens_env.training._config import Config, overridden, read_config
 from sevens_env.training._folder import Evaluation, Journal, RunFolder
 from sevens_env.training._learner import Learner, LearnerState, starting_point

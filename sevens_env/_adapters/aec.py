@@ -7,12 +7,12 @@ from pettingzoo import AECEnv
 
 from sevens_env._adapters import spaces
 from sevens_env._adapters.referee import NOT_RESET, Dealer, Referee
-from sevens_env._core.arrays import Array, Bytes
-from sevens_env._core.errors import IllegalMoveError, SevensError, unknown
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import IllegalMoveError, SevensError, unknown
+from sevens_env._base.values import whole_number
 from sevens_env._core.game import Game
 from sevens_env._core.rules import RulesLike, resolve_rules
 from sevens_env._core.scoring import standing
-from sevens_env._core.values import whole_number
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 

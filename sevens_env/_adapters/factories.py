@@ -7,7 +7,7 @@ import pettingzoo
 
 from sevens_env._adapters.aec import SevensEnv
 from sevens_env._adapters.parallel import SevensParallelEnv
-from sevens_env._core.errors import needing_train_extra
+from sevens_env._base.errors import needing_train_extra
 from sevens_env._core.rules import RulesLike
 
 if TYPE_CHECKING:

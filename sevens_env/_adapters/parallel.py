@@ -6,9 +6,9 @@ from pettingzoo import ParallelEnv
 
 from sevens_env._adapters.aec import SevensEnv
 from sevens_env._adapters.referee import NOT_RESET
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._core.cards import PASS
-from sevens_env._core.errors import IllegalMoveError, SevensError
 from sevens_env._core.game import Game
 from sevens_env._core.rules import RulesLike
 

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from sevens_env._base.errors import IllegalMoveError, SevensError
+from sevens_env._base.values import one_of, real_number
 from sevens_env._core.chance import checked_seed, stream
-from sevens_env._core.errors import IllegalMoveError, SevensError
 from sevens_env._core.game import Game
 from sevens_env._core.refusals import checked_action
 from sevens_env._core.rules import Rules
-from sevens_env._core.values import one_of, real_number
 
 NOT_RESET = "call reset() before using the environment"
 

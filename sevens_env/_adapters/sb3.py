@@ -8,9 +8,9 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sevens_env._adapters import spaces
 from sevens_env._adapters.seat_batch import SeatBatch
-from sevens_env._core.arrays import Array, Bytes
-from sevens_env._core.errors import SevensError
-from sevens_env._core.values import one_of
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import one_of
 from sevens_env._render.viewer import Viewer
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from sevens_env._adapters.referee import NOT_RESET, Referee, fixed_deal
 from sevens_env._adapters.seating import Opponents, Seating
 from sevens_env._agents.playing import play_on
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import whole_number
 from sevens_env._core.cards import PASS
 from sevens_env._core.chance import stream
-from sevens_env._core.errors import SevensError
 from sevens_env._core.game import Game
 from sevens_env._core.rules import MAX_PLAYERS, RulesLike, resolve_rules
-from sevens_env._core.values import whole_number
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import blank_tables, put, python_table, take
 

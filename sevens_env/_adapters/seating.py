@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sevens_env._agents.loading import AgentSpec, listed_specs, load_agent
 from sevens_env._agents.playing import CALLER
-from sevens_env._core.arrays import Array
-from sevens_env._core.errors import SevensError
+from sevens_env._base.arrays import Array
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import whole_number
 from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._core.values import whole_number
+from sevens_env._formats.loading import AgentSpec, listed_specs, load_agent
 
 Opponents = AgentSpec | Sequence[AgentSpec] | None
 

@@ -9,10 +9,10 @@ from sevens_env._adapters import spaces
 from sevens_env._adapters.aec import final_info
 from sevens_env._adapters.referee import NOT_RESET, Dealer, Referee
 from sevens_env._adapters.seating import Opponents, Seating
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import PASS
 from sevens_env._core.chance import checked_seed
-from sevens_env._core.errors import SevensError
 from sevens_env._core.game import Game
 from sevens_env._core.rules import RulesLike, resolve_rules
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer

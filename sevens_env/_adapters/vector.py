@@ -8,10 +8,10 @@ from gymnasium.vector.utils import batch_space
 
 from sevens_env._adapters import spaces
 from sevens_env._adapters.seat_batch import SeatBatch
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import one_of
 from sevens_env._core.chance import checked_seed
-from sevens_env._core.errors import SevensError
-from sevens_env._core.values import one_of
 from sevens_env._render.viewer import FRAMES_PER_SECOND, Viewer
 
 _RENDER_MODES = ("ansi", "rgb_array")

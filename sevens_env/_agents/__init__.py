@@ -1,1 +1,1 @@
-"""Players: baselines, networks, search, and the files that they are stored in."""
+"""Players, and the loop that lets them play."""

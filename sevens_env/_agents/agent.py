@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arrays import Array, Bytes, as_array
+from sevens_env._base.arrays import Array, Bytes, as_array
+from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import ACTIONS
 from sevens_env._core.decoding import checked_observations
-from sevens_env._core.errors import SevensError
-
-MAX_CHOICES = 8  # two ends to each of four rows
+from sevens_env._core.legality import MAX_CHOICES
 
 
 class Agent(ABC):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from sevens_env._agents.agent import Agent
+from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core import observation as layout
-from sevens_env._core.arrays import Array, Bytes
 from sevens_env._core.cards import PASS, CardSet, count_cards, lowest_card, nth_card
 from sevens_env._core.legality import next_outward
 from sevens_env._core.observation import read_cards

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from sevens_env._agents.agent import Agent
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import AgentError, SevensError
 from sevens_env._core.cards import card_name, card_names
 from sevens_env._core.decoding import decode_observation
-from sevens_env._core.errors import AgentError, SevensError
 from sevens_env._core.refusals import checked_action
 
 

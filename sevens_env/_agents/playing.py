@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sevens_env._agents.agent import Agent
-from sevens_env._core.arrays import Array, Bytes
-from sevens_env._core.errors import AgentError
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import AgentError
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, SCORE
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import take

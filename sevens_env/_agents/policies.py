@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sevens_env._agents.agent import Agent, sample
-from sevens_env._agents.networks import Network
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import AgentError
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.errors import AgentError
+from sevens_env._networks.network import Network
 
 if TYPE_CHECKING:
-    from sevens_env._agents.compiled_moves import CompiledMoves
+    from sevens_env._networks.compiled_moves import CompiledMoves
 
 _WORTH_COMPILING = 64  # rows
 
@@ -55,7 +55,7 @@ class NetworkAgent(PolicyAgent):
 
     @cached_property
     def _compiled(self) -> "CompiledMoves":
-        from sevens_env._agents.compiled_moves import CompiledMoves
+        from sevens_env._networks.compiled_moves import CompiledMoves
 
         return CompiledMoves(self._network)
 

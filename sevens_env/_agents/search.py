@@ -5,10 +5,10 @@ import numpy as np
 from sevens_env._agents.agent import Agent
 from sevens_env._agents.playing import play_out
 from sevens_env._agents.policies import PolicyAgent
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
 from sevens_env._core.dealing import NO_DEAL
 from sevens_env._core.decoding import table_seen_in
-from sevens_env._core.errors import SevensError
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE

@@ -5,8 +5,8 @@ import os
 import sys
 from importlib import import_module
 
+from sevens_env._base.errors import SevensError
 from sevens_env._cli.parser import build_parser
-from sevens_env._core.errors import SevensError
 from sevens_env._render.scene import printable
 
 

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from sevens_env._core.errors import SevensError
+from sevens_env._base.errors import SevensError
 from sevens_env._evaluation.reports import Report, as_json, write_report, writer_for
 from sevens_env._evaluation.summaries import Summary, summaries
 from sevens_env._render.scene import printable

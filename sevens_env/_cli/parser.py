@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any, NoReturn
 
+from sevens_env._base.version import VERSION
 from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
-from sevens_env._core.version import VERSION
 from sevens_env._render.scene import printable
 
 _AGENTS = (

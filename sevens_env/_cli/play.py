@@ -3,16 +3,16 @@
 from argparse import Namespace
 
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.loading import load_agent
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import whole_number
 from sevens_env._cli.output import check_writable, print_summary
 from sevens_env._cli.parser import given, given_rules
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import PASS, card_id
 from sevens_env._core.chance import MAX_SEED, checked_seed
-from sevens_env._core.errors import SevensError
 from sevens_env._core.game import Game
-from sevens_env._core.values import whole_number
 from sevens_env._evaluation.summaries import Summary
+from sevens_env._formats.loading import load_agent
 from sevens_env._render.scene import NOBODY, scene_of
 from sevens_env._render.text import short_name
 

@@ -7,15 +7,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.loading import load_agent
+from sevens_env._base.errors import SevensError
+from sevens_env._base.files import write_file
+from sevens_env._base.values import whole_number
 from sevens_env._cli.output import check_writable
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import card_name
-from sevens_env._core.errors import SevensError
-from sevens_env._core.files import write_file
 from sevens_env._core.game import Game
 from sevens_env._core.record import Record, read_record
-from sevens_env._core.values import whole_number
+from sevens_env._formats.loading import load_agent
 from sevens_env._render.scene import Scene, printable, scene_of
 
 MAX_GIF_FRAMES = 1000

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from sevens_env._core.errors import SevensError, shown
+from sevens_env._base.errors import SevensError, shown
+from sevens_env._base.values import whole_number
 from sevens_env._core.shared import shared
-from sevens_env._core.values import whole_number
 
 CardSet = int
 

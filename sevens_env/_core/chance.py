@@ -3,8 +3,8 @@
 import os
 from enum import IntEnum
 
+from sevens_env._base.values import whole_number
 from sevens_env._core.shared import shared
-from sevens_env._core.values import whole_number
 
 MAX_SEED = 2**64 - 1
 _MASK = 2**62 - 1

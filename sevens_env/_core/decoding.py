@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._base.arrays import Bytes, as_array
+from sevens_env._base.errors import SevensError
 from sevens_env._core import observation as layout
-from sevens_env._core.arrays import Bytes, as_array
 from sevens_env._core.cards import DECK_SIZE, cards_in, count_cards
-from sevens_env._core.errors import SevensError
 from sevens_env._core.observation import OBSERVATION_PARTS, OBSERVATION_SIZE
 from sevens_env._core.rules import RULE_FIELDS, Rules, rules_from_codes
 from sevens_env._core.scoring import pot

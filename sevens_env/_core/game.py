@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sevens_env._core.arrays import Bytes
+from sevens_env._base.arrays import Bytes
+from sevens_env._base.errors import IllegalMoveError, SevensError
+from sevens_env._base.files import PathLike
+from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, cards_in, checked_deck
 from sevens_env._core.chance import branch, stream
 from sevens_env._core.dealing import NO_DEAL, fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.decoding import table_seen_in
-from sevens_env._core.errors import IllegalMoveError, SevensError
-from sevens_env._core.files import PathLike
 from sevens_env._core.legality import legal_actions
 from sevens_env._core.observation import (
     OBSERVATION_SIZE,
@@ -26,7 +27,6 @@ from sevens_env._core.rules import Rules, RulesLike, resolve_rules
 from sevens_env._core.scoring import standing
 from sevens_env._core.table import Table
 from sevens_env._core.turns import take_turn
-from sevens_env._core.values import whole_number
 
 _INT8 = np.dtype(np.int8)
 

@@ -17,6 +17,7 @@ from sevens_env._core.rules import ACE_LOW, BUILD_UP, OPEN_7D, OPEN_7H
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
+MAX_CHOICES = 8  # two ends to each of four rows
 ONLY_PASS = 1 << PASS
 _SEVEN_OF_DIAMONDS = 1 << (13 + SEVEN)
 _SEVEN_OF_HEARTS = 1 << (26 + SEVEN)

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from sevens_env._base.errors import SevensError, blaming
+from sevens_env._base.files import PathLike, read_text, tidy_keys, write_file
+from sevens_env._base.schema import Document, whole
 from sevens_env._core.cards import DECK_SIZE, card_id, card_name, checked_deck
 from sevens_env._core.dealing import start_round
-from sevens_env._core.errors import SevensError, blaming
-from sevens_env._core.files import PathLike, read_text, tidy_keys, write_file
 from sevens_env._core.game import Deal, Game
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
-from sevens_env._core.schema import Document, whole
 
 # Written as one string, to keep the file small; a list of names reads the same.
 _Cards = Annotated[

@@ -2,8 +2,8 @@
 
 from operator import index
 
+from sevens_env._base.errors import IllegalMoveError, shown
 from sevens_env._core.cards import PASS, card_name, card_names, cards_in
-from sevens_env._core.errors import IllegalMoveError, shown
 from sevens_env._core.legality import legal_actions
 from sevens_env._core.rules import OPEN_ANY
 from sevens_env._core.table import Table

@@ -5,9 +5,9 @@ from functools import lru_cache, wraps
 from os import PathLike as OsPathLike
 from typing import Any
 
-from sevens_env._core.errors import SevensError, blaming, shown, unknown
-from sevens_env._core.files import PathLike, check_format_version, is_meant_as_file, read_toml, tidy_keys
-from sevens_env._core.values import one_of, true_or_false, whole_number
+from sevens_env._base.errors import SevensError, blaming, shown, unknown
+from sevens_env._base.files import PathLike, check_format_version, is_meant_as_file, read_toml, tidy_keys
+from sevens_env._base.values import one_of, true_or_false, whole_number
 
 FORMAT_VERSION = 1
 MIN_PLAYERS, MAX_PLAYERS, MAX_ROUNDS = 3, 8, 100

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arrays import Array, Bytes, as_array
+from sevens_env._base.arrays import Array, Bytes, as_array
+from sevens_env._base.errors import IllegalMoveError, SevensError, blaming
+from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
-from sevens_env._core.errors import IllegalMoveError, SevensError, blaming
 from sevens_env._core.observation import OBSERVATION_SIZE
 from sevens_env._core.refusals import broken_rule, checked_action
 from sevens_env._core.rules import Rules
 from sevens_env._core.table import Table
-from sevens_env._core.values import whole_number
 from sevens_env._engine import kernels
 from sevens_env._engine.records import blank_tables
 

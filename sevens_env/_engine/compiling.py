@@ -20,7 +20,7 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
     digest = hashlib.sha256()
-    for layer in ("_core", "_engine", "_agents"):
+    for layer in ("_core", "_engine", "_networks", "_agents"):
         for source in sorted((package / layer).glob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
 from sevens_env._core.cards import PASS, count_cards, lowest_card, nth_card
 from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match

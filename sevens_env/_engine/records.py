@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
 from sevens_env._core.table import Table

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.values import true_or_false, whole_number
 from sevens_env._core.chance import stream
 from sevens_env._core.observation import STATE_SIZE
 from sevens_env._core.rules import Rules, RulesLike, resolve_rules
-from sevens_env._core.values import true_or_false, whole_number
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import python_table, take
 from sevens_env._engine.threads import run_all, slices

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from sevens_env._agents.loading import BASELINES, AgentSpec, listed_specs, load_agent, shipped_agents
+from sevens_env._base.errors import SevensError
 from sevens_env._core.chance import Purpose
-from sevens_env._core.errors import SevensError
 from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, Rules
 from sevens_env._evaluation.evaluating import Contest, part_of
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
 from sevens_env._evaluation.results import Result
+from sevens_env._formats.loading import BASELINES, AgentSpec, listed_specs, load_agent, shipped_agents
 
 # The version is the deals' seed. Any change to the tables below, or to their opponents, needs a new one.
 BENCHMARK_VERSION = 1

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.loading import BASELINES, AgentSpec, agent_path, listed_specs, load_agent
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
+from sevens_env._base.errors import SevensError
+from sevens_env._base.files import PathLike
+from sevens_env._base.values import real_number, whole_number
+from sevens_env._base.version import versions
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.errors import SevensError
-from sevens_env._core.files import PathLike
 from sevens_env._core.rules import Rules, RulesLike, resolve_rules
-from sevens_env._core.values import real_number, whole_number
-from sevens_env._core.version import versions
 from sevens_env._engine.threads import in_order
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.matches import Deals, Outcomes, Progress
 from sevens_env._evaluation.results import METRICS, Difference, Result
 from sevens_env._evaluation.statistics import Tally
+from sevens_env._formats.loading import BASELINES, AgentSpec, agent_path, listed_specs, load_agent
 
 DEFAULT_GAMES = 20_000
 MAX_RECORDS = 10_000

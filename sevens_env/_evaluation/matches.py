@@ -8,12 +8,12 @@ import numpy as np
 
 from sevens_env._agents.agent import Agent
 from sevens_env._agents.playing import Choices, play_on
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
+from sevens_env._base.errors import AgentError
+from sevens_env._base.values import whole_number
 from sevens_env._core.chance import Purpose, stream
-from sevens_env._core.errors import AgentError
 from sevens_env._core.game import Game
 from sevens_env._core.rules import MAX_PLAYERS, Rules, describe_rules
-from sevens_env._core.values import whole_number
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import python_table
 from sevens_env._engine.threads import usable_cores

@@ -6,7 +6,7 @@ import choix
 import numpy as np
 
 from sevens_env._agents.agent import Agent
-from sevens_env._core.arrays import Array
+from sevens_env._base.arrays import Array
 from sevens_env._core.chance import branch, stream
 from sevens_env._engine import batch
 from sevens_env._engine.threads import in_order

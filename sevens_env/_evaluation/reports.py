@@ -10,8 +10,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from sevens_env._core.errors import SevensError
-from sevens_env._core.files import PathLike, write_file
+from sevens_env._base.errors import SevensError
+from sevens_env._base.files import PathLike, write_file
 from sevens_env._evaluation.results import Result, Tournament
 from sevens_env._evaluation.summaries import summaries
 from sevens_env._render.scene import printable

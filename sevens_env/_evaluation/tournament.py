@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.loading import AgentSpec, listed_specs, load_agent
+from sevens_env._base.errors import SevensError
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.errors import SevensError
 from sevens_env._core.rules import RulesLike, resolve_rules
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES, Contest, part_of
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
 from sevens_env._evaluation.ratings import rate
 from sevens_env._evaluation.results import Tournament
+from sevens_env._formats.loading import AgentSpec, listed_specs, load_agent
 
 MAX_ENTRANTS = 64
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arrays import Array
-from sevens_env._core.errors import SevensError
+from sevens_env._base.arrays import Array
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import one_of
 from sevens_env._core.game import Game
-from sevens_env._core.values import one_of
 from sevens_env._render.scene import scene_of
 from sevens_env._render.text import scene_text
 

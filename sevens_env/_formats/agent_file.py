@@ -7,7 +7,11 @@ import safetensors
 import safetensors.numpy
 from pydantic import Field
 
-from sevens_env._agents.networks import (
+from sevens_env._base.errors import SevensError, blaming
+from sevens_env._base.files import PathLike, read_bytes, write_file
+from sevens_env._base.schema import Document, choice, whole
+from sevens_env._core.observation import OBSERVATION_VERSION
+from sevens_env._networks.network import (
     ACTIVATIONS,
     KINDS,
     MAX_LAYERS,
@@ -17,10 +21,6 @@ from sevens_env._agents.networks import (
     has_sound_weights,
     tensor_shapes,
 )
-from sevens_env._core.errors import SevensError, blaming
-from sevens_env._core.files import PathLike, read_bytes, write_file
-from sevens_env._core.observation import OBSERVATION_VERSION
-from sevens_env._core.schema import Document, choice, whole
 
 MAX_AGENT_BYTES = 256 * 2**20
 _HEADER_KEY = "sevens_env"

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sevens_env._base.arrays import Array
 from sevens_env._core import observation as layout
-from sevens_env._core.arrays import Array
 from sevens_env._core.cards import ACE, DECK_SIZE, SEVEN
 from sevens_env._core.legality import row_ranks
 from sevens_env._core.observation import OBSERVATION_SIZE, ROW_ENDS

@@ -5,7 +5,7 @@ from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral, Real
 
-from sevens_env._core.errors import SevensError, shown
+from sevens_env._base.errors import SevensError, shown
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -5,19 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sevens_env._agents.agent import MAX_CHOICES
-from sevens_env._agents.networks import Network
-from sevens_env._agents.probes import (
-    MODE_BIAS,
-    MODE_TERMS,
-    OFF,
-    PROBES_PER_MOVE,
-    ROWS_PER_PROBE,
-    SHAPE_TERMS,
-    probes,
-)
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import PASS, count_cards, lowest_card
+from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.observation import OBSERVATION_SIZE, read_cards
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.intrinsics import (
@@ -31,6 +21,16 @@ from sevens_env._engine.intrinsics import (
     store_lanes,
     sum_lanes,
     window_dot,
+)
+from sevens_env._networks.network import Network
+from sevens_env._networks.probes import (
+    MODE_BIAS,
+    MODE_TERMS,
+    OFF,
+    PROBES_PER_MOVE,
+    ROWS_PER_PROBE,
+    SHAPE_TERMS,
+    probes,
 )
 
 _SHAPE_TERMS, _MODE_TERMS = tuple(SHAPE_TERMS.items()), tuple(MODE_TERMS.items())

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from sevens_env._agents import probes as features
-from sevens_env._agents.agent_file import Header
-from sevens_env._agents.networks import Network
-from sevens_env._agents.onnx_agent import ONNX_FORMAT_VERSION
 from sevens_env._core.cards import ACTIONS, DECK_SIZE
 from sevens_env._core.observation import OBSERVATION_SIZE
+from sevens_env._formats.agent_file import Header
+from sevens_env._formats.onnx_agent import ONNX_FORMAT_VERSION
+from sevens_env._networks import probes as features
+from sevens_env._networks.network import Network
 
 _OPSET, _IR_VERSION = 17, 8
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from sevens_env._core.errors import SevensError, unknown
-from sevens_env._core.files import check_format_version, tidy_keys
-from sevens_env._core.values import one_of, whole_number
+from sevens_env._base.errors import SevensError, unknown
+from sevens_env._base.files import check_format_version, tidy_keys
+from sevens_env._base.values import one_of, whole_number
 
 
 class Document(BaseModel):

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.agent_file import MAX_AGENT_BYTES
 from sevens_env._agents.policies import PolicyAgent
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import AgentError, SevensError, blaming
+from sevens_env._base.files import PathLike, check_format_version, read_bytes
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.errors import AgentError, SevensError, blaming
-from sevens_env._core.files import PathLike, check_format_version, read_bytes
 from sevens_env._core.observation import OBSERVATION_SIZE, OBSERVATION_VERSION
+from sevens_env._formats.agent_file import MAX_AGENT_BYTES
 
 ONNX_FORMAT_VERSION = 1
 _TYPES = {"float": np.float32, "double": np.float64, "int8": np.int8, "int64": np.int64, "bool": np.bool_}

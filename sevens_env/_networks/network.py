@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from sevens_env._agents.probes import embedding_rows, probes
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import ACTIONS, DECK_SIZE
 from sevens_env._core.observation import OBSERVATION_SIZE
+from sevens_env._networks.probes import embedding_rows, probes
 
 MAX_WIDTH, MAX_LAYERS = 2048, 8
 MAX_WEIGHT = 1e6  # far above any trained value

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sevens_env._core.errors import SevensError
-from sevens_env._core.values import whole_number
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import whole_number
 
 PathLike = str | os.PathLike[str]
 

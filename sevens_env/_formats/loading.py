@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from sevens_env._agents.agent import Agent
-from sevens_env._agents.agent_file import file_sha256, read_agent
 from sevens_env._agents.callables import CallableAgent, import_callable
-from sevens_env._agents.onnx_agent import OnnxAgent
 from sevens_env._agents.policies import NetworkAgent
-from sevens_env._agents.stock import load_stock_agent
+from sevens_env._base.errors import SevensError, shown, unknown
+from sevens_env._base.files import PathLike, shipped_files
+from sevens_env._base.values import whole_number
 from sevens_env._core.chance import checked_seed
-from sevens_env._core.errors import SevensError, shown, unknown
-from sevens_env._core.files import PathLike, shipped_files
-from sevens_env._core.values import whole_number
+from sevens_env._formats.agent_file import file_sha256, read_agent
+from sevens_env._formats.onnx_agent import OnnxAgent
+from sevens_env._formats.stock import load_stock_agent
 
 AgentSpec = PathLike | Callable[..., Any]
 

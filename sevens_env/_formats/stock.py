@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.agent_file import MAX_AGENT_BYTES
-from sevens_env._agents.networks import ACTIVATIONS, Network
 from sevens_env._agents.policies import NetworkAgent, PolicyAgent
-from sevens_env._core.arrays import Array, Bytes
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError, blaming, needing_train_extra
+from sevens_env._base.files import PathLike, read_bytes
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.errors import SevensError, blaming, needing_train_extra
-from sevens_env._core.files import PathLike, read_bytes
 from sevens_env._core.observation import OBSERVATION_SIZE
+from sevens_env._formats.agent_file import MAX_AGENT_BYTES
+from sevens_env._networks.network import ACTIVATIONS, Network
 
 
 class TorchPolicyAgent(PolicyAgent):

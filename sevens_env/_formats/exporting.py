@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from sevens_env._agents.agent_file import Header, header_for, read_agent, write_agent
-from sevens_env._agents.loading import agent_path, load_agent
-from sevens_env._agents.networks import Network
 from sevens_env._agents.policies import NetworkAgent
-from sevens_env._core.errors import SevensError
-from sevens_env._core.files import PathLike, write_file
-from sevens_env._core.version import VERSION
+from sevens_env._base.errors import SevensError
+from sevens_env._base.files import PathLike, write_file
+from sevens_env._base.version import VERSION
+from sevens_env._formats.agent_file import Header, header_for, read_agent, write_agent
+from sevens_env._formats.loading import agent_path, load_agent
+from sevens_env._networks.network import Network
 
 
 def export_agent(source: PathLike, out: PathLike) -> None:
@@ -18,7 +18,7 @@ def export_agent(source: PathLike, out: PathLike) -> None:
         raise SevensError(f"cannot export to {out}: the name must end in .safetensors or .onnx")
     network, header = stored_network(source)
     if suffix == ".onnx":
-        from sevens_env._agents.onnx_export import onnx_model
+        from sevens_env._formats.onnx_export import onnx_model
 
         write_file(out, onnx_model(network, header))
     else:

@@ -1,0 +1,1 @@
+"""Agents from specs and files, and back into files."""
