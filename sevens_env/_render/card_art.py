@@ -1,6 +1,7 @@
-"""Pictures of single cards. Suits are drawn as shapes, and the font is Pillow's own."""
+"""Pictures of single cards. Suits are drawn as shapes, and no system font is needed."""
 
 from functools import cache
+from importlib.metadata import distribution
 from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
@@ -15,7 +16,9 @@ _FINE = 4  # drawn large and shrunk, for smooth edges
 
 @cache
 def font(size: int) -> Any:
-    return ImageFont.load_default(size)
+    """DejaVu Sans, which comes with matplotlib: Pillow's own font has no accented letters."""
+    files = distribution("matplotlib")
+    return ImageFont.truetype(str(files.locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")), size)
 
 
 def _draw_suit(draw: Any, suit: int, x: float, y: float, radius: float, ink: Any) -> None:
@@ -51,7 +54,14 @@ def _blank(fill: Any, outline: Any, line: float) -> tuple[Image.Image, Any]:
 
 
 def _draw_rank(draw: Any, card: int, ink: Any) -> None:
-    draw.text((12 * _FINE, 13 * _FINE), RANKS[card % 13], ink, font(15 * _FINE), "mm", stroke_width=1)
+    draw.text(
+        (12 * _FINE, 13 * _FINE),
+        RANKS[card % 13],
+        ink,
+        ImageFont.load_default(15 * _FINE),
+        "mm",
+        stroke_width=1,
+    )
 
 
 @cache

@@ -115,7 +115,7 @@ def _draw_seat(picture: Image.Image, seat: Seat, left: int, top: int, width: int
         "lm",
     )
     draw.text((left + width - 10, top + 13), role, _MUTED, font(13), "rm")
-    figures = f"cards {seat.size}    passes {seat.passes}    score {seat.total}"
+    figures = f"cards {seat.size}   passes {seat.passes}   score {seat.total}"
     draw.text((left + 10, top + 29), figures, _MUTED, font(13), "lm")
 
     arts = [card_art.back()] * seat.size

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from sevens_env._base.text import printable
 from sevens_env._core.cards import PASS, cards_in, count_cards
 from sevens_env._core.game import Game
 from sevens_env._core.legality import row_ranks
@@ -49,11 +50,6 @@ class Scene:
             return " ".join([*parts, *(f"{seat.name} to move." for seat in self.seats if seat.to_move)])
         winners = [seat.name for seat in self.seats if seat.place == 1]
         return " ".join([*parts, f"Match won by {' and '.join(winners)}."])
-
-
-def printable(text: str) -> str:
-    """A user's text without the control characters that a terminal would obey."""
-    return "".join(char if char.isprintable() else "?" for char in text)
 
 
 def scene_of(game: Game, viewer: int | None, names: Sequence[str] = ()) -> Scene:
