@@ -3,6 +3,7 @@ BIN := .venv/bin
 # The package as it is installed, with training/ inside it: mypy and import-linter cannot follow the mapping.
 LAYOUT := build/layout
 export OMP_NUM_THREADS ?= 1
+export ORT_DISABLE_TELEMETRY ?= 1
 
 .PHONY: quickstart test lint test-toolkits bench results pictures
 

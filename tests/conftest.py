@@ -7,7 +7,8 @@ from hypothesis import settings
 
 from sevens_env._cli.main import main
 
-os.environ["SDL_VIDEODRIVER"] = "dummy"
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.pop("DISPLAY", None)  # the tests open no window on a developer's screen
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 

@@ -14,12 +14,13 @@ from sevens_env._agents.agent import Agent
 from sevens_env._agents.policies import NetworkAgent
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike, write_file
+from sevens_env._base.outputs import RUN_AGENT, RUN_BEST, RUN_CHECKPOINTS, RUN_CURVE, RUN_EVALUATIONS
 from sevens_env._core.chance import Purpose
 from sevens_env._core.rules import RulesLike
 from sevens_env._evaluation.charts import Point, strength_curves
-from sevens_env._evaluation.evaluating import RUN_CHECKPOINTS, Contest
+from sevens_env._evaluation.evaluating import Contest
 from sevens_env._evaluation.matches import Deals, deal_count
-from sevens_env._formats.loading import RUN_AGENT, load_agent
+from sevens_env._formats.loading import load_agent
 from sevens_env.training._config import Config, overridden, read_config
 from sevens_env.training._folder import Evaluation, Journal, RunFolder
 from sevens_env.training._learner import Learner, LearnerState, starting_point
@@ -209,7 +210,7 @@ class _Keeper:
                 Point(each.steps, each.win_rate, each.win_rate_interval, par)
             )
         if max(rewards, key=lambda at: fmean(rewards[at])) == steps:
-            self._write_agent("best.safetensors")
+            self._write_agent(RUN_BEST)
         listed = [each.model_dump() for each in self._evaluations]
-        write_file(self._folder.path / "evaluations.json", json.dumps(listed, indent=1) + "\n")
-        write_file(self._folder.path / "learning-curve.png", strength_curves(curves))
+        write_file(self._folder.path / RUN_EVALUATIONS, json.dumps(listed, indent=1) + "\n")
+        write_file(self._folder.path / RUN_CURVE, strength_curves(curves))

@@ -11,6 +11,7 @@ from sevens_env._base.errors import AgentError
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, SCORE
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import take
+from sevens_env._engine.threads import stop_if_abandoned
 
 CALLER = -1  # in a lineup: play stops at this seat's choices
 _PLAYOUT_BLOCK = 4096  # tables that fit in the processor's cache
@@ -47,6 +48,7 @@ def play_on(
     if last_rounds is None:
         last_rounds = np.full(len(tables), MAX_ROUNDS)
     while len(rows):
+        stop_if_abandoned()
         queues, lengths = np.empty((len(agents), len(rows)), np.int64), np.zeros(len(agents), np.int64)
         kernels.queue_movers(tables, rows, rewards, lineups, waiting_seats, last_rounds, queues, lengths)
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]

@@ -14,6 +14,7 @@ from sevens_env._base.values import whole_number
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**20
+DRAFTS = ".sevens-*.draft"
 _BARE_BOOLEAN = re.compile(r"(?<==)[ \t]*(true|false)(?=[ \t]*(?:[#,}]|$))", re.IGNORECASE | re.MULTILINE)
 
 
@@ -79,24 +80,43 @@ def check_format_version(found: object, newest: int) -> None:
         )
 
 
+def check_replaceable(path: PathLike) -> None:
+    """Refuse a path that `write_file` could not, or should not, write to."""
+    try:
+        target = Path(os.path.realpath(path))
+        nearest = next((folder for folder in target.parents if folder.exists()), target)
+        if target.is_symlink() or (target.exists() and not target.is_file()):
+            fault = "it is a folder or a device, not a file"
+        elif target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+            fault = "it is read-only"
+        elif not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            fault = f"{nearest} is not a folder that can be written to"
+        else:
+            return
+    except (OSError, ValueError) as error:
+        fault = str(getattr(error, "strerror", error))
+    raise SevensError(f"cannot write {path}: {fault}")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a draft's path; it takes the place of `path` only once it is whole and on disk."""
-    target = Path(path)
-    draft = target.parent / f".{target.name}.draft"
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise SevensError(f"cannot write {target}: it is a folder or a device, not a file")
+    """Yield a draft's path; it takes the place of `path`, or of a link's target, once it is whole on disk."""
+    check_replaceable(path)
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(DRAFTS.replace("*", os.urandom(8).hex()))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise SevensError(f"cannot write {target}: {error.strerror}") from error
+        raise SevensError(f"cannot write {path}: {error.strerror}") from error
 
 
 def write_file(path: PathLike, content: bytes | str) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 import sevens_env
 from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.files import tidy_keys
+from sevens_env._base.text import printable
 from sevens_env._cli.measuring import MATCH_OPTIONS
 from sevens_env._cli.output import check_reports, deliver, progress_bar
 from sevens_env._cli.parser import given, given_rules
-from sevens_env._render.scene import printable
 
 
 def train(options: Namespace) -> None:

@@ -6,8 +6,8 @@ import sys
 from importlib import import_module
 
 from sevens_env._base.errors import SevensError
+from sevens_env._base.text import printable
 from sevens_env._cli.parser import build_parser
-from sevens_env._render.scene import printable
 
 
 def main(arguments: list[str] | None = None) -> int:

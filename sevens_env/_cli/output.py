@@ -5,7 +5,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rich import box
@@ -13,10 +13,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from sevens_env._base.errors import SevensError
+from sevens_env._base.outputs import check_output
+from sevens_env._base.text import printable
 from sevens_env._evaluation.reports import Report, as_json, write_report, writer_for
 from sevens_env._evaluation.summaries import Summary, summaries
-from sevens_env._render.scene import printable
 
 _LOG_SECONDS = 10
 _UNLIMITED = 10_000  # columns, for a pipe
@@ -45,30 +45,30 @@ def print_summary(console: Console, summary: Summary) -> None:
     console.print(printable(summary.note) + "\n" * bool(summary.note), style="dim")
 
 
-def check_writable(path: str) -> None:
-    """Called before long work, so that a bad path does not waste it."""
-    nearest = next(folder for folder in Path(path).absolute().parents if os.path.exists(folder))
-    if os.path.isdir(path) or not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise SevensError(
-            f"cannot write {path}: it must be a file's name, in a folder that can be written to"
-        )
-
-
 def check_reports(options: Namespace) -> None:
     for path in options.report:
         writer_for(path)
-        check_writable(path)
+        check_output(path)
 
 
 def deliver(report: Report, options: Namespace) -> None:
-    if options.json:
-        print(as_json(report), end="")
-    else:
-        for summary in summaries(report):
-            print_summary(plain_console(), summary)
-    for path in options.report:
-        write_report(report, path)
-        print(f"wrote {printable(path)}", file=sys.stderr)
+    """Files first, since a closed pipe ends the command; and the screen even if a file fails."""
+    try:
+        for path in options.report:
+            write_report(report, path)
+            _remark(f"wrote {printable(path)}")
+    finally:
+        if options.json:
+            print(as_json(report), end="")
+        else:
+            for summary in summaries(report):
+                print_summary(plain_console(), summary)
+
+
+def _remark(line: str) -> None:
+    """Work goes on when nobody reads its log any more."""
+    with suppress(BrokenPipeError):
+        print(line, file=sys.stderr)
 
 
 @contextmanager
@@ -93,7 +93,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         bar.update(task, completed=done, total=total, description=detail)
         if not console.is_interactive and time.monotonic() - logged_at > _LOG_SECONDS:
             logged_at = time.monotonic()
-            print(f"{label}: {done / total:.0%}{detail}", file=sys.stderr)
+            _remark(f"{label}: {done / total:.0%}{detail}")
 
     if console.is_interactive and os.environ.get("RANK", "0") == "0":
         with bar:

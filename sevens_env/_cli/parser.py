@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any, NoReturn
 
+from sevens_env._base.text import printable
 from sevens_env._base.version import VERSION
 from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
-from sevens_env._render.scene import printable
 
 _AGENTS = (
     "An AGENT is random, greedy, heuristic, champion or another shipped network; search[@ROLLOUTS][:AGENT]; "

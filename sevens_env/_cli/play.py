@@ -4,8 +4,9 @@ from argparse import Namespace
 
 from sevens_env._agents.agent import Agent
 from sevens_env._base.errors import SevensError
+from sevens_env._base.outputs import check_output
 from sevens_env._base.values import whole_number
-from sevens_env._cli.output import check_writable, print_summary
+from sevens_env._cli.output import print_summary
 from sevens_env._cli.parser import given, given_rules
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import PASS, card_id
@@ -37,7 +38,7 @@ def play(options: Namespace) -> None:
     }
     names += [f"{agent.name} {seat}" for seat, agent in agents.items()]
     if options.record:
-        check_writable(options.record)
+        check_output(options.record)
     match = _Match(game, names, agents, load_agent(options.hint, seed))
     try:
         match.run()

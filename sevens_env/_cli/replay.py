@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from sevens_env._agents.agent import Agent
 from sevens_env._base.errors import SevensError
-from sevens_env._base.files import write_file
+from sevens_env._base.outputs import check_output, write_output
+from sevens_env._base.text import printable
 from sevens_env._base.values import whole_number
-from sevens_env._cli.output import check_writable
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import card_name
 from sevens_env._core.game import Game
 from sevens_env._core.record import Record, read_record
 from sevens_env._formats.loading import load_agent
-from sevens_env._render.scene import Scene, printable, scene_of
+from sevens_env._render.scene import Scene, scene_of
 
 MAX_GIF_FRAMES = 1000
 _SECONDS_A_MOVE = 0.6
@@ -36,7 +36,7 @@ def replay(options: Namespace) -> None:
     if options.out and not options.out.lower().endswith(".gif"):
         raise SevensError(f"cannot write {options.out}: the name must end in .gif")
     if options.out:
-        check_writable(options.out)
+        check_output(options.out)
     critic = load_agent(options.agent, 0, deterministic=True) if options.agent else None
     frames = [frame for frame in _frames(record, seat, critic) if only in (None, frame.round)]
     if not frames:
@@ -69,7 +69,7 @@ def _write_gif(frames: list[_Frame], path: str) -> None:
             f"a GIF holds {MAX_GIF_FRAMES:,} moves, and this has {len(frames):,}; choose one --round"
         )
     held = [*frames, *frames[-1:] * 4]  # linger on the result
-    write_file(path, animation((scene_picture(frame.scene, frame.note) for frame in held), _SECONDS_A_MOVE))
+    write_output(path, animation((scene_picture(frame.scene, frame.note) for frame in held), _SECONDS_A_MOVE))
     print(printable(path))
 
 

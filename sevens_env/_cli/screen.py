@@ -4,9 +4,10 @@ import sys
 
 from rich.text import Text
 
+from sevens_env._base.text import printable
 from sevens_env._cli.output import plain_console
 from sevens_env._core.cards import PASS, SUIT_SYMBOLS, card_name
-from sevens_env._render.scene import Scene, printable
+from sevens_env._render.scene import Scene
 from sevens_env._render.text import scene_text
 
 _TALLEST_SCREEN = 100  # lines

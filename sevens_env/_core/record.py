@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.files import PathLike, read_text, tidy_keys, write_file
+from sevens_env._base.files import PathLike, read_text, tidy_keys
+from sevens_env._base.outputs import write_output
 from sevens_env._base.schema import Document, whole
 from sevens_env._core.cards import DECK_SIZE, card_id, card_name, checked_deck
 from sevens_env._core.dealing import start_round
@@ -101,7 +102,7 @@ def write_record(path: PathLike, game: Game, names: Sequence[str] | None) -> Non
     rounds = [_round(game, deal, end) for deal, end in zip(game._deals, ends, strict=True)]
     stored = {"format_version": 1, "rules": asdict(game.rules), "names": list(names or []), "rounds": rounds}
     Record.parse(stored)
-    write_file(path, json.dumps(stored, indent=1) + "\n")
+    write_output(path, json.dumps(stored, indent=1) + "\n")
 
 
 def _round(game: Game, deal: Deal, end: int) -> dict[str, Any]:

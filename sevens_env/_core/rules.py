@@ -1,5 +1,6 @@
 """`Rules`: which variant is played."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache, wraps
 from os import PathLike as OsPathLike
@@ -8,6 +9,7 @@ from typing import Any
 from sevens_env._base.errors import SevensError, blaming, shown, unknown
 from sevens_env._base.files import PathLike, check_format_version, is_meant_as_file, read_toml, tidy_keys
 from sevens_env._base.values import one_of, true_or_false, whole_number
+from sevens_env._core.cards import card_id, card_name
 
 FORMAT_VERSION = 1
 MIN_PLAYERS, MAX_PLAYERS, MAX_ROUNDS = 3, 8, 100
@@ -66,6 +68,8 @@ class Rules:
     reward: str = "win"
 
     def __post_init__(self) -> None:
+        with suppress(SevensError):  # a card in any spelling, such as 7♦
+            object.__setattr__(self, "opening", card_name(card_id(self.opening)))
         tidy = {
             "players": whole_number("players", self.players, MIN_PLAYERS, MAX_PLAYERS),
             "sevens_first": true_or_false("sevens_first", self.sevens_first),

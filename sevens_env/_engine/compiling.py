@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numba
 from numba.extending import overload, register_jitable
 
+from sevens_env._base.errors import SevensError
 from sevens_env._core import observation, turns  # noqa: F401 (importing them lists every shared function)
 from sevens_env._core.shared import SHARED_FUNCTIONS, Function
 
@@ -29,8 +30,17 @@ def _source_digest() -> str:
 _SOURCE_DIGEST = _source_digest()
 
 
+def _refuse_to_run(*_: Any) -> NoReturn:
+    raise SevensError(
+        "NUMBA_DISABLE_JIT is set, but the batch engine and the baselines run only compiled: unset it. "
+        "Game, the PettingZoo environments and a network's single moves work without numba"
+    )
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile an entry point that runs without the GIL."""
+    if numba.config.DISABLE_JIT:
+        return _refuse_to_run
     # numba names a cache entry after its function, and notices no change in the files that it calls.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)

@@ -1,9 +1,11 @@
 """Running GIL-free work on several threads."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
@@ -27,25 +29,57 @@ def slices(count: int, parts: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
 
 
+class _Abandoned(BaseException):
+    """Ends a job whose outcome nobody waits for."""
+
+
+_worker = threading.local()
+
+
+def stop_if_abandoned() -> None:
+    """Long work calls this now and then, since Ctrl-C reaches only the main thread."""
+    if getattr(_worker, "abandoned", None):
+        raise _Abandoned
+
+
+def _start(
+    pool: ThreadPoolExecutor, abandoned: list[bool], work: Callable[[Job], Outcome], job: Job
+) -> Future[Outcome]:
+    def run() -> Outcome:
+        _worker.abandoned = abandoned
+        stop_if_abandoned()
+        return work(job)
+
+    return pool.submit(run)
+
+
 def run_all(work: Callable[[Job], Outcome], jobs: list[Job]) -> list[Outcome]:
     """One thread for each job, the caller's included."""
-    others = [_pool(len(jobs) - 1, os.getpid()).submit(work, job) for job in jobs[1:]]
-    return [work(jobs[0]), *(future.result() for future in others)]
-
-
-def in_order(work: Callable[[Job], Outcome], jobs: Iterable[Job], threads: int) -> Iterator[Outcome]:
-    """`map`, with only a few jobs started ahead, so that memory stays flat and stopping is quick."""
-    if threads == 1:
-        yield from map(work, jobs)
-        return
-    started: deque[Future[Outcome]] = deque()
+    abandoned: list[bool] = []
     try:
+        others = [_start(_pool(len(jobs) - 1, os.getpid()), abandoned, work, job) for job in jobs[1:]]
+        return [work(jobs[0]), *(future.result() for future in others)]
+    finally:
+        abandoned.append(True)
+
+
+@contextmanager
+def in_order(
+    work: Callable[[Job], Outcome], jobs: Iterable[Job], threads: int
+) -> Iterator[Iterator[Outcome]]:
+    """`map`, with only a few jobs started ahead, so that memory stays flat. Leaving the block stops them."""
+    abandoned: list[bool] = []
+
+    def outcomes() -> Iterator[Outcome]:
+        started: deque[Future[Outcome]] = deque()
         for job in jobs:
-            started.append(_pool(threads, os.getpid()).submit(work, job))
+            started.append(_start(_pool(threads, os.getpid()), abandoned, work, job))
             if len(started) > threads:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
+
+    try:
+        yield map(work, jobs) if threads == 1 else outcomes()
     finally:
-        for future in started:
-            future.cancel()
+        abandoned.append(True)

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from sevens_env._base.text import printable
 from sevens_env._core.rules import describe_rules
 from sevens_env._evaluation.results import Rating, Result
-from sevens_env._render.scene import printable
 
 _DPI = 120
 

@@ -13,6 +13,7 @@ from sevens_env._agents.agent import Agent
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
+from sevens_env._base.outputs import RUN_CHECKPOINTS, check_output
 from sevens_env._base.values import real_number, whole_number
 from sevens_env._base.version import versions
 from sevens_env._core.chance import Purpose, checked_seed
@@ -26,7 +27,6 @@ from sevens_env._formats.loading import BASELINES, AgentSpec, agent_path, listed
 
 DEFAULT_GAMES = 20_000
 MAX_RECORDS = 10_000
-RUN_CHECKPOINTS = "checkpoints"
 _CHECKPOINT = re.compile(r"step-(\d+)\.safetensors")
 _SHARES = 840  # divisible by any number of seats
 _TYPICAL_SWING = {"cards": 2, "pips": 15, "chips": 15}
@@ -62,6 +62,8 @@ def evaluate(
         games = DEFAULT_GAMES if precision is None else matches.MAX_GAMES
     count = matches.deal_count(games, deals.rules)
     recorded = min(whole_number("record_games", record_games, 1, MAX_RECORDS), count * deals.rules.players)
+    if records is not None:
+        check_output(Path(records, "any.json"))
     specs = [each for spec in listed_specs(agent) for each in (_checkpoints(spec) if history else [spec])]
     agents = [load_agent(spec, deterministic=deterministic) for spec in specs]
     opponents = [load_agent(spec, deterministic=deterministic) for spec in listed_specs(against)]
@@ -109,18 +111,19 @@ class Contest:
         rules, everyone = self.deals.rules, [*self.agents, self.opponent]
         sheets = [_Sheet(rules) for _ in self.agents]
         threads = matches.thread_count(self.threads, everyone)
-        for block in in_order(self._play, matches.blocks(count, everyone), threads):
-            for sheet, outcomes in zip(sheets, block, strict=True):
-                sheet.add(outcomes, block[0])
-            played, expected = sheets[0].own["win_rate"].deals, count
-            if precision is not None:
-                watched = [sheet.paired for sheet in sheets[1:]] or [sheets[0].own]
-                shortfall = max(tallies["win_rate"].margin for tallies in watched) / precision
-                if shortfall <= 1 and played % matches.LARGEST_BLOCK == 0:
-                    break
-                expected = min(count, max(played, int(played * shortfall**2)))
-            if progress:
-                progress(played * rules.players, expected * rules.players)
+        with in_order(self._play, matches.blocks(count, everyone), threads) as blocks:
+            for block in blocks:
+                for sheet, outcomes in zip(sheets, block, strict=True):
+                    sheet.add(outcomes, block[0])
+                played, expected = sheets[0].own["win_rate"].deals, count
+                if precision is not None:
+                    watched = [sheet.paired for sheet in sheets[1:]] or [sheets[0].own]
+                    shortfall = max(tallies["win_rate"].margin for tallies in watched) / precision
+                    if shortfall <= 1 and played % matches.LARGEST_BLOCK == 0:
+                        break
+                    expected = min(count, max(played, int(played * shortfall**2)))
+                if progress:
+                    progress(played * rules.players, expected * rules.players)
         return [self._result(index, sheet) for index, sheet in enumerate(sheets)]
 
     def save_games(self, folder: Path, label: str, count: int) -> None:

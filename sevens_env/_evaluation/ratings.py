@@ -25,6 +25,8 @@ def rate(
     deals: Deals, agents: list[Agent], count: int, threads: int | None, progress: Progress | None
 ) -> list[Rating]:
     """Each match is broken into its pairs of seats, which keeps the model's estimate and needs no history."""
+    # Chairs are drawn by index, so the order in which the agents were given must not show.
+    agents = sorted(agents, key=lambda agent: (agent._sha256 or "", agent.name))
     wins = np.zeros((min(_GROUPS, count), len(agents), len(agents)), np.int64)
 
     def play(numbers: range) -> tuple[range, Array, Array]:
@@ -32,13 +34,12 @@ def rate(
         rewards = deals.play(numbers, agents, chairs).rewards
         return numbers, chairs, (rewards[..., np.newaxis] > rewards[..., np.newaxis, :] + 1e-9).sum(axis=1)
 
-    for numbers, chairs, beat in in_order(
-        play, matches.blocks(count, agents), matches.thread_count(threads, agents)
-    ):
-        groups = np.array(numbers).reshape(-1, 1, 1) % len(wins)
-        np.add.at(wins, (groups, chairs[:, :, np.newaxis], chairs[:, np.newaxis, :]), beat)
-        if progress:
-            progress(numbers.stop * deals.rules.players, count * deals.rules.players)
+    with in_order(play, matches.blocks(count, agents), matches.thread_count(threads, agents)) as blocks:
+        for numbers, chairs, beat in blocks:
+            groups = np.array(numbers).reshape(-1, 1, 1) % len(wins)
+            np.add.at(wins, (groups, chairs[:, :, np.newaxis], chairs[:, np.newaxis, :]), beat)
+            if progress:
+                progress(numbers.stop * deals.rules.players, count * deals.rules.players)
     rated = [
         Rating(agent=agent.name, rating=rating, rating_interval=(rating - width, rating + width))
         for agent, rating, width in zip(agents, *fit_with_margins(wins), strict=True)

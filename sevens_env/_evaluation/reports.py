@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from sevens_env._base.errors import SevensError
-from sevens_env._base.files import PathLike, write_file
+from sevens_env._base.files import PathLike
+from sevens_env._base.outputs import write_output
+from sevens_env._base.text import printable
 from sevens_env._evaluation.results import Result, Tournament
 from sevens_env._evaluation.summaries import summaries
-from sevens_env._render.scene import printable
 
 Report = list[Result] | Tournament
 
@@ -26,7 +27,7 @@ def write_report(report: Result | Sequence[Result] | Tournament, path: PathLike)
     )
     if not found:
         raise SevensError("there are no results to report")
-    write_file(path, writer_for(path)(found))
+    write_output(path, writer_for(path)(found))
 
 
 def writer_for(path: PathLike) -> Callable[[Report], str | bytes]:

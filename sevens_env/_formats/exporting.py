@@ -4,7 +4,8 @@ from pathlib import Path
 
 from sevens_env._agents.policies import NetworkAgent
 from sevens_env._base.errors import SevensError
-from sevens_env._base.files import PathLike, write_file
+from sevens_env._base.files import PathLike
+from sevens_env._base.outputs import check_output, write_output
 from sevens_env._base.version import VERSION
 from sevens_env._formats.agent_file import Header, header_for, read_agent, write_agent
 from sevens_env._formats.loading import agent_path, load_agent
@@ -16,11 +17,12 @@ def export_agent(source: PathLike, out: PathLike) -> None:
     suffix = Path(out).suffix.lower()
     if suffix not in (".safetensors", ".onnx"):
         raise SevensError(f"cannot export to {out}: the name must end in .safetensors or .onnx")
+    check_output(out)
     network, header = stored_network(source)
     if suffix == ".onnx":
         from sevens_env._formats.onnx_export import onnx_model
 
-        write_file(out, onnx_model(network, header))
+        write_output(out, onnx_model(network, header))
     else:
         write_agent(out, network, header)
 

@@ -13,6 +13,7 @@ from sevens_env._agents.callables import CallableAgent, import_callable
 from sevens_env._agents.policies import NetworkAgent
 from sevens_env._base.errors import SevensError, shown, unknown
 from sevens_env._base.files import PathLike, shipped_files
+from sevens_env._base.outputs import RUN_AGENT
 from sevens_env._base.values import whole_number
 from sevens_env._core.chance import checked_seed
 from sevens_env._formats.agent_file import file_sha256, read_agent
@@ -22,7 +23,6 @@ from sevens_env._formats.stock import load_stock_agent
 AgentSpec = PathLike | Callable[..., Any]
 
 BASELINES = ("random", "greedy", "heuristic")
-RUN_AGENT = "agent.safetensors"
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
 _SEARCH = re.compile(r"search(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
 _CALLABLE = re.compile(r"[\w.]+ *: *[\w.]+")
