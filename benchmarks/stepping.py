@@ -59,16 +59,17 @@ def crazy_eights(observe: bool) -> Work:
     return timed(play)
 
 
-def tables_step(count: int, threads: int = 1) -> Work:
-    """Only `step` is timed, not the choice of actions."""
-    tables, agent = sevens_env.Tables(count, seed=0, threads=threads), sevens_env.load_agent("random")
-    chances = np.random.default_rng(0)
+def tables_step(count: int, threads: int = 1, observation: str = "compact", choosing: bool = False) -> Work:
+    """With `choosing`, the choice of actions is timed too, through the public `act`, as a peer's is."""
+    tables = sevens_env.Tables(count, seed=0, threads=threads, observation=observation)
+    agent = sevens_env.load_agent("random", seed=0)
 
     def work() -> tuple[int, float]:
-        actions = agent._choose(tables.observations, tables.masks, chances.random(count))
         started = time.perf_counter()
+        actions = agent.act(tables.observations, tables.masks)
+        chosen = time.perf_counter()
         tables.step(actions)
-        return count, time.perf_counter() - started
+        return count, time.perf_counter() - (started if choosing else chosen)
 
     for _ in range(120):  # until the tables are at all stages of a match
         work()
@@ -108,8 +109,8 @@ def run() -> None:
         ),
         ("AEC loop", aec_loop(sevens_env.env()), f"RLCard UNO ({uno_size} values)", uno()),
         (
-            "`Tables.step`, 4,096 tables",
-            tables_step(4096),
+            "`act` and `Tables.step`, 4,096 tables",
+            tables_step(4096, choosing=True),
             f"OpenSpiel Crazy Eights ({eights_size} values)",
             crazy_eights(True),
         ),

@@ -8,7 +8,8 @@ from sevens_env._adapters.factories import register as _register
 from sevens_env._base.errors import AgentError, IllegalMoveError, SevensError
 from sevens_env._base.version import VERSION as _VERSION
 from sevens_env._core.cards import PASS, card_id, card_name
-from sevens_env._core.decoding import Observation, decode_observation
+from sevens_env._core.decoding import Observation, decode_moves, decode_observation
+from sevens_env._core.encodings import observation_parts
 from sevens_env._core.game import Game
 from sevens_env._core.observation import OBSERVATION_PARTS, OBSERVATION_VERSION
 from sevens_env._core.rules import Rules
@@ -19,19 +20,21 @@ __version__ = _VERSION
 _LAZY = {
     "Agent": "_agents.agent",
     "Result": "_evaluation.results",
-    "Tables": "_engine.tables",
+    "Tables": "_adapters.tables",
     "Tournament": "_evaluation.results",
     "benchmark": "_evaluation.benchmark",
     "evaluate": "_evaluation.evaluating",
     "export_agent": "_formats.exporting",
+    "features": "_agents.features",
     "load_agent": "_formats.loading",
     "tournament": "_evaluation.tournament",
     "write_report": "_evaluation.reports",
 }
 
 if _typing.TYPE_CHECKING:
+    from sevens_env._adapters.tables import Tables
     from sevens_env._agents.agent import Agent
-    from sevens_env._engine.tables import Tables
+    from sevens_env._agents.features import features
     from sevens_env._evaluation.benchmark import benchmark
     from sevens_env._evaluation.evaluating import evaluate
     from sevens_env._evaluation.reports import write_report
@@ -64,11 +67,14 @@ __all__ = [
     "benchmark",
     "card_id",
     "card_name",
+    "decode_moves",
     "decode_observation",
     "env",
     "evaluate",
     "export_agent",
+    "features",
     "load_agent",
+    "observation_parts",
     "parallel_env",
     "raw_env",
     "sb3_vec_env",

@@ -6,6 +6,7 @@ from helpers import PRESETS, deck_with, ids, lowest, mid_game, positions
 from scipy.stats import chisquare
 
 from sevens_env import Game, Rules, SevensError, card_name, evaluate, load_agent
+from sevens_env._formats.loading import load_player
 
 SPECS = [
     "random",
@@ -74,7 +75,10 @@ def test_a_network_samples_by_its_probabilities_unless_deterministic(batch):
     )
     row = probabilities.max(axis=1).argmin()
     many, likely = [part[[row] * 5000] for part in batch], probabilities[row] > 0.01
-    for actions in (champion.act(*many), champion._choose(*many, np.random.default_rng(0).random(5000))):
+    for actions in (
+        champion.act(*many),
+        load_player("champion").choose(*many, np.random.default_rng(0).random(5000)),
+    ):
         counts, expected = np.bincount(actions, minlength=53)[likely], probabilities[row, likely]
         assert chisquare(counts, counts.sum() * expected / expected.sum()).pvalue > 1e-3
 

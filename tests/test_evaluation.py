@@ -12,6 +12,7 @@ from sevens_env._core.chance import Purpose
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.ratings import fit_with_margins
 from sevens_env._evaluation.results import METRICS
+from sevens_env._formats.loading import load_player
 
 
 def covers(interval, value):
@@ -91,7 +92,7 @@ def test_saved_games_are_the_games_that_were_counted(tmp_path):
 
 
 def test_each_purpose_has_its_own_deals():
-    agents, chairs = [load_agent("greedy")], np.zeros(4, int)
+    agents, chairs = [load_player("greedy")], np.zeros(4, int)
     scores = [matches.Deals(Rules(), 0, purpose).play(range(9), agents, chairs).scores for purpose in Purpose]
     assert len({each.tobytes() for each in scores}) == len(Purpose)
 
@@ -115,7 +116,7 @@ def test_the_reported_deal_is_the_one_that_failed():
     deal = int(re.search(r"deal (\d+)", str(caught.value))[1])
     deals = matches.Deals(Rules(), 1, Purpose.EVALUATION)
     with pytest.raises(AgentError) as again:
-        deals.games(deal, [load_agent(picky), load_agent("greedy")], np.array([0, 1, 1, 1]))
+        deals.games(deal, [load_player(picky), load_player("greedy")], np.array([0, 1, 1, 1]))
     assert deal > 0
     assert str(again.value) == str(caught.value)
 

@@ -1,5 +1,6 @@
 """What users have written against, or stored, keeps working. The samples may be added to, never changed."""
 
+import ast
 import hashlib
 import inspect
 import json
@@ -52,7 +53,9 @@ def public_interface():
             yield path + (signature(value) if callable(value) and not is_error else "")
             for member, inner in sorted(vars(value).items()) if inspect.isclass(value) else []:
                 method = getattr(value, member)
-                if not member.startswith("_") and (inspect.isroutine(method) or isinstance(inner, property)):
+                if (member == "__call__" or not member.startswith("_")) and (
+                    inspect.isroutine(method) or isinstance(inner, property)
+                ):
                     yield f"{path}.{member}" + (signature(method) if callable(method) else "")
     for name, command in build_parser()._subparsers._group_actions[0].choices.items():
         yield " ".join(
@@ -60,8 +63,47 @@ def public_interface():
         )
 
 
+def parameters(line):
+    tree = ast.parse(f"def f({line.partition('(')[2]}: ...").body[0].args
+    defaults = [None] * (len(tree.args) - len(tree.defaults)) + tree.defaults + tree.kw_defaults
+    named = {
+        arg.arg: value and ast.dump(value)
+        for arg, value in zip(tree.args + tree.kwonlyargs, defaults, strict=True)
+    }
+    return [arg.arg for arg in tree.args], named, bool(tree.kwarg)
+
+
+def keeps(promised, now):
+    """Whether every call that `promised` allows means the same under `now`."""
+    if promised.startswith("sevens "):
+        return promised.split()[:2] == now.split()[:2] and set(promised.split()) <= set(now.split())
+    if "(" not in promised or promised.partition("(")[0] != now.partition("(")[0]:
+        return promised == now
+    (old_order, old, took_any), (new_order, new, takes_any) = parameters(promised), parameters(now)
+    return (
+        new_order[: len(old_order)] == old_order
+        and all(name in new and default in (None, new[name]) for name, default in old.items())
+        and all(default for name, default in new.items() if name not in old)
+        and takes_any >= took_any
+    )
+
+
+def test_a_broken_signature_is_noticed():
+    assert keeps("f(a, b=1, *, c=2)", "f(a=0, b=1, d=3, *, c=2, e=4)")
+    for now in (
+        "f(b=1, a=0, *, c=2)",
+        "f(a, b=2, *, c=2)",
+        "f(a, b=1)",
+        "f(a, b=1, *, c=2, d)",
+        "g(a, b=1, *, c=2)",
+    ):
+        assert not keeps("f(a, b=1, *, c=2)", now)
+
+
 def test_the_public_names_and_signatures_are_as_promised():
-    assert list(public_interface()) == (SAMPLES / "public-interface.txt").read_text().splitlines()
+    promised, found = (SAMPLES / "public-interface.txt").read_text().splitlines(), list(public_interface())
+    assert [line for line in found if line not in promised] == [], "add these lines to the end of the sample"
+    assert [line for line in promised if not any(keeps(line, now) for now in found)] == []
     assert {name for name in vars(sevens_env) if name[0] != "_"} <= {
         *sevens_env.__all__,
         "training",

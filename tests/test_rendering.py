@@ -1,11 +1,17 @@
+import shutil
+import subprocess
+
 import gymnasium
 import numpy as np
 import pytest
-from helpers import PRESETS, deck_with, lowest, mid_game
+from helpers import PRESETS, deck_with, lowest, mid_game, python
 from pettingzoo.test import render_test
 
 import sevens_env
 from sevens_env import Game, card_id
+from sevens_env._base.text import printable
+from sevens_env._core.game import match_of
+from sevens_env._render.card_art import font
 from sevens_env._render.scene import scene_of
 from sevens_env._render.text import scene_text
 from sevens_env._render.viewer import Viewer
@@ -30,8 +36,8 @@ def test_record_video_writes_a_film(tmp_path):
 def test_one_seats_view_shows_nothing_of_the_other_hands(mode):
     viewer = Viewer(mode)
     for seed in range(6):
-        game = mid_game(seed)
-        redealt = game.resample(1, seed)
+        game = match_of(mid_game(seed))
+        redealt = game.resampled(1, seed)
         assert np.array_equal(viewer.render(game, 1), viewer.render(redealt, 1))
     assert not np.array_equal(viewer.render(game, None), viewer.render(redealt, None))
 
@@ -39,7 +45,7 @@ def test_one_seats_view_shows_nothing_of_the_other_hands(mode):
 def test_text_shows_the_rows_the_mover_and_its_playable_cards():
     game = Game("fan-tan", deck=deck_with("7D 7C 7H 7S 8D", "6D KS"), dealer=3, ace="low")
     game.play(card_id("7D"))
-    lines = scene_text(scene_of(game, 1)).splitlines()
+    lines = scene_text(scene_of(match_of(game), 1)).splitlines()
     assert lines[0] == "fan-tan, 4 players, ace=low - pot 4"
     assert "".join(lines[3].split()) == ".....+7D+....."
     assert lines[9].split() == [">", "player_1", "13", "0", "0"]
@@ -47,13 +53,27 @@ def test_text_shows_the_rows_the_mover_and_its_playable_cards():
     assert lines[-1] == "player_0 played 7D. player_1 to move."
 
 
+@pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs a virtual screen")
 def test_the_window_shows_the_same_picture():
-    import pygame
-
-    window, array = (sevens_env.env(render_mode=mode, render_seat=0) for mode in ("human", "rgb_array"))
-    window.reset(seed=0)
-    array.reset(seed=0)
-    assert np.array_equal(
-        pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1), array.render()
+    script = (
+        "import io, numpy, sevens_env, tkinter, PIL.Image\n"
+        "window, array = (sevens_env.env(render_mode=mode, render_seat=0) for mode in ('human', "
+        "'rgb_array'))\n"
+        "for env in (window, array): env.reset(seed=0); env.step(31)\n"
+        "root = tkinter._default_root\n"
+        "shown = root.tk.call(root.winfo_children()[0]['image'], 'data', '-format', 'ppm')\n"
+        "print(numpy.array_equal(PIL.Image.open(io.BytesIO(shown)), array.render())); window.close()"
     )
-    window.close()
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
+        try:
+            done = python("-c", script, env={"DISPLAY": f":{screen.stdout.readline().strip()}"})
+        finally:
+            screen.terminate()
+    assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+def test_accented_names_are_drawn_and_joiners_are_kept():
+    missing = bytes(font(15).getmask("\u0915"))  # the box for a letter that the font lacks
+    assert missing not in [bytes(font(15).getmask(letter)) for letter in "éŁñЖλ"]
+    assert printable("क्\u200dष\u200c\u00a0\x1b\u202e") == "क्\u200dष\u200c\u00a0??"

@@ -38,7 +38,7 @@ def test_several_processes_compile_at_once_and_leave_a_cache_that_works(tmp_path
 
 
 def test_importing_loads_nothing_heavy():
-    heavy = "{'torch', 'numba', 'scipy', 'pydantic', 'PIL', 'pygame', 'matplotlib', 'rich'}"
+    heavy = "{'torch', 'numba', 'scipy', 'pydantic', 'PIL', 'tkinter', 'matplotlib', 'rich'}"
     script = "import sys, sevens_env._cli.main; e = sevens_env.env(); e.reset(); e.step(31)"
     assert python("-c", f"{script}; print({heavy} & set(sys.modules))").stdout == "set()\n"
 
@@ -59,7 +59,9 @@ def test_an_ascii_terminal_works(command):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_the_human_mode_needs_no_display():
     script = (
-        "import os; [os.environ.pop(v, 0) for v in ('DISPLAY', 'WAYLAND_DISPLAY', 'SDL_VIDEODRIVER')]\n"
+        "import os; [os.environ.pop(v, 0) for v in ('DISPLAY', 'WAYLAND_DISPLAY')]\n"
         "import sevens_env; e = sevens_env.env(render_mode='human'); e.reset(); e.step(31); print(e.render())"
     )
-    assert python("-c", script).stdout == "None\n"
+    done = python("-c", script)
+    assert (done.stdout, done.stderr.count("cannot open a window")) == ("None\n", 1)
+    assert "played 7H" in done.stderr

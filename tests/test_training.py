@@ -15,7 +15,7 @@ import torch
 from helpers import SAMPLES, lowest, python
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sevens_env import SevensError, evaluate, load_agent
+from sevens_env import SevensError, evaluate
 from sevens_env._formats.exporting import stored_network
 from sevens_env.training import exploit, train
 from sevens_env.training._config import overridden, read_config, shipped_configs
@@ -136,7 +136,7 @@ def test_a_run_is_never_overwritten_by_accident(whole_run, tmp_path):
 def test_divergence_stops_the_run_with_the_last_good_state(tmp_path):
     with pytest.raises(SevensError, match="non-finite"):
         train(out=tmp_path, learning_rate=1e30, **TINY)
-    assert load_agent(tmp_path)._network.is_sound
+    assert stored_network(tmp_path)[0].is_sound
     assert stored_network(train(out=tmp_path, resume=True, learning_rate=0.001))[1].origin["steps"] == 2048
 
 

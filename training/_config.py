@@ -12,8 +12,8 @@ from sevens_env._base.schema import Document, whole
 from sevens_env._core.chance import MAX_SEED
 from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
 from sevens_env._evaluation.matches import MAX_GAMES
-from sevens_env._formats.agent_file import Widths
-from sevens_env._formats.loading import absolute_spec
+from sevens_env._formats.specs import absolute_spec
+from sevens_env._networks.network import Widths
 
 SELF, SNAPSHOTS = "self", "snapshots"
 _MAX_STEPS = 10**13

@@ -20,8 +20,9 @@ from sevens_env._base.files import PathLike, write_file
 from sevens_env._base.schema import Document, whole
 from sevens_env._base.version import versions
 from sevens_env._core.rules import RULE_FIELDS
-from sevens_env._formats.agent_file import header_for, write_agent
-from sevens_env._networks.network import Network, tensor_shapes
+from sevens_env._formats.agent_file import agent_bytes, header_for
+from sevens_env._networks.moves import MovesNetwork, moves_shape
+from sevens_env._networks.network import Network
 from sevens_env.training._config import Config, read_config
 from sevens_env.training._learner import LearnerState
 
@@ -104,7 +105,7 @@ class RunFolder:
                     tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
             except safetensors.SafetensorError as error:
                 raise SevensError(f"is damaged ({error})") from None
-            for name, shape in tensor_shapes("moves", config.widths).items():
+            for name, shape in MovesNetwork.tensor_shapes(moves_shape(config.widths)).items():
                 if getattr(tensors.get(f"network/{name}"), "shape", None) != shape:
                     raise SevensError(
                         f"does not hold {name} for the widths {list(config.widths)} in config.toml"
@@ -129,7 +130,7 @@ class RunFolder:
             "config": settings,
             "versions": versions(*_LIBRARIES),
         }
-        write_agent(self.path / name, network, header_for(network, rules, origin))
+        write_file(self.path / name, agent_bytes(network, header_for(network, rules, origin)))
 
     def log(self, steps: int, figures: dict[str, Any]) -> None:
         """TensorBoard's own writer has a thread, which would hide a full disk from us."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sevens_env._agents.agent import Agent
-from sevens_env._agents.policies import NetworkAgent
+from sevens_env._agents.player import Player
+from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.arrays import Array
 from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._formats.loading import load_agent
+from sevens_env._formats.loading import load_player
 from sevens_env._networks.network import Network
 from sevens_env.training._config import SELF, SNAPSHOTS, Config
 
@@ -16,24 +16,24 @@ LEARNER = 0
 class League:
     """The learner itself, its past snapshots and fixed agents, in the config's shares."""
 
-    def __init__(self, config: Config, unnamed: dict[str, Agent]) -> None:
+    def __init__(self, config: Config, unnamed: dict[str, Player]) -> None:
         """`unnamed` holds the opponents that no spec can load, such as a function."""
         self.snapshots: list[Network] = []
         self._kept = config.snapshots_kept
         self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}
         self._self_share = config.opponents.get(SELF, 0.0)
         self._fixed = {
-            name: unnamed.get(name) or load_agent(name) for name in self._shares if name != SNAPSHOTS
+            name: unnamed.get(name) or load_player(name) for name in self._shares if name != SNAPSHOTS
         }
 
     def remember(self, network: Network) -> None:
         self.snapshots = [*self.snapshots, network][-self._kept :] if SNAPSHOTS in self._shares else []
 
-    def agents(self, learner: Network, random: np.random.Generator) -> list[Agent]:
+    def agents(self, learner: Network, random: np.random.Generator) -> list[Player]:
         """The learner, then one agent for each share."""
         past = self.snapshots[random.integers(len(self.snapshots))] if self.snapshots else learner
-        others = [self._fixed.get(name) or NetworkAgent(past, name) for name in self._shares]
-        return [NetworkAgent(learner, "the learner"), *others]
+        others = [self._fixed.get(name) or NetworkPlayer(past, name) for name in self._shares]
+        return [NetworkPlayer(learner, "the learner"), *others]
 
     def lineups(self, players: Array, random: np.random.Generator) -> Array:
         """One learner's seat at each table, and one kind of opponent in all the others."""

@@ -11,9 +11,10 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 
 from sevens_env._adapters.spaces import action_space, observation_box
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
+from sevens_env._core.encodings import COMPACT
 from sevens_env._formats.exporting import stored_network
 from sevens_env._networks.network import Network
 from sevens_env.training._buffer import ComparisonBuffer
@@ -36,7 +37,7 @@ class LearnerState:
 class Learner:
     """MaskablePPO's clipped update, fed by our own rollouts."""
 
-    def __init__(self, config: Config, ranks: Ranks, state: LearnerState, unnamed: dict[str, Agent]) -> None:
+    def __init__(self, config: Config, ranks: Ranks, state: LearnerState, unnamed: dict[str, Player]) -> None:
         self._config, self._ranks = config, ranks
         self.steps, self.updates = state.steps, state.updates
         self._league = League(config, unnamed)
@@ -115,10 +116,10 @@ def starting_point(config: Config) -> tuple[Config, LearnerState]:
     if not config.start_from:
         return config, LearnerState()
     network: Network = stored_network(config.start_from)[0]
-    if network.kind != "moves":
+    if network.shape.kind != "moves":
         raise SevensError(f"cannot start from {config.start_from}: it was not made by sevens train")
     tensors = {f"network/{name}": values for name, values in network.tensors.items()}
-    return config.model_copy(update={"widths": network.widths}), LearnerState(tensors=tensors)
+    return config.model_copy(update={"widths": network.shape.widths}), LearnerState(tensors=tensors)
 
 
 def _new_ppo(config: Config, device: torch.device) -> MaskablePPO:
@@ -137,7 +138,7 @@ def _new_ppo(config: Config, device: torch.device) -> MaskablePPO:
         device=device,
         _init_setup_model=False,
     )
-    ppo.observation_space, ppo.action_space, ppo.n_envs = observation_box(), action_space(), 1
+    ppo.observation_space, ppo.action_space, ppo.n_envs = observation_box(COMPACT), action_space(), 1
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(config.seed)
         ppo._setup_model()

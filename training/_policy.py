@@ -12,6 +12,8 @@ from sevens_env._base.arrays import Array
 from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._networks.compiled_moves import Features
+from sevens_env._networks.kinds import network_of
+from sevens_env._networks.moves import moves_shape
 from sevens_env._networks.network import Network
 from sevens_env._networks.probes import probes
 
@@ -61,7 +63,7 @@ class MovesNetwork(nn.Module):
 
     def to_numpy(self) -> Network:
         tensors = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
-        return Network("moves", self.widths, "relu", tensors)
+        return network_of(moves_shape(self.widths), tensors)
 
     def load(self, tensors: dict[str, Array]) -> None:
         self.load_state_dict({name: torch.tensor(values) for name, values in tensors.items()})

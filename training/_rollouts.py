@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from sevens_env._agents.agent import Agent, sample
-from sevens_env._agents.playing import Choices, play_on, play_out
+from sevens_env._agents.player import Player, sample
+from sevens_env._agents.playing import Choices, movers_returns, play_on
 from sevens_env._base.arrays import Array
 from sevens_env._core.cards import PASS
 from sevens_env._core.chance import Purpose, stream
@@ -41,7 +41,7 @@ def collect(
 ) -> Comparisons:
     """Fresh deals each time, so that a run's state is its weights, optimiser and league alone."""
     agents = league.agents(learner, random)
-    threads = config.threads if all(agent._thread_safe for agent in agents) else 1
+    threads = config.threads if all(agent.thread_safe for agent in agents) else 1
     shares = [part.stop - part.start for part in slices(decisions, threads)]
     jobs = list(zip(shares, random.spawn(len(shares)), strict=True))
     parts = run_all(lambda job: _compare(config, learner, league, agents, *job), jobs)
@@ -53,12 +53,12 @@ def _compare(
     config: Config,
     learner: Network,
     league: League,
-    agents: list[Agent],
+    agents: list[Player],
     count: int,
     random: np.random.Generator,
 ) -> Comparisons:
     tables, lineups = _decisions(config, league, agents, count, random)
-    observations, masks = batch.observe(tables, np.arange(count))
+    observations, masks = batch.observe(tables, np.arange(count), learner.encoding)
     cards, logits = CompiledMoves(learner).scores(observations, masks)
     log_probabilities = log_softmax(np.where(cards == PASS, -np.inf, logits), axis=1)
     probabilities = np.exp(log_probabilities)
@@ -66,8 +66,8 @@ def _compare(
 
     differing = np.flatnonzero(slots[:, 0] != slots[:, 1])
     moves = np.take_along_axis(cards[differing], slots[differing], axis=1).ravel()
-    players = [agents[LEARNER]._likeliest(), *agents[1:]]
-    returns = play_out(tables, differing.repeat(2), moves, players, lineups)
+    players = [agents[LEARNER].likeliest(), *agents[1:]]
+    returns = movers_returns(tables, differing.repeat(2), moves, players, lineups)
     gains = np.zeros(count)
     kinds = 3 * tables["scoring"][differing] + tables["reward"][differing]
     gains[differing] = _scaled(returns[0::2] - returns[1::2], kinds)
@@ -90,7 +90,7 @@ def _scaled(gains: Array, kinds: Array) -> Array:
 
 
 def _decisions(
-    config: Config, league: League, agents: list[Agent], count: int, random: np.random.Generator
+    config: Config, league: League, agents: list[Player], count: int, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """The tables, and their lineups, at `count` of the learner's choices in whole matches."""
     seen: list[tuple[Array, Array]] = []

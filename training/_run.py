@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from sevens_env._agents.agent import Agent
-from sevens_env._agents.policies import NetworkAgent
+from sevens_env._agents.player import Player
+from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike, write_file
 from sevens_env._base.outputs import RUN_AGENT, RUN_BEST, RUN_CHECKPOINTS, RUN_CURVE, RUN_EVALUATIONS
@@ -20,7 +20,7 @@ from sevens_env._core.rules import RulesLike
 from sevens_env._evaluation.charts import Point, strength_curves
 from sevens_env._evaluation.evaluating import Contest
 from sevens_env._evaluation.matches import Deals, deal_count
-from sevens_env._formats.loading import load_agent
+from sevens_env._formats.loading import load_player
 from sevens_env.training._config import Config, overridden, read_config
 from sevens_env.training._folder import Evaluation, Journal, RunFolder
 from sevens_env.training._learner import Learner, LearnerState, starting_point
@@ -102,7 +102,7 @@ def run_to_end(
     folder: RunFolder,
     journal: Journal,
     state: LearnerState,
-    unnamed: dict[str, Agent],
+    unnamed: dict[str, Player],
     progress: TrainingProgress | None,
 ) -> Learner:
     learner = Learner(config, ranks, state, unnamed)
@@ -141,10 +141,15 @@ class _Keeper:
     """Evaluates and saves a run as it goes."""
 
     def __init__(
-        self, config: Config, folder: RunFolder, journal: Journal, learner: Learner, unnamed: dict[str, Agent]
+        self,
+        config: Config,
+        folder: RunFolder,
+        journal: Journal,
+        learner: Learner,
+        unnamed: dict[str, Player],
     ) -> None:
         self._config, self._folder, self._learner = config, folder, learner
-        self._opponents = {spec: unnamed.get(spec) or load_agent(spec) for spec in config.evaluate_against}
+        self._opponents = {spec: unnamed.get(spec) or load_player(spec) for spec in config.evaluate_against}
         self._evaluations = list(journal.evaluations)
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - journal.seconds
@@ -185,7 +190,7 @@ class _Keeper:
     def _evaluate(self) -> None:
         config, steps = self._config, self._learner.steps
         deals = Deals(config.main_rules, config.seed, Purpose.SELECTION)
-        agent = NetworkAgent(self._learner.network, "the learner")
+        agent = NetworkPlayer(self._learner.network, "the learner")
         for spec, opponent in self._opponents.items():
             contest = Contest(deals, [agent], opponent, config.threads)
             found = contest.run(deal_count(config.evaluation_games, deals.rules))[0].to_dict()

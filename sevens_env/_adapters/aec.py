@@ -6,17 +6,18 @@ from typing import Any
 from pettingzoo import AECEnv
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.referee import NOT_RESET, Dealer, Referee
+from sevens_env._adapters.referee import NOT_RESET, Dealer, Independent, Referee
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import IllegalMoveError, SevensError, unknown
 from sevens_env._base.values import whole_number
-from sevens_env._core.game import Game
+from sevens_env._core.encodings import ObservationName, encoding_named
+from sevens_env._core.game import Game, game_of, match_of
+from sevens_env._core.match import Match
 from sevens_env._core.rules import RulesLike, resolve_rules
-from sevens_env._core.scoring import standing
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 
-class SevensEnv(AECEnv):  # type: ignore[misc]
+class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
     """Sevens for all seats. It checks its own calls, so it needs no wrappers; see docs/environment.md."""
 
     metadata = {  # noqa: RUF012 (PettingZoo declares it for instances)
@@ -34,9 +35,11 @@ class SevensEnv(AECEnv):  # type: ignore[misc]
         illegal_penalty: float = 1.0,
         *,
         render_seat: int | None = None,
+        observation: ObservationName = "compact",
         **rule_fields: Any,
     ) -> None:
         self.rules = resolve_rules(rules, rule_fields)
+        self._encoding = encoding_named(observation, self.rules)
         self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
         self._viewer = Viewer(render_mode)
         self.render_mode = self._viewer.mode
@@ -46,11 +49,14 @@ class SevensEnv(AECEnv):  # type: ignore[misc]
         )
         self._seats = {f"player_{seat}": seat for seat in range(self.rules.players)}
         self.possible_agents = list(self._seats)
-        self.observation_spaces = {agent: spaces.masked_observation_space() for agent in self._seats}
+        self.observation_spaces = {
+            agent: spaces.masked_observation_space(self._encoding) for agent in self._seats
+        }
         self.action_spaces = {agent: spaces.action_space() for agent in self._seats}
         self.state_space = spaces.state_box()
         self.agents: list[str] = []
         self._game: Game | None = None
+        self._match: Match | None = None
 
     @property
     def game(self) -> Game:
@@ -65,26 +71,28 @@ class SevensEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._game = self._dealer.new_game(seed, options)
-        self.agents = list(self._seats)
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, int]] = {agent: {} for agent in self.agents}
-        self.agent_selection = self.agents[self._game.seat]
+        match, agents = self._dealer.new_match(seed, options), list(self._seats)
+        self._match = None  # until all is in place
+        self.agents, self._game = agents, game_of(match)
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(agents, 0.0)
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos: dict[str, dict[str, int]] = {agent: {} for agent in agents}
+        self.agent_selection = agents[match.table.seat]
         self._skip_agent_selection = None
         self._was_paid = False
+        self._match = match
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, agent: str) -> dict[str, Bytes]:
+    def observe(self, agent: str) -> dict[str, Array]:
         if agent not in self._seats:
             raise SevensError(unknown("agent", agent, self._seats))
-        return self.game._observe(self._seats[agent])
+        return match_of(self.game).observe(self._seats[agent], self._encoding)
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        if self._game is None:
+        if self._match is None:
             raise SevensError(NOT_RESET)
         return self._turns(max_iter)
 
@@ -94,12 +102,12 @@ class SevensEnv(AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, int]]:
-        if self._game is None:
+        if self._match is None:
             raise SevensError(NOT_RESET)
         agent = self.agent_selection
         try:
             return (
-                self._game._observe(self._seats[agent]) if observe else None,
+                self._match.observe(self._seats[agent], self._encoding) if observe else None,
                 self._cumulative_rewards[agent],
                 self.terminations[agent],
                 self.truncations[agent],
@@ -109,38 +117,48 @@ class SevensEnv(AECEnv):  # type: ignore[misc]
             raise SevensError(NOT_RESET) from None
 
     def step(self, action: Any) -> None:
-        if self._game is None or not self.agents:
+        if self._match is None or not self.agents:
             raise SevensError(NOT_RESET)
-        agent, game = self.agent_selection, self._game
+        agent, match = self.agent_selection, self._match
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
                 raise IllegalMoveError(f"the match is over for {agent}, so its only action is None")
             self._was_dead_step(None)
             return
-        rewards = self._referee.play(game, action)
+        snapshot, moves, owed = match.snapshot, len(match.moves), self._cumulative_rewards
+        before = self.rewards, self.terminations, self.infos, owed[agent]
+        try:
+            self._take_turn(match, agent, action)
+        except BaseException:  # Ctrl-C, at whatever point
+            if len(match.moves) > moves:
+                match.rewind(snapshot, moves)
+            self.rewards, self.terminations, self.infos, owed[agent] = before
+            self.agent_selection, self._cumulative_rewards, self._was_paid = agent, owed, True
+            raise
+        if self.render_mode == "human":
+            self.render()
+
+    def _take_turn(self, match: Match, agent: str, action: Any) -> None:
+        rewards = self._referee.play(match, action)
         self._cumulative_rewards[agent] = 0.0
         is_paid = any(rewards)
         if is_paid or self._was_paid:  # most turns pay nothing, and leave the zeros as they are
             self.rewards = dict(zip(self._seats, rewards, strict=True))
-            self._accumulate_rewards()
+            self._cumulative_rewards = {
+                name: owed + self.rewards[name] for name, owed in self._cumulative_rewards.items()
+            }
             self._was_paid = is_paid
-        table = game._table
+        table = match.table
         if table.over:
             self.terminations = dict.fromkeys(self._seats, True)
-            self.infos = {agent: final_info(game, seat) for agent, seat in self._seats.items()}
+            self.infos = {name: match.ending(seat) for name, seat in self._seats.items()}
         self.agent_selection = self.possible_agents[table.seat]
-        if self.render_mode == "human":
-            self.render()
 
     def state(self) -> Bytes:
-        return self.game._state()
+        return match_of(self.game).state()
 
     def render(self) -> str | Array | None:
-        return self._viewer.render(self.game, self._render_seat)
+        return self._viewer.render(match_of(self.game), self._render_seat)
 
     def close(self) -> None:
         self._viewer.close()
-
-
-def final_info(game: Game, seat: int) -> dict[str, int]:
-    return {"score": game._table.totals[seat], "place": standing(game._table, seat)[0]}

@@ -5,17 +5,18 @@ from typing import Any
 from pettingzoo import ParallelEnv
 
 from sevens_env._adapters.aec import SevensEnv
-from sevens_env._adapters.referee import NOT_RESET
+from sevens_env._adapters.referee import NOT_RESET, Independent
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._core.cards import PASS
+from sevens_env._core.encodings import ObservationName
 from sevens_env._core.game import Game
 from sevens_env._core.rules import RulesLike
 
 ByAgent = dict[str, Any]
 
 
-class SevensParallelEnv(ParallelEnv):  # type: ignore[misc]
+class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
     """One step is one turn. A seat that is not to move has only the pass, and its action is ignored."""
 
     metadata = SevensEnv.metadata | {"is_parallelizable": True}
@@ -28,10 +29,17 @@ class SevensParallelEnv(ParallelEnv):  # type: ignore[misc]
         illegal_penalty: float = 1.0,
         *,
         render_seat: int | None = None,
+        observation: ObservationName = "compact",
         **rule_fields: Any,
     ) -> None:
         turns = SevensEnv(
-            rules, render_mode, on_illegal, illegal_penalty, render_seat=render_seat, **rule_fields
+            rules,
+            render_mode,
+            on_illegal,
+            illegal_penalty,
+            render_seat=render_seat,
+            observation=observation,
+            **rule_fields,
         )
         self._turns, self.rules, self.render_mode = turns, turns.rules, turns.render_mode
         self.possible_agents, self.state_space = list(turns.possible_agents), turns.state_space

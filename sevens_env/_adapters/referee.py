@@ -2,12 +2,15 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
 
 from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._base.values import one_of, real_number
+from sevens_env._core.cards import lowest_card
 from sevens_env._core.chance import checked_seed, stream
-from sevens_env._core.game import Game
+from sevens_env._core.game import new_match
+from sevens_env._core.match import Match
 from sevens_env._core.refusals import checked_action
 from sevens_env._core.rules import Rules
 
@@ -20,16 +23,16 @@ class Referee:
         self._penalty = real_number("illegal_penalty", illegal_penalty, 0)
         self._has_warned = False
 
-    def play(self, game: Game, action: Any) -> list[float]:
-        """`game.play`, with the lowest legal action and a penalty in place of an illegal one, if so set."""
+    def play(self, match: Match, action: Any) -> list[float]:
+        """`match.play`, with the lowest legal action and a penalty in place of an illegal one, if so set."""
         try:
-            return game.play(action)
+            return match.play(action)
         except IllegalMoveError as error:
             checked_action(action)  # outside the space: always an error
-            if game.over:
+            if match.table.over:
                 raise
-            penalty, seat = self.penalty_for(error), game.seat
-        rewards = game.play(game.legal_actions()[0])
+            penalty, seat = self.penalty_for(error), match.table.seat
+        rewards = match.play(lowest_card(match.legal))
         rewards[seat] -= penalty
         return rewards
 
@@ -41,7 +44,7 @@ class Referee:
             warnings.warn(
                 f"{error}. Illegal moves cost {self._penalty:g} and are replaced by the lowest legal action; "
                 "use the action mask to avoid them. This is said once.",
-                stacklevel=4,
+                stacklevel=5,
             )
         return self._penalty
 
@@ -53,12 +56,11 @@ class Dealer:
         self._rules = rules
         self._next_seed: int | None = None
 
-    def new_game(self, seed: int | None, options: Mapping[str, Any] | None) -> Game:
+    def new_match(self, seed: int | None, options: Mapping[str, Any] | None) -> Match:
         number = checked_seed(self._next_seed if seed is None else seed)
-        deck, dealer = fixed_deal(options)
-        game = Game(self._rules, number, deck=deck, dealer=dealer)
+        match = new_match(self._rules, number, *fixed_deal(options))
         self._next_seed = stream(number)
-        return game
+        return match
 
 
 def fixed_deal(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
@@ -66,3 +68,10 @@ def fixed_deal(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
     if options is not None and not isinstance(options, Mapping):
         raise SevensError("options must be a dict, with the keys 'deck' and 'dealer' if you like")
     return (options.get("deck"), options.get("dealer")) if options else (None, None)
+
+
+class Independent:
+    """`copy.copy` of an environment would share the match that it hides, so it copies deeply."""
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)

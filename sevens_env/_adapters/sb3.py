@@ -7,6 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from sevens_env._adapters import spaces
+from sevens_env._adapters.referee import Independent
 from sevens_env._adapters.seat_batch import SeatBatch
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
@@ -14,7 +15,7 @@ from sevens_env._base.values import one_of
 from sevens_env._render.viewer import Viewer
 
 
-class SevensVecEnv(VecEnv):
+class SevensVecEnv(Independent, VecEnv):
     """A finished table is reset in the same step, with its last observation in the info."""
 
     def __init__(
@@ -23,32 +24,38 @@ class SevensVecEnv(VecEnv):
         self._batch = SeatBatch(num_envs, **options)
         self.rules = self._batch.rules
         self.render_mode = render_mode and one_of("render_mode", render_mode, ("rgb_array",))
-        super().__init__(self._batch.count, spaces.observation_box(), spaces.action_space())
+        super().__init__(
+            self._batch.count, spaces.observation_box(self._batch.encoding), spaces.action_space()
+        )
         self._seeds[0] = seed
 
     def reset(self) -> Bytes:
         if any(options is not self._options[0] and options != self._options[0] for options in self._options):
             raise SevensError("set_options needs the same options for every environment")
-        self._batch.reset(self._seeds[0], self._options[0])
+        observations, masks = self._batch.reset(self._seeds[0], self._options[0])
         self._reset_seeds()
         self._reset_options()
-        observations, masks = self._batch.observe()
         self.reset_infos = [{"action_mask": mask} for mask in masks]
         return observations
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Bytes, Array, Array, list[dict[str, Any]]]:
-        rewards, ended = self._batch.step(self._actions, np.arange(self.num_envs))
-        rows = np.flatnonzero(ended)
-        endings = zip(rows, self._batch.observe(rows)[0], *self._batch.results(rows), strict=True)
-        self._batch.restart(rows)
-        observations, masks = self._batch.observe()
-        infos: list[dict[str, Any]] = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
-        for row, last_observation, score, place in endings:
-            infos[row] |= {"terminal_observation": last_observation, "score": int(score), "place": int(place)}
-        return observations, rewards.astype(np.float32), ended, infos
+    def step(self, actions: Array) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        shown = self._batch.step(actions, restarts_at_once=True)
+        infos: list[dict[str, Any]] = [
+            {"action_mask": mask, "TimeLimit.truncated": False} for mask in shown.masks
+        ]
+        assert shown.last_observations is not None
+        endings = (np.flatnonzero(shown.ended), shown.scores, shown.places)
+        for last, row, score, place in zip(
+            shown.last_observations, *(each.tolist() for each in endings), strict=True
+        ):
+            infos[row] |= {"terminal_observation": last, "score": score, "place": place}
+        return shown.observations, shown.rewards.astype(np.float32), shown.ended, infos
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        return self.step(self._actions)
 
     def action_masks(self) -> Array:
         return self._batch.masks()

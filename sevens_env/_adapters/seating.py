@@ -9,7 +9,8 @@ from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._formats.loading import AgentSpec, listed_specs, load_agent
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import AgentSpec, listed_specs
 
 Opponents = AgentSpec | Sequence[AgentSpec] | None
 
@@ -26,9 +27,8 @@ class Seating:
             raise SevensError(f"{players} players need a list of {players - 1} opponents, not {len(specs)}")
         if not specs:
             raise SevensError("opponent_pool needs at least one agent")
-        self._players = players
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
-        self.agents = [load_agent(spec, deterministic=deterministic) for spec in specs]
+        self.players = [load_player(spec, deterministic) for spec in specs]
 
     def draw(self, chances: Array) -> tuple[Array, Array]:
         """The learner's seats and the lineups, from a number in [0, 1) for each [table, player].
@@ -39,7 +39,7 @@ class Seating:
         seats = (
             (chances[:, 0] * players).astype(np.int64) if self._seat is None else np.full(count, self._seat)
         )
-        clockwise = (chances * len(self.agents)).astype(np.int64)
+        clockwise = (chances * len(self.players)).astype(np.int64)
         if self._is_listed:
             clockwise[:] = np.arange(players) - 1
         clockwise[:, 0] = CALLER

@@ -6,19 +6,21 @@ import gymnasium
 import numpy as np
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.aec import final_info
-from sevens_env._adapters.referee import NOT_RESET, Dealer, Referee
+from sevens_env._adapters.referee import NOT_RESET, Dealer, Independent, Referee
 from sevens_env._adapters.seating import Opponents, Seating
-from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import PASS
+from sevens_env._core.cards import PASS, lowest_card
 from sevens_env._core.chance import checked_seed
-from sevens_env._core.game import Game
+from sevens_env._core.encodings import ObservationName, encoding_named
+from sevens_env._core.game import Game, game_of, match_of
+from sevens_env._core.legality import is_forced
+from sevens_env._core.match import Match
 from sevens_env._core.rules import RulesLike, resolve_rules
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 
-class SingleSeatEnv(gymnasium.Env[Bytes, Any]):
+class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
     """The learner's forced turns are played for it; see docs/environment.md."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
@@ -34,16 +36,20 @@ class SingleSeatEnv(gymnasium.Env[Bytes, Any]):
         on_illegal: str = "penalize",
         illegal_penalty: float = 1.0,
         render_mode: str | None = None,
+        observation: ObservationName = "compact",
         **rule_fields: Any,
     ) -> None:
         self.rules = resolve_rules(rules, rule_fields)
+        self._encoding = encoding_named(observation, self.rules)
         self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
         self._seating = Seating(self.rules.players, opponents, opponent_pool, seat, deterministic)
         self._viewer = Viewer(render_mode)
         self.render_mode = self._viewer.mode
-        self.observation_space, self.action_space = spaces.observation_box(), spaces.action_space()
+        self.observation_space, self.action_space = (
+            spaces.observation_box(self._encoding),
+            spaces.action_space(),
+        )
         self._game: Game | None = None
-        self._in_episode = False
 
     @property
     def game(self) -> Game:
@@ -53,28 +59,37 @@ class SingleSeatEnv(gymnasium.Env[Bytes, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Bytes, dict[str, Any]]:
-        self._game = game = self._dealer.new_game(seed, options)
+    ) -> tuple[Array, dict[str, Any]]:
+        match = self._dealer.new_match(seed, options)
+        self._game = None  # until the opponents have played
         super().reset(seed=None if seed is None else checked_seed(seed))
         seats, lineups = self._seating.draw(self.np_random.random((1, self.rules.players)))
-        self.seat, self._lineup = int(seats[0]), lineups[0].tolist()
-        self._owed, self._in_episode = 0.0, False
-        self._play_on(stop_when_forced=True)
-        first_turn = game.copy()
-        self._play_on()
-        # With no choice at all, the first turn is shown, and the finished game waits for the step.
-        self._finished = game if game.over else None
-        self._game, self._in_episode = first_turn if game.over else game, True
+        self.seat, self._lineup = int(seats[0]), [self._seating.players[index] for index in lineups[0]]
+        owed = self._play_on(match, stop_when_forced=True)
+        first_turn = match.copy()
+        self._owed = owed + self._play_on(match)
+        # With no choice at all, the first turn is shown, and the finished match waits for the step.
+        self._finished = match if match.table.over else None
+        self._game = game_of(first_turn if match.table.over else match)
         return self._shown()
 
-    def step(self, action: Any) -> tuple[Bytes, float, bool, bool, dict[str, Any]]:
-        if not self._in_episode:
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        game, owed = self.game, self._owed
+        if game.over:
             raise SevensError(NOT_RESET)
-        self._owed += self._referee.play(self.game, action)[self.seat]
-        self._game, self._in_episode = self._finished or self.game, False  # until the opponents have played
-        self._play_on()
-        self._in_episode = not self.game.over
-        reward, self._owed = self._owed, 0.0
+        match = match_of(game)
+        snapshot, moves = match.snapshot, len(match.moves)
+        try:
+            reward = owed + self._referee.play(match, action)[self.seat]
+            if self._finished:
+                self._game = game_of(self._finished)
+            else:
+                reward += self._play_on(match)
+            self._owed = 0.0
+        except BaseException:  # an opponent's fault, or Ctrl-C
+            match.rewind(snapshot, moves)
+            self._game, self._owed = game, owed
+            raise
         observation, info = self._shown()
         return observation, reward, self.game.over, False, info
 
@@ -85,27 +100,30 @@ class SingleSeatEnv(gymnasium.Env[Bytes, Any]):
         return mask
 
     def render(self) -> Any:
-        return self._viewer.render(self.game, self.seat)
+        return self._viewer.render(match_of(self.game), self.seat)
 
     def close(self) -> None:
         self._viewer.close()
 
-    def _shown(self) -> tuple[Bytes, dict[str, Any]]:
+    def _shown(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {"action_mask": self.action_masks().view(np.int8)}
-        ending = final_info(self.game, self.seat) if self.game.over else {}
-        return self.game._observe(self.seat)["observation"], info | ending
+        match, info = match_of(self.game), {"action_mask": self.action_masks().view(np.int8)}
+        ending = match.ending(self.seat) if match.table.over else {}
+        return match.observe(self.seat, self._encoding)["observation"], info | ending
 
-    def _play_on(self, stop_when_forced: bool = False) -> None:
-        game = self.game
-        while legal := game.legal_actions():
-            if game.seat == self.seat and (stop_when_forced or len(legal) > 1):
-                return
-            action = legal[0]
-            if len(legal) > 1:
-                seen, opponent = game._observe(game.seat), self._seating.agents[self._lineup[game.seat]]
-                action = opponent._choose(
+    def _play_on(self, match: Match, stop_when_forced: bool = False) -> float:
+        """Returns the learner's reward."""
+        reward = 0.0
+        while legal := match.legal:
+            mover, action = match.table.seat, lowest_card(legal)
+            if mover == self.seat and (stop_when_forced or not is_forced(legal)):
+                break
+            if not is_forced(legal):
+                opponent = self._lineup[mover]
+                seen = match.observe(mover, opponent.encoding)
+                action = opponent.choose(
                     seen["observation"][None], seen["action_mask"][None], self.np_random.random(1)
                 )[0]
-            self._owed += game.play(action)[self.seat]
+            reward += match.play(action)[self.seat]
+        return reward

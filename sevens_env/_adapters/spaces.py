@@ -5,23 +5,26 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sevens_env._core import observation as layout
 from sevens_env._core.cards import ACTIONS
+from sevens_env._core.encodings import Encoding
+from sevens_env._core.observation import STATE_LAYOUT
 
 
 def action_space() -> "spaces.Discrete[Any]":
     return spaces.Discrete(ACTIONS)
 
 
-def observation_box() -> spaces.Space[Any]:
-    return spaces.Box(layout.OBSERVATION_LOW, layout.OBSERVATION_HIGH, dtype=np.int8)
+def observation_box(encoding: Encoding) -> spaces.Space[Any]:
+    return spaces.Box(*encoding.bounds, dtype=encoding.dtype)
 
 
-def masked_observation_space() -> spaces.Dict:
+def masked_observation_space(encoding: Encoding) -> spaces.Dict:
     return spaces.Dict(
-        {"observation": observation_box(), "action_mask": spaces.Box(0, 1, (ACTIONS,), np.int8)}
+        {"observation": observation_box(encoding), "action_mask": spaces.Box(0, 1, (ACTIONS,), np.int8)}
     )
 
 
 def state_box() -> spaces.Box:
-    return spaces.Box(layout.STATE_LOW, layout.STATE_HIGH, dtype=np.int8)
+    return spaces.Box(
+        np.array(STATE_LAYOUT.low, np.int8), np.array(STATE_LAYOUT.high, np.int8), dtype=np.int8
+    )

@@ -1,79 +1,156 @@
-"""What every agent offers."""
+"""`Agent`: the class that users call and subclass, and the ways between it and a `Player`."""
 
-from abc import ABC, abstractmethod
+import copy
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import ACTIONS
-from sevens_env._core.decoding import checked_observations
-from sevens_env._core.legality import MAX_CHOICES
+from sevens_env._base.errors import AgentError, SevensError, blaming
+from sevens_env._core.chance import checked_seed
+from sevens_env._core.encodings import encoding_named
 
 
-class Agent(ABC):
-    """A player, as `load_agent` returns it. It sees observations and masks, and nothing else."""
+class Agent:
+    """A player that sees observations and masks, and nothing else.
 
-    _thread_safe = True
-    _is_slow = False
+    `load_agent` and `policy_agent` return one. To write your own, subclass it and define `act`; `__init__`
+    need not be called. It is asked about many games at once, so it must keep no state between moves.
 
-    def __init__(self, name: str, deterministic: bool) -> None:
-        self.name = name
-        self.deterministic = deterministic
-        self._sha256: str | None = None
-        self._random = np.random.default_rng()
+    Attributes:
+        observation: The kind that it is given: "compact", "history" or "features".
+        name: What results and errors call it; by default, the class's name.
+        deterministic: Whether a position always gets the same move. Results record it.
+    """
+
+    observation: str = "compact"
+    name: str = ""
+    deterministic: bool = False
+
+    def __init__(self, name: str = "", deterministic: bool = False) -> None:
+        self.name, self.deterministic = name or self.name, deterministic or self.deterministic
 
     def __repr__(self) -> str:
-        return f"<Agent {self.name}>"
+        return f"<Agent {self.name or type(self).__name__}>"
 
     def __call__(self, observation: Mapping[str, Any]) -> int:
-        """A legal action for a dict with "observation" and "action_mask"."""
+        """A legal action for one dict with "observation" and "action_mask", as environments give it.
+
+        Raises:
+            SevensError: The observation holds less than the agent needs, or the mask is not its own.
+            AgentError: The agent failed, or chose an illegal action.
+        """
+        player = player_of(self)
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
-            raise SevensError(f"{self.name} takes a dict with the keys 'observation' and 'action_mask'")
-        return int(self.act([observation["observation"]], [observation["action_mask"]])[0])
+            raise SevensError(f"{player.name} takes a dict with the keys 'observation' and 'action_mask'")
+        return int(self._ask(player, [observation["observation"]], [observation["action_mask"]])[0])
 
     def act(self, observations: Any, masks: Any) -> Array:
-        """A legal action for each row."""
-        rows, legal = self._checked(observations, masks)
-        return self._choose_few(rows, legal, self._random.random(len(rows)))
+        """A legal action for each row, as int64 [row].
+
+        Args:
+            observations: [row, width]. A loaded agent takes `history` in place of any other kind.
+            masks: [row, 53], non-zero for each legal action.
+
+        Raises:
+            SevensError: The observations hold less than the agent needs, or a mask is not its row's.
+        """
+        if not isinstance(self, _Loaded) and not hasattr(self, "_choose"):
+            raise SevensError(f"the agent {type(self).__name__} must define act(self, observations, masks)")
+        return self._ask(player_of(self), observations, masks)
 
     def probabilities(self, observations: Any, masks: Any) -> Array:
-        """[row, 53]: the policy's chance of each action, zero on illegal ones."""
-        return self._probabilities(*self._checked(observations, masks))
+        """The chance of each action, [row, 53], zero on illegal ones. Arguments are as for `act`.
 
-    @abstractmethod
-    def _choose(self, observations: Bytes, masks: Bytes, chances: Array) -> Array:
-        """Actions as int64. A row's only luck is its number in [0, 1), so batching changes nothing."""
+        An agent without a policy to read gives 1 to the move that one call chooses.
+        """
+        player = player_of(self)
+        rows, legal = player.checked(observations, masks)
+        probabilities = type(player).probabilities if isinstance(self, _Loaded) else Player.probabilities
+        return probabilities(player, rows, legal, self._chances(len(rows)))
 
-    def _choose_few(self, observations: Bytes, masks: Bytes, chances: Array) -> Array:
-        """`_choose` for a user's call, which may be too small to be worth compiling for."""
-        return self._choose(observations, masks, chances)
+    def _ask(self, player: Player, observations: Any, masks: Any) -> Array:
+        rows, legal = player.checked(observations, masks)
+        return player.choose_few(rows, legal, self._chances(len(rows)))
 
-    def _probabilities(self, observations: Bytes, masks: Bytes) -> Array:
-        actions = self._choose(observations, masks, self._random.random(len(masks)))
-        return np.eye(ACTIONS)[actions]
+    def _chances(self, count: int) -> Array:
+        return np.random.default_rng().random(count)
 
-    def _likeliest(self) -> "Agent":
-        """This agent without a network's sampling, for quieter playouts."""
-        return self
 
-    def _checked(self, observations: Any, masks: Any) -> tuple[Bytes, Bytes]:
-        rows, legal = checked_observations(observations), as_array(masks)
-        if legal.shape != (len(rows), ACTIONS):
-            raise SevensError(f"masks must have the shape {(len(rows), ACTIONS)}, not {legal.shape}")
-        legal = np.ascontiguousarray(legal != 0).view(np.int8)
-        counts = legal.sum(axis=1).tolist()
-        if counts and not 1 <= min(counts) <= max(counts) <= MAX_CHOICES:
-            row = next(row for row, count in enumerate(counts) if not 1 <= count <= MAX_CHOICES)
-            raise SevensError(
-                f"{self.name} was given a mask (row {row}) with {counts[row]} legal actions; "
-                f"the seat to move has 1 to {MAX_CHOICES}, and other seats have none"
+def _of_the_player(name: str) -> Any:
+    return property(
+        lambda self: getattr(self._player, name), lambda self, value: setattr(self._player, name, value)
+    )
+
+
+class _Loaded(Agent):
+    name, deterministic = _of_the_player("name"), _of_the_player("deterministic")
+    observation: Any = property(lambda self: self._player.encoding.name)
+
+    def __init__(self, player: Player, seed: int | None) -> None:
+        self._player, self._random = player, np.random.default_rng(checked_seed(seed))
+
+    def __copy__(self) -> "_Loaded":
+        twin = _Loaded(copy.copy(self._player), 0)
+        twin._random = copy.deepcopy(self._random)
+        return twin
+
+    def _chances(self, count: int) -> Array:
+        return self._random.random(count)
+
+
+class SubclassPlayer(Player):
+    """A user's subclass of `Agent`. It gets copies, and each answer is checked."""
+
+    thread_safe = False
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(str(agent.name or type(agent).__name__), bool(agent.deterministic))
+        self._agent = agent
+        with blaming(f"agent {self.name}"):
+            self.encoding = encoding_named(agent.observation)
+        # Before `act` was enough, a subclass had to define `_choose`.
+        self._choose = getattr(agent, "_choose", None)
+        if self._choose is None and type(agent).act is Agent.act:
+            raise SevensError(f"the agent {self.name} must define act(self, observations, masks)")
+
+    def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        given = observations.copy(), masks.copy()
+        try:
+            answer = self._choose(*given, chances) if self._choose else self._agent.act(*given)
+        except Exception as error:
+            raise self.failure(error) from error
+        return self.checked_answer(answer, observations, masks)
+
+    def probabilities(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        if type(self._agent).probabilities is Agent.probabilities:
+            return super().probabilities(observations, masks, chances)
+        try:
+            answer = as_array(self._agent.probabilities(observations.copy(), masks.copy()))
+        except Exception as error:
+            raise self.failure(error) from error
+        if answer.shape != masks.shape or answer.dtype.kind not in "biuf":
+            raise AgentError(
+                f"agent {self.name} gave probabilities of shape {answer.shape}, not {masks.shape}."
             )
-        return rows, legal
+        sound = (answer >= 0).all(axis=1) & (np.abs((answer * masks).sum(axis=1) - 1) < 0.01)
+        if not sound.all():
+            what = "gave probabilities that do not add up to 1 over the legal actions"
+            raise self.fault(what, observations, masks, int(sound.argmin()))
+        return (answer * masks).astype(np.float64)
 
 
-def sample(probabilities: Array, chances: Array) -> Array:
-    running = probabilities.cumsum(axis=1)
-    return (running > chances[:, np.newaxis] * running[:, -1:]).argmax(axis=1)
+def agent_for(player: Player, seed: int | None) -> Agent:
+    return _Loaded(player, seed)
+
+
+def player_of(agent: Agent) -> Player:
+    return agent._player if isinstance(agent, _Loaded) else SubclassPlayer(agent)
+
+
+def reseeded(agent: Agent, seed: int | None) -> Agent:
+    if isinstance(agent, _Loaded) and seed is not None:
+        agent._random = np.random.default_rng(checked_seed(seed))
+    return agent

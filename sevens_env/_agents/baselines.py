@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core import observation as layout
 from sevens_env._core.cards import PASS, CardSet, count_cards, lowest_card, nth_card
@@ -13,6 +13,8 @@ from sevens_env._core.observation import read_cards
 from sevens_env._core.rules import PIPS
 from sevens_env._core.scoring import card_pips, hand_pips
 from sevens_env._engine.compiling import inlined, kernel
+
+_MOST_PIPS, _TABLE_WISDOM = range(2)
 
 # The heuristic's weights, each for one card.
 _NEEDED = 1.0  # another seat's card that must be laid before one of ours can be
@@ -23,30 +25,42 @@ _PIP = 0.05  # a pip shed or freed, under `pips`
 _NEARLY_OUT = 2
 
 
-class RandomAgent(Agent):
+class RandomPlayer(Player):
     def __init__(self) -> None:
         super().__init__("random", deterministic=False)
 
-    def _choose(self, observations: Bytes, masks: Bytes, chances: Array) -> Array:
+    def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         actions = np.empty(len(masks), np.int64)
         _choose_randomly(masks, chances, actions)
         return actions
 
-    def _probabilities(self, observations: Bytes, masks: Bytes) -> Array:
+    def probabilities(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         return masks / masks.sum(axis=1, keepdims=True)
 
 
-class RuleAgent(Agent):
+class RulePlayer(Player):
     """Plays the card that its rule values most, and the lowest id among equals."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, rule: int) -> None:
         super().__init__(name, deterministic=True)
-        self._is_greedy = name == "greedy"
+        self._rule = rule
 
-    def _choose(self, observations: Bytes, masks: Bytes, chances: Array) -> Array:
+    def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         actions = np.empty(len(masks), np.int64)
-        _choose_by_rule(self._is_greedy, observations, masks, actions)
+        _choose_by_rule(self._rule, observations, masks, actions)
         return actions
+
+
+def random() -> Player:
+    return RandomPlayer()
+
+
+def greedy() -> Player:
+    return RulePlayer("greedy", _MOST_PIPS)
+
+
+def heuristic() -> Player:
+    return RulePlayer("heuristic", _TABLE_WISDOM)
 
 
 @kernel
@@ -57,7 +71,7 @@ def _choose_randomly(masks: Array, chances: Array, actions: Array) -> None:
 
 
 @kernel
-def _choose_by_rule(is_greedy: bool, observations: Array, masks: Array, actions: Array) -> None:
+def _choose_by_rule(rule: int, observations: Array, masks: Array, actions: Array) -> None:
     for row in range(len(masks)):
         seen, cards = observations[row], read_cards(masks[row], 0)
         hand = read_cards(seen, layout.HAND)
@@ -65,7 +79,11 @@ def _choose_by_rule(is_greedy: bool, observations: Array, masks: Array, actions:
         while cards:
             card = lowest_card(cards)
             cards &= cards - 1
-            value = card_pips(card, seen[layout.ACE_POINTS]) if is_greedy else _table_wisdom(seen, hand, card)
+            value = (
+                card_pips(card, seen[layout.ACE_POINTS])
+                if rule == _MOST_PIPS
+                else _table_wisdom(seen, hand, card)
+            )
             if value > best:
                 actions[row], best = card, value
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import AgentError
+from sevens_env._base.errors import rows_of
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, SCORE
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import take
@@ -22,7 +22,7 @@ class Choices(NamedTuple):
 
     agent: int
     rows: Array
-    observations: Bytes
+    observations: Array
     masks: Bytes
     actions: Array
 
@@ -31,7 +31,7 @@ def play_on(
     tables: Array,
     rows: Array,
     rewards: Array,
-    agents: Sequence[Agent],
+    agents: Sequence[Player],
     lineups: Array,
     *,
     waiting_seats: Array | None = None,
@@ -54,36 +54,44 @@ def play_on(
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]
         for index, queue in enumerate(moved):
             if len(queue):
-                observations, masks = batch.observe(tables, queue)
-                try:
-                    actions = agents[index]._choose(observations, masks, batch.draw_chances(tables, queue))
-                except AgentError as error:
-                    error._row = int(queue[error._row])
-                    raise
+                observations, masks = batch.observe(tables, queue, agents[index].encoding)
+                with rows_of(queue):
+                    actions = agents[index].choose(observations, masks, batch.draw_chances(tables, queue))
                 if watch:
                     watch(Choices(index, queue, observations, masks, actions))
                 kernels.take_turns(tables, queue, actions, rewards)
         rows = np.concatenate(moved)
 
 
-def play_out(tables: Array, rows: Array, actions: Array, agents: Sequence[Agent], lineups: Array) -> Array:
-    """The reward that each mover at `rows` goes on to get from an action. `tables` stays as it is.
+def play_out(
+    tables: Array,
+    rows: Array,
+    actions: Array | None,
+    agents: Sequence[Player],
+    lineups: Array,
+    *,
+    whole_match: bool = False,
+) -> Array:
+    """[row, seat]: the rewards that follow an action at each of `rows`. `tables` stays as it is.
 
-    Copies of one table share their luck, so two actions are compared on equal terms.
+    Copies of one table share their luck, so two actions are compared on equal terms. Later rounds are dealt
+    anew, so a move can change only this round's `score` reward, and only `whole_match` plays them.
     """
-    returns = np.empty(len(rows))
+    rewards = np.zeros((len(rows), MAX_PLAYERS))
     for start in range(0, len(rows), _PLAYOUT_BLOCK):
         block = slice(start, start + _PLAYOUT_BLOCK)
         copies = take(tables, rows[block])
-        every, movers = np.arange(len(copies)), copies["seat"].copy()
-        # Later rounds are dealt anew, so a move can change only this round's `score` reward.
-        last_rounds = np.where(copies["reward"] == SCORE, copies["round"], MAX_ROUNDS).astype(np.int64)
-        rewards = np.zeros((len(copies), MAX_PLAYERS))
-        kernels.take_turns(copies, every, actions[block], rewards)
-        try:
-            play_on(copies, every, rewards, agents, lineups[rows[block]], last_rounds=last_rounds)
-        except AgentError as error:
-            error._row = int(rows[block][error._row])
-            raise
-        returns[block] = rewards[every, movers]
-    return returns
+        every, stops_early = np.arange(len(copies)), (copies["reward"] == SCORE) & (not whole_match)
+        last_rounds = np.where(stops_early, copies["round"], MAX_ROUNDS).astype(np.int64)
+        if actions is not None:
+            kernels.take_turns(copies, every, actions[block], rewards[block])
+        with rows_of(rows[block]):
+            play_on(copies, every, rewards[block], agents, lineups[rows[block]], last_rounds=last_rounds)
+    return rewards
+
+
+def movers_returns(
+    tables: Array, rows: Array, actions: Array, agents: Sequence[Player], lineups: Array
+) -> Array:
+    """What `play_out` pays to the seat that takes each action."""
+    return play_out(tables, rows, actions, agents, lineups)[np.arange(len(rows)), tables["seat"][rows]]

@@ -1,72 +1,81 @@
-"""Agents that play from logits."""
+"""Players that choose from logits."""
 
 import copy
 from abc import abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.agent import Agent, sample
+from sevens_env._agents.player import WORTH_COMPILING, Player, sample
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import AgentError
 from sevens_env._core.cards import ACTIONS
-from sevens_env._networks.network import Network
+from sevens_env._networks.network import Network, Scorer
 
-if TYPE_CHECKING:
-    from sevens_env._networks.compiled_moves import CompiledMoves
-
-_WORTH_COMPILING = 64  # rows
+_NOT_FINITE = "gave logits that are not finite"
 
 
-class PolicyAgent(Agent):
+class PolicyPlayer(Player):
     @abstractmethod
-    def _logits(self, observations: Bytes, masks: Bytes) -> Array:
+    def logits(self, observations: Array, masks: Bytes) -> Array:
         """[row, 53]; the values of illegal actions are ignored."""
 
-    def _probabilities(self, observations: Bytes, masks: Bytes) -> Array:
-        logits = np.where(masks, self._logits(observations, masks).astype(np.float64), -np.inf)
+    def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
+        """The same by slot, as a `Scorer` gives them."""
+        from sevens_env._networks.slots import by_slot
+
+        return by_slot(self.logits(observations, masks), masks)
+
+    def probabilities(self, observations: Array, masks: Bytes, chances: Array | None = None) -> Array:
+        logits = np.where(masks, self.logits(observations, masks).astype(np.float64), -np.inf)
         highest = logits.max(axis=1, keepdims=True)
         if not np.isfinite(highest).all():
-            error = AgentError(f"agent {self.name} gave logits that are not finite.")
-            error._row = int(np.isfinite(highest).argmin())
-            raise error
+            raise self.fault(_NOT_FINITE, observations, masks, int(np.isfinite(highest).argmin()))
         weights = np.exp(logits - highest)
         return weights / weights.sum(axis=1, keepdims=True)
 
-    def _choose_few(self, observations: Bytes, masks: Bytes, chances: Array) -> Array:
-        probabilities = self._probabilities(observations, masks)
+    def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        from sevens_env._networks.slots import pick
+
+        actions = pick(*self.scores(observations, masks), chances, self.deterministic)
+        if actions.min(initial=0) < 0:
+            raise self.fault(_NOT_FINITE, observations, masks, int(actions.argmin()))
+        return actions
+
+    def choose_few(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        if len(masks) >= WORTH_COMPILING:
+            return self.choose(observations, masks, chances)
+        probabilities = self.probabilities(observations, masks)
         return probabilities.argmax(axis=1) if self.deterministic else sample(probabilities, chances)
 
-    _choose = _choose_few
-
-    def _likeliest(self) -> Agent:
+    def likeliest(self) -> Player:
         twin = copy.copy(self)
         twin.deterministic = True
         return twin
 
 
-class NetworkAgent(PolicyAgent):
-    """Single moves run on numpy alone; batches of a `moves` network run compiled."""
+class NetworkPlayer(PolicyPlayer):
+    """Single moves run on numpy alone; batches run compiled, if the network has such a form."""
 
     def __init__(self, network: Network, name: str, deterministic: bool = False) -> None:
         super().__init__(name, deterministic)
-        self._network = network
+        self.network, self.encoding = network, network.encoding
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
 
     @cached_property
-    def _compiled(self) -> "CompiledMoves":
-        from sevens_env._networks.compiled_moves import CompiledMoves
+    def _scorer(self) -> Scorer:
+        return self.network.scorer()
 
-        return CompiledMoves(self._network)
-
-    def _logits(self, observations: Bytes, masks: Bytes) -> Array:
-        if self._network.kind != "moves" or len(masks) < _WORTH_COMPILING:
-            return self._network.logits(observations, masks)
+    def logits(self, observations: Array, masks: Bytes) -> Array:
+        if not self.network.is_compiled or len(masks) < WORTH_COMPILING:
+            return self.network.logits(observations, masks)
         logits = np.zeros((len(masks), ACTIONS))
-        np.put_along_axis(logits, *self._compiled.scores(observations, masks), axis=1)
+        np.put_along_axis(logits, *self.scores(observations, masks), axis=1)
         return logits
 
-    def _choose(self, observations: Bytes, masks: Bytes, chances: Array) -> Array:
-        if self._network.kind != "moves":
-            return self._choose_few(observations, masks, chances)
-        return self._compiled.choose(observations, masks, chances, self.deterministic)
+    def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
+        if not self.network.is_compiled:
+            return super().scores(observations, masks)
+        return self._scorer.scores(observations, masks)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class SevensError(ValueError):
@@ -13,9 +14,9 @@ class IllegalMoveError(SevensError):
 
 
 class AgentError(SevensError):
-    """An agent raised an exception or chose an illegal action."""
+    """An agent raised an exception or gave a bad answer. `row` is the row at fault in a batch, or 0."""
 
-    _row = 0  # which row of its batch, so that callers can add the deal and the seat
+    row = 0
 
 
 class MissingExtraError(SevensError, ImportError):
@@ -47,6 +48,16 @@ def blaming(source: object) -> Iterator[None]:
         yield
     except SevensError as error:
         error.args = (f"{source}: {error}",)
+        raise
+
+
+@contextmanager
+def rows_of(rows: Any) -> Iterator[None]:
+    """An agent was asked about these rows of a larger batch: let its error name the row there."""
+    try:
+        yield
+    except AgentError as error:
+        error.row = int(rows[error.row])
         raise
 
 

@@ -11,7 +11,7 @@ from sevens_env._cli.parser import given, given_rules
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import PASS, card_id
 from sevens_env._core.chance import MAX_SEED, checked_seed
-from sevens_env._core.game import Game
+from sevens_env._core.game import Game, match_of
 from sevens_env._evaluation.summaries import Summary
 from sevens_env._formats.loading import load_agent
 from sevens_env._render.scene import NOBODY, scene_of
@@ -69,11 +69,11 @@ class _Match:
         game, screen = self._game, self._screen
         while not game.over:
             if game.seat in self._agents:
-                self._move(self._agents[game.seat](game.observe(game.seat)))
+                self._move(self._agents[game.seat](game.observe(game.seat, "history")))
             else:
                 self._human_turn()
         screen.say("\n".join(["", *self._news[max(self._news_read.values(), default=0) :]]))
-        screen.show(scene_of(game, None, self._names))
+        screen.show(scene_of(match_of(game), None, self._names))
         self._show_scores()
 
     def _move(self, action: int) -> None:
@@ -91,7 +91,7 @@ class _Match:
         game, screen, seat = self._game, self._screen, self._game.seat
         among_friends = len(self._news_read) > 1
         if among_friends:
-            screen.show(scene_of(game, NOBODY, self._names))
+            screen.show(scene_of(match_of(game), NOBODY, self._names))
             if screen.ask(f"Pass the keyboard to {self._names[seat]}, then press Enter ") in (
                 "q",
                 "quit",
@@ -105,9 +105,9 @@ class _Match:
             screen.say(
                 "\n  ".join(["\nSince your last turn:" if self._news_read[seat] else "\nSo far:", *news])
             )
-        if game.round and len(game._moves) - game._deals[-1].first_move < len(self._names):
+        if game.round and len(game.moves) < len(self._names):
             self._show_scores()
-        screen.show(scene_of(game, seat, self._names))
+        screen.show(scene_of(match_of(game), seat, self._names))
         self._news_read[seat] = len(self._news) + 1
         try:
             while not self._obey(
@@ -140,7 +140,7 @@ class _Match:
         return False
 
     def _show_hint(self) -> None:
-        seen = self._game.observe(self._game.seat)
+        seen = self._game.observe(self._game.seat, "history")
         chances = self._adviser.probabilities([seen["observation"]], [seen["action_mask"]])[0]
         ranked = sorted(self._game.legal_actions(), key=lambda action: -chances[action])
         listed = ", ".join(f"{self._screen.spell(action)} {chances[action]:.0%}" for action in ranked)

@@ -13,7 +13,7 @@ from sevens_env._base.text import printable
 from sevens_env._base.values import whole_number
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import card_name
-from sevens_env._core.game import Game
+from sevens_env._core.game import Game, game_of
 from sevens_env._core.record import Record, read_record
 from sevens_env._formats.loading import load_agent
 from sevens_env._render.scene import Scene, scene_of
@@ -30,8 +30,8 @@ class _Frame(NamedTuple):
 
 
 def replay(options: Namespace) -> None:
-    record, game = read_record(options.record)
-    seat = None if options.seat is None else whole_number("--seat", options.seat, 0, game.rules.players - 1)
+    record, match = read_record(options.record)
+    seat = None if options.seat is None else whole_number("--seat", options.seat, 0, match.rules.players - 1)
     only = None if options.round is None else whole_number("--round", options.round, 1, len(record.rounds))
     if options.out and not options.out.lower().endswith(".gif"):
         raise SevensError(f"cannot write {options.out}: the name must end in .gif")
@@ -50,15 +50,15 @@ def replay(options: Namespace) -> None:
 
 def _frames(record: Record, seat: int | None, critic: Agent | None) -> Iterator[_Frame]:
     before: Game | None = None
-    for number, game in enumerate(record.replayed()):
+    for number, match in enumerate(record.replayed()):
         note = ""
         # A remark on a hidden hand would give away one of its cards.
         if critic and before and seat in (None, before.seat) and len(before.legal_actions()) > 1:
-            preferred = critic(before.observe(before.seat))
-            if preferred != game._moves[-1]:
+            preferred = critic(before.observe(before.seat, "history"))
+            if preferred != match.moves[-1]:
                 note = f"{printable(critic.name)} would have played {card_name(preferred)}."
-        yield _Frame(number, (before or game).round + 1, scene_of(game, seat, record.names), note)
-        before = game.copy()
+        yield _Frame(number, before.round + 1 if before else 1, scene_of(match, seat, record.names), note)
+        before = game_of(match.copy())
 
 
 def _write_gif(frames: list[_Frame], path: str) -> None:

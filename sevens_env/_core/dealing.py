@@ -72,9 +72,10 @@ def start_round(table: Table) -> None:
     for seat in range(MAX_PLAYERS):
         table.lacks[seat] = 0
         table.passes[seat] = 0
-    played_by = table.played_by
+    played_by, order = table.played_by, table.order
     for card in range(DECK_SIZE):
-        played_by[card] = 0
+        played_by[card] = order[card] = 0
+    table.has_order = True
     table.layout = 0
     table.fitting = fitting_cards(table)
     _pick_up_hands(table)

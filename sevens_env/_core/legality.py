@@ -13,14 +13,13 @@ from sevens_env._core.cards import (
     TWOS,
     CardSet,
 )
-from sevens_env._core.rules import ACE_LOW, BUILD_UP, OPEN_7D, OPEN_7H
+from sevens_env._core.rules import ACE_LOW, BUILD_UP
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
 MAX_CHOICES = 8  # two ends to each of four rows
 ONLY_PASS = 1 << PASS
-_SEVEN_OF_DIAMONDS = 1 << (13 + SEVEN)
-_SEVEN_OF_HEARTS = 1 << (26 + SEVEN)
+OPENING_CARDS = (1 << (26 + SEVEN), 1 << (13 + SEVEN), SEVENS)  # for 7H, 7D and any
 
 
 @shared
@@ -56,14 +55,15 @@ def next_outward(cards: CardSet, ace: int, build: int) -> CardSet:
 
 
 @shared
-def fitting_cards(table: Table) -> CardSet:
-    layout = table.layout
+def cards_fitting(layout: CardSet, opening: int, ace: int, build: int) -> CardSet:
     if not layout:
-        if table.opening == OPEN_7H:
-            return _SEVEN_OF_HEARTS
-        if table.opening == OPEN_7D:
-            return _SEVEN_OF_DIAMONDS
-    return (SEVENS | next_outward(layout, table.ace, table.build)) & ~layout
+        return OPENING_CARDS[opening]
+    return (SEVENS | next_outward(layout, ace, build)) & ~layout
+
+
+@shared
+def fitting_cards(table: Table) -> CardSet:
+    return cards_fitting(table.layout, table.opening, table.ace, table.build)
 
 
 @shared

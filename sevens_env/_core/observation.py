@@ -1,11 +1,11 @@
-"""The observation's layout, and its encoding from a table and back. The layout is frozen."""
+"""The bytes that a table shows to a seat, and reading them back. The layouts are frozen."""
 
+from copy import deepcopy
+from dataclasses import dataclass, field
 from types import MappingProxyType
 
-import numpy as np
-
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, lowest_card
-from sevens_env._core.legality import fitting_cards, row_end
+from sevens_env._core.legality import ONLY_PASS, cards_fitting, fitting_cards, legal_cards, row_end
 from sevens_env._core.rules import CHIPS, MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
 from sevens_env._core.scoring import pot
 from sevens_env._core.shared import shared
@@ -14,19 +14,26 @@ from sevens_env._core.table import Table
 OBSERVATION_VERSION = 1
 ROW_ENDS = 8
 
-_parts: dict[str, slice] = {}
-_low: list[int] = []
-_high: list[int] = []
+
+@dataclass
+class Layout:
+    """Named parts, and the bounds of each value."""
+
+    parts: dict[str, slice] = field(default_factory=dict)
+    low: list[int] = field(default_factory=list)
+    high: list[int] = field(default_factory=list)
+
+    def add(self, name: str, size: int, low: int = 0, high: int = 1) -> int:
+        """Returns where the part starts."""
+        start = len(self.low)
+        self.parts[name] = slice(start, start + size)
+        self.low += [low] * size
+        self.high += [high] * size
+        return start
 
 
-def _part(name: str, size: int, low: int, high: int) -> int:
-    start = len(_low)
-    _parts[name] = slice(start, start + size)
-    _low.extend([low] * size)
-    _high.extend([high] * size)
-    return start
-
-
+COMPACT_LAYOUT = Layout()
+_part = COMPACT_LAYOUT.add
 HAND = _part("hand", DECK_SIZE, 0, 1)
 LAYOUT = _part("layout", DECK_SIZE, 0, 1)
 PLAYED_BY = _part("played_by", DECK_SIZE, 0, MAX_PLAYERS)
@@ -48,16 +55,18 @@ ACE_POINTS = _part("ace_points", 1, 1, 15)
 ROUNDS = _part("rounds", 1, 1, MAX_ROUNDS)
 REWARD = _part("reward", 1, 0, 2)
 
-OBSERVATION_PARTS = MappingProxyType(_parts)
-OBSERVATION_SIZE = len(_low)
-OBSERVATION_LOW, OBSERVATION_HIGH = np.array(_low, np.int8), np.array(_high, np.int8)
+OBSERVATION_PARTS = MappingProxyType(COMPACT_LAYOUT.parts)
+OBSERVATION_SIZE = len(COMPACT_LAYOUT.low)
+OBSERVATION_RULES = tuple(name for name, part in OBSERVATION_PARTS.items() if part.start >= PLAYERS)
 
-# The state is seat 0's observation, then who holds each card.
-STATE_SIZE = OBSERVATION_SIZE + DECK_SIZE
-STATE_LOW = np.array(_low + [0] * DECK_SIZE, np.int8)
-STATE_HIGH = np.array(_high + [MAX_PLAYERS] * DECK_SIZE, np.int8)
+# Both go on from the compact bytes: with each card's place in the order of play, and with its holder.
+HISTORY_LAYOUT, STATE_LAYOUT = deepcopy(COMPACT_LAYOUT), deepcopy(COMPACT_LAYOUT)
+ORDER = HISTORY_LAYOUT.add("order", DECK_SIZE, 0, DECK_SIZE)
+HOLDERS = STATE_LAYOUT.add("holders", DECK_SIZE, 0, MAX_PLAYERS)
+HISTORY_SIZE, STATE_SIZE = len(HISTORY_LAYOUT.low), len(STATE_LAYOUT.low)
 
 _DIGITS_TO_BYTES = bytes.maketrans(b"01", b"\0\1")
+_BYTES_TO_DIGITS = bytes.maketrans(b"\0\1", b"01")
 _ABOVE_THE_DECK = 1 << DECK_SIZE  # keeps a set's leading zeros in bin()
 _CARD_BITS = [1 << action for action in range(ACTIONS)]
 _IS_PLAYED = b"\0".ljust(256, b"\1")
@@ -112,7 +121,7 @@ def write_mask(out: bytearray, actions: CardSet) -> None:
 
 
 def read_cards(values: list[int], start: int) -> CardSet:
-    return sum(value << card for card, value in enumerate(values[start : start + DECK_SIZE]))
+    return int(bytes(values[start : start + DECK_SIZE])[::-1].translate(_BYTES_TO_DIGITS), 2)
 
 
 @shared
@@ -153,11 +162,23 @@ def write_round(out: bytearray, table: Table, observer: int) -> None:
 
 
 @shared
-def write_state(out: bytearray, table: Table) -> None:
-    write_round(out, table, 0)
-    write_play(out, table, 0)
+def write_state(out: bytearray, table: Table, observer: int) -> None:
+    write_round(out, table, observer)
+    write_play(out, table, observer)
     for card in range(DECK_SIZE):
-        out[OBSERVATION_SIZE + card] = 0 if table.played_by[card] else table.dealt_to[card] + 1
+        holder = seen_from(observer, table.dealt_to[card], table.players)
+        out[HOLDERS + card] = 0 if table.played_by[card] else holder + 1
+
+
+@shared
+def observers_actions(seen: list[int]) -> CardSet:
+    """The observer's legal actions; the pass alone if it is not to move."""
+    for seat in range(seen[PLAYERS]):
+        if seen[TO_MOVE] or seen[HAND_SIZES + seat] == 0:
+            return ONLY_PASS
+    fitting = cards_fitting(read_cards(seen, LAYOUT), seen[OPENING], seen[ACE_RULE], seen[BUILD])
+    cards = legal_cards(read_cards(seen, HAND), fitting, seen[SEVENS_FIRST])
+    return cards if cards else ONLY_PASS
 
 
 @shared
@@ -178,7 +199,9 @@ def read_observation(table: Table, observation: list[int]) -> None:
     table.layout = read_cards(observation, LAYOUT)
     table.fitting = fitting_cards(table)
     table.over = False
+    table.has_order = len(observation) > ORDER
     for card in range(DECK_SIZE):
+        table.order[card] = observation[ORDER + card] if len(observation) > ORDER else 0
         table.played_by[card] = observation[PLAYED_BY + card]
         table.dealt_to[card] = max(observation[PLAYED_BY + card] - 1, 0)
     for seat in range(table.players):

@@ -13,7 +13,7 @@ from sevens_env._base.outputs import write_output
 from sevens_env._base.schema import Document, whole
 from sevens_env._core.cards import DECK_SIZE, card_id, card_name, checked_deck
 from sevens_env._core.dealing import start_round
-from sevens_env._core.game import Deal, Game
+from sevens_env._core.match import Deal, Match
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
 
 # Written as one string, to keep the file small; a list of names reads the same.
@@ -37,35 +37,35 @@ class Record(Document):
     )
     rounds: Annotated[list[Round], Field(min_length=1, max_length=MAX_ROUNDS)]
 
-    def replayed(self) -> Iterator[Game]:
-        """One game, yielded before the first move and after each."""
+    def replayed(self) -> Iterator[Match]:
+        """One match, yielded before the first move and after each."""
         with blaming("rules"):
             rules = Rules(**tidy_keys(self.rules))
         if self.names and len(self.names) != rules.players:
             raise SevensError(f"there are {len(self.names)} names for {rules.players} players")
-        game = Game(rules, seed=0)
-        _deal_as_recorded(game, self.rounds[0], 0)
-        yield game
+        match = Match.dealt(rules, 0)
+        _deal_as_recorded(match, self.rounds[0], 0)
+        yield match
         number = 0
         for index, recorded in enumerate(self.rounds):
-            if index and (game.round != index or game.over):
+            if index and (match.table.round != index or match.table.over):
                 raise SevensError(
                     f"round {index + 1} cannot follow: "
-                    + ("the match is over" if game.over else f"round {index} is not finished")
+                    + ("the match is over" if match.table.over else f"round {index} is not finished")
                 )
             for move in recorded.moves:
                 number += 1
                 with blaming(f"move {number}"):
-                    if game.round != index:
+                    if match.table.round != index:
                         raise SevensError(f"round {index + 1} has already ended")
-                    game.play(card_id(move))
-                if index < game.round < len(self.rounds):
-                    _deal_as_recorded(game, self.rounds[game.round], game.round)
-                yield game
+                    match.play(card_id(move))
+                if index < match.table.round < len(self.rounds):
+                    _deal_as_recorded(match, self.rounds[match.table.round], match.table.round)
+                yield match
 
 
-def _deal_as_recorded(game: Game, recorded: Round, index: int) -> None:
-    table, players = game._table, game.rules.players
+def _deal_as_recorded(match: Match, recorded: Round, index: int) -> None:
+    table, players = match.table, match.rules.players
     with blaming(f"round {index + 1}"):
         if recorded.dealer >= players or (index and recorded.dealer != table.dealer):
             expected = f"seat {table.dealer}" if index else f"a seat from 0 to {players - 1}"
@@ -81,37 +81,39 @@ def _deal_as_recorded(game: Game, recorded: Round, index: int) -> None:
         table.dealt_to[card] = seat
     table.dealer = recorded.dealer
     start_round(table)
-    game._reread_table()
-    game._deals[-1] = game._deals[-1]._replace(dealer=table.dealer, dealt_to=bytes(table.dealt_to))
+    match.note_new_deal()
 
 
-def read_record(path: PathLike) -> tuple[Record, Game]:
+def read_record(path: PathLike) -> tuple[Record, Match]:
     """A record whose every move is legal, and the game after the last."""
     with blaming(path):
         record = Record.parse_json(read_text(path))
-        *_, game = record.replayed()
-    return record, game
+        *_, match = record.replayed()
+    return record, match
 
 
-def write_record(path: PathLike, game: Game, names: Sequence[str] | None) -> None:
-    if not game._has_history:
-        raise SevensError("a game made from an observation cannot be saved: its earlier moves are unknown")
-    if names is not None and (isinstance(names, str) or len(names) != game.rules.players):
-        raise SevensError(f"names must be a list with one name for each of the {game.rules.players} seats")
-    ends = [*(deal.first_move for deal in game._deals[1:]), len(game._moves)]
-    rounds = [_round(game, deal, end) for deal, end in zip(game._deals, ends, strict=True)]
-    stored = {"format_version": 1, "rules": asdict(game.rules), "names": list(names or []), "rounds": rounds}
+def write_record(path: PathLike, match: Match, names: Sequence[str] | None) -> None:
+    if not match.is_whole:
+        raise SevensError(
+            "this game cannot be saved: it was made from an observation or a table, and its earlier "
+            "moves are unknown"
+        )
+    if names is not None and (isinstance(names, str) or len(names) != match.rules.players):
+        raise SevensError(f"names must be a list with one name for each of the {match.rules.players} seats")
+    ends = [*(deal.first_move for deal in match.deals[1:]), len(match.moves)]
+    rounds = [_round(match, deal, end) for deal, end in zip(match.deals, ends, strict=True)]
+    stored = {"format_version": 1, "rules": asdict(match.rules), "names": list(names or []), "rounds": rounds}
     Record.parse(stored)
     write_output(path, json.dumps(stored, indent=1) + "\n")
 
 
-def _round(game: Game, deal: Deal, end: int) -> dict[str, Any]:
+def _round(match: Match, deal: Deal, end: int) -> dict[str, Any]:
     hands = [
         " ".join(card_name(card) for card in range(DECK_SIZE) if deal.dealt_to[card] == seat)
-        for seat in range(game.rules.players)
+        for seat in range(match.rules.players)
     ]
     return {
         "dealer": deal.dealer,
         "hands": hands,
-        "moves": " ".join(map(card_name, game._moves[deal.first_move : end])),
+        "moves": " ".join(map(card_name, match.moves[deal.first_move : end])),
     }

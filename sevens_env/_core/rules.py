@@ -1,10 +1,11 @@
 """`Rules`: which variant is played."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache, wraps
 from os import PathLike as OsPathLike
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from sevens_env._base.errors import SevensError, blaming, shown, unknown
 from sevens_env._base.files import PathLike, check_format_version, is_meant_as_file, read_toml, tidy_keys
@@ -95,6 +96,20 @@ class Rules:
             return cls(**stored)
 
 
+class RuleFields(TypedDict, total=False):
+    """The keywords that override fields of `rules`. Any letter case works too, but is not typed."""
+
+    players: int
+    opening: Literal["7H", "7D", "any"]
+    sevens_first: bool
+    ace: Literal["high", "low"]
+    build: Literal["both", "up"]
+    scoring: Literal["cards", "pips", "chips"]
+    ace_points: int
+    rounds: int
+    reward: Literal["win", "rank", "score"]
+
+
 RULE_FIELDS = tuple(field.name for field in fields(Rules))
 RulesLike = Rules | PathLike | None
 
@@ -106,10 +121,10 @@ def _ace_points(value: object) -> int:
         raise SevensError(f"ace_points must be one of 1, 11, 15, not {shown(value)}") from None
 
 
-def resolve_rules(rules: RulesLike, overrides: dict[str, Any]) -> Rules:
+def resolve_rules(rules: RulesLike, overrides: Mapping[str, Any]) -> Rules:
     if not isinstance(rules, Rules):
         rules = Rules() if rules is None else Rules.load(rules)
-    return Rules(**asdict(rules) | overrides) if overrides else rules
+    return Rules(**asdict(rules) | dict(overrides)) if overrides else rules
 
 
 def rule_code(name: str, value: Any) -> int:

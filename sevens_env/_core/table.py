@@ -1,5 +1,7 @@
 """The whole state of one match."""
 
+from operator import attrgetter
+
 from sevens_env._core.cards import DECK_SIZE, CardSet
 from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
 
@@ -11,10 +13,13 @@ _NUMBERS = (
     "dealer",
     "round",
     "over",
+    "has_order",
     "deal_chance",
     "move_chance",
 )
-_SEQUENCES = ("hands", "lacks", "passes", "totals", "dealt_to", "played_by")
+_SEQUENCES = ("hands", "lacks", "passes", "totals", "dealt_to", "played_by", "order")
+
+_numbers_of = attrgetter(*_NUMBERS)
 
 
 class Table:
@@ -43,6 +48,8 @@ class Table:
         self.totals = [0] * MAX_PLAYERS
         self.dealt_to = bytearray(DECK_SIZE)
         self.played_by = bytearray(DECK_SIZE)  # seat + 1, or 0 while the card is in a hand
+        self.order = bytearray(DECK_SIZE)  # each card's place among the round's plays, from 1, or 0
+        self.has_order = True  # false for the rest of a round that was read from a compact observation
         self.seat = 0
         self.dealer = 0
         self.round = 0
@@ -53,8 +60,8 @@ class Table:
 
     def copy(self) -> "Table":
         twin = Table.__new__(Table)
-        for name in _NUMBERS:
-            setattr(twin, name, getattr(self, name))
+        for name, value in zip(_NUMBERS, _numbers_of(self), strict=True):
+            setattr(twin, name, value)
         for name in _SEQUENCES:
             setattr(twin, name, getattr(self, name)[:])
         return twin

@@ -1,6 +1,6 @@
 """Taking a turn."""
 
-from sevens_env._core.cards import PASS, SEVENS
+from sevens_env._core.cards import PASS, SEVENS, count_cards
 from sevens_env._core.dealing import deal_round, seat_after
 from sevens_env._core.legality import fitting_cards
 from sevens_env._core.scoring import settle_round
@@ -22,6 +22,7 @@ def take_turn(table: Table, action: int, rewards: list[float]) -> None:
         table.hands[seat] ^= card
         table.layout |= card
         table.played_by[action] = seat + 1
+        table.order[action] = count_cards(table.layout)
         table.fitting = fitting_cards(table)
     if table.hands[seat]:
         table.seat = seat_after(seat, table.players)

@@ -1,5 +1,6 @@
 """Dealing and observing arrays of tables."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,19 @@ from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import IllegalMoveError, SevensError, blaming
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
-from sevens_env._core.observation import OBSERVATION_SIZE
+from sevens_env._core.dealing import NO_DEAL
+from sevens_env._core.encodings import FEATURES, Encoding
+from sevens_env._core.match import NO_ORDER
+from sevens_env._core.observation import STATE_SIZE
 from sevens_env._core.refusals import broken_rule, checked_action
 from sevens_env._core.rules import Rules
 from sevens_env._core.table import Table
 from sevens_env._engine import kernels
-from sevens_env._engine.records import blank_tables
+from sevens_env._engine.records import TABLE, blank_tables
 
 MAX_TABLES = 2_000_000
 MAX_THREADS = 256
+_DERIVING = {FEATURES: kernels.derive_features}
 
 
 def deal_tables(rules: Rules, stream: int, numbers: Array) -> Array:
@@ -54,16 +59,52 @@ def _one_or_each(name: str, given: Array, count: int) -> list[Any]:
     return given.tolist()
 
 
-def blank_views(count: int) -> tuple[Bytes, Bytes]:
-    return np.empty((count, OBSERVATION_SIZE), np.int8), np.empty((count, ACTIONS), np.int8)
+def blank_views(count: int, encoding: Encoding) -> tuple[Bytes, Bytes]:
+    return np.empty((count, encoding.written), np.int8), np.empty((count, ACTIONS), np.int8)
 
 
-def observe(tables: Array, rows: Array, seats: Array | None = None) -> tuple[Bytes, Bytes]:
+def observe(
+    tables: Array, rows: Array, encoding: Encoding, seats: Array | None = None
+) -> tuple[Array, Bytes]:
     """Observations for the movers, or for `seats`, and the movers' masks."""
-    observations, masks = blank_views(len(rows))
+    written, masks = blank_views(len(rows), encoding)
     observers = tables["seat"][rows] if seats is None else seats.astype(np.int8)
-    kernels.observe(tables, rows, observers, observations, masks)
-    return observations, masks
+    kernels.observe(tables, rows, observers, written, masks)
+    return derived(written, encoding), masks
+
+
+def derived(written: Bytes, encoding: Encoding) -> Array:
+    """An encoding's observations, from the bytes that tables wrote for it."""
+    if encoding.derive is None:
+        return written
+    observations: Array = np.zeros((len(written), encoding.size), encoding.dtype)
+    _DERIVING[encoding](written, observations)
+    return observations
+
+
+def check_order_is_known(tables: Array, encodings: Iterable[Encoding]) -> None:
+    if any(encoding.needs_order for encoding in encodings) and not tables["has_order"].all():
+        raise SevensError(f"table {tables['has_order'].argmin()}: {NO_ORDER}")
+
+
+def states(tables: Array, seats: Array) -> Bytes:
+    """Each table's full state, with seats counted from `seats`."""
+    written = np.zeros((len(tables), STATE_SIZE), np.int8)
+    kernels.observe_states(tables, seats, written)
+    return written
+
+
+def tables_seen_in(observations: Bytes) -> Array:
+    """What each observer knows, as seat 0. The other hands have only their sizes until `redeal`."""
+    tables = np.zeros(len(observations), TABLE)
+    kernels.read_tables(tables, observations)
+    return tables
+
+
+def redeal(tables: Array, streams: Array, numbers: Array) -> None:
+    """New hidden cards and later rounds, in place. A table's depend on its stream and number alone."""
+    if not kernels.redeal_tables(tables, streams, numbers):
+        raise SevensError(NO_DEAL)
 
 
 def legal_actions(tables: Array, rows: Array) -> Array:
@@ -98,7 +139,7 @@ def checked_actions(actions: Any, count: int) -> Array:
         raise IllegalMoveError(
             f"actions must be {count} integers, one for each table, not {given.dtype} of shape {given.shape}"
         )
-    return np.require(given, np.int64, ("C", "A", "W"))  # the one form that the kernels are compiled for
+    return given.astype(np.int64, order="C")  # a copy, which nobody can change between the check and the turn
 
 
 def refusal(table: Table, row: int, action: int) -> IllegalMoveError:

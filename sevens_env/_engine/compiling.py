@@ -10,7 +10,7 @@ import numba
 from numba.extending import overload, register_jitable
 
 from sevens_env._base.errors import SevensError
-from sevens_env._core import observation, turns  # noqa: F401 (importing them lists every shared function)
+from sevens_env._core import features, turns  # noqa: F401 (importing them lists every shared function)
 from sevens_env._core.shared import SHARED_FUNCTIONS, Function
 
 # Nothing compiled allocates, so numba's reference counting, which threads would fight over, is off.

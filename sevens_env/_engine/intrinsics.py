@@ -88,6 +88,14 @@ def spread_deck(builder: Any, out: Any, start: Any, cards: Any) -> None:
         builder.store(spread, _address(builder, out, builder.add(start, _INT64(first)), spread.type), align=1)
 
 
+@_instruction(types.none, 3)
+def copy_deck(builder: Any, out: Any, start: Any, values: Any) -> None:
+    """Copy 52 bytes."""
+    for first, count in _DECK_IN_PARTS:
+        part = _load(builder, values, _INT64(first), ir.VectorType(_BYTE, count))
+        builder.store(part, _address(builder, out, builder.add(start, _INT64(first)), part.type), align=1)
+
+
 @_instruction(types.int64, 2)
 def gather_deck(builder: Any, values: Any, start: Any) -> Any:
     """Read the low bits of 52 bytes."""

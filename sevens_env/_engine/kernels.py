@@ -6,10 +6,12 @@ from sevens_env._base.arrays import Array
 from sevens_env._core.cards import PASS, count_cards, lowest_card, nth_card
 from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
+from sevens_env._core.features import write_features
 from sevens_env._core.legality import is_forced, legal_actions
 from sevens_env._core.observation import (
     LACKS,
     OBSERVATION_SIZE,
+    ORDER,
     read_observation,
     write_mask,
     write_play,
@@ -18,6 +20,7 @@ from sevens_env._core.observation import (
 )
 from sevens_env._core.scoring import standing
 from sevens_env._core.turns import take_turn
+from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
 
 NO_SEAT = -1
@@ -25,16 +28,18 @@ _INTERLEAVED = 64  # one table's turns wait on each other, but the processor ove
 
 
 @inlined
-def _show(table: Any, seat: int, observation: Any, mask: Any) -> None:
+def show(table: Any, seat: int, observation: Any, mask: Any) -> None:
     for index in range(LACKS, OBSERVATION_SIZE):  # the cards before are written whole
         observation[index] = 0
     write_round(observation, table, seat)
     write_play(observation, table, seat)
+    if len(observation) > ORDER:
+        intrinsics.copy_deck(observation, ORDER, table.order)
     write_mask(mask, 0 if table.over else legal_actions(table))
 
 
 @inlined
-def _play_forced(table: Any, rewards: Any, waiting_seat: int, last_round: int) -> None:
+def play_forced(table: Any, rewards: Any, waiting_seat: int, last_round: int) -> None:
     """Play on until a seat has a choice, `waiting_seat` is to move or `last_round` has ended."""
     while not table.over and table.seat != waiting_seat and table.round <= last_round:
         legal = legal_actions(table)
@@ -76,13 +81,19 @@ def fix_deals(tables: Array, dealers: Array, decks: Array) -> None:
 @kernel
 def observe(tables: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
     for index, row in enumerate(rows):
-        _show(tables[row], seats[index], observations[index], masks[index])
+        show(tables[row], seats[index], observations[index], masks[index])
 
 
 @kernel
-def observe_states(tables: Array, states: Array) -> None:
+def observe_states(tables: Array, seats: Array, states: Array) -> None:
     for row in range(len(tables)):
-        write_state(states[row], tables[row])
+        write_state(states[row], tables[row], seats[row])
+
+
+@kernel
+def derive_features(histories: Array, features: Array) -> None:
+    for row in range(len(histories)):
+        write_features(features[row], histories[row])
 
 
 @kernel
@@ -127,7 +138,7 @@ def queue_movers(
     """Play the forced turns, then add each table to the queue of the agent whose choice it is."""
     for row in rows:
         table = tables[row]
-        _play_forced(table, rewards[row], waiting_seats[row], last_rounds[row])
+        play_forced(table, rewards[row], waiting_seats[row], last_rounds[row])
         if not table.over and table.seat != waiting_seats[row] and table.round <= last_rounds[row]:
             agent = lineups[row, table.seat]
             if agent >= 0:
@@ -143,25 +154,30 @@ def skip_openings(tables: Array, rewards: Array) -> None:
 
 @kernel
 def step_tables(
-    tables: Array,
-    legal: Array,
     actions: Array,
     rewards: Array,
     done: Array,
+    tables: Array,
+    legal: Array,
     final_scores: Array,
     final_places: Array,
     seats: Array,
     observations: Array,
     masks: Array,
     skip_forced: bool,
+    is_done: Array,
 ) -> None:
+    """Does nothing once `is_done`, so that a step which Ctrl-C may have cut short can be run again."""
+    if is_done[0]:
+        return
+    is_done[0] = True
     for row in range(len(tables)):
         table = tables[row]
         for seat in range(table.players):
             rewards[row, seat] = final_scores[row, seat] = final_places[row, seat] = 0
         take_turn(table, actions[row], rewards[row])
         if skip_forced:
-            _play_forced(table, rewards[row], NO_SEAT, table.rounds)
+            play_forced(table, rewards[row], NO_SEAT, table.rounds)
         done[row] = table.over
         if table.over:
             for seat in range(table.players):
@@ -171,7 +187,7 @@ def step_tables(
             if skip_forced:
                 _play_forced_opening(table, rewards[row])
         seats[row], legal[row] = table.seat, legal_actions(table)
-        _show(table, table.seat, observations[row], masks[row])
+        show(table, table.seat, observations[row], masks[row])
 
 
 @kernel
@@ -188,13 +204,18 @@ def branch_move_chances(tables: Array, indices: Array) -> None:
 
 
 @kernel
-def imagine_deals(tables: Array, observations: Array, rows: Array, streams: Array, numbers: Array) -> bool:
-    """Make each table a redeal of the observation at its row; False if one has no deal."""
-    for index, row in enumerate(rows):
-        table = tables[index]
-        read_observation(table, observations[row])
-        seed_table(table, branch(streams[row], numbers[index]))
-        if not redeal(table, 0):
+def read_tables(tables: Array, observations: Array) -> None:
+    for row in range(len(tables)):
+        read_observation(tables[row], observations[row])
+
+
+@kernel
+def redeal_tables(tables: Array, streams: Array, numbers: Array) -> bool:
+    """Redeal as far as each mover knows; False if a table has no such deal."""
+    for row in range(len(tables)):
+        table = tables[row]
+        seed_table(table, branch(streams[row], numbers[row]))
+        if not redeal(table, table.seat):
             return False
     return True
 

@@ -13,11 +13,13 @@ TABLE = np.dtype(
         ("fitting", np.int64),
         *((name, np.int8) for name in ("seat", "dealer", "round", *RULE_FIELDS)),
         ("over", np.bool_),
+        ("has_order", np.bool_),
         ("passes", np.int8, MAX_PLAYERS),
         ("hands", np.int64, MAX_PLAYERS),
         ("lacks", np.int64, MAX_PLAYERS),
         ("totals", np.int16, MAX_PLAYERS),
         ("played_by", np.int8, DECK_SIZE),
+        ("order", np.int8, DECK_SIZE),
         ("dealt_to", np.int8, DECK_SIZE),
         ("deal_chance", np.int64),
         ("move_chance", np.int64),
@@ -39,6 +41,10 @@ def take(tables: Array, rows: Array) -> Array:
     return tables.view(_RAW_TABLE)[rows].view(TABLE)
 
 
+def copied(tables: Array) -> Array:
+    return tables.view(_RAW_TABLE).copy().view(TABLE)
+
+
 def put(tables: Array, rows: Array, others: Array) -> None:
     tables.view(_RAW_TABLE)[rows] = others.view(_RAW_TABLE)
 
@@ -52,3 +58,10 @@ def python_table(tables: Array, row: int, rules: Rules) -> Table:
     for name in Table.__slots__:
         setattr(table, name, type(getattr(table, name))(tables[name][row].tolist()))
     return table
+
+
+def from_python_tables(tables: list[Table]) -> Array:
+    records = np.zeros(len(tables), TABLE)
+    for name in Table.__slots__:
+        records[name] = [getattr(table, name) for table in tables]
+    return records

@@ -8,7 +8,8 @@ from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, Rules
 from sevens_env._evaluation.evaluating import Contest, part_of
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
 from sevens_env._evaluation.results import Result
-from sevens_env._formats.loading import BASELINES, AgentSpec, listed_specs, load_agent, shipped_agents
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import BASELINES, AgentSpec, listed_specs, shipped_agents
 
 # The version is the deals' seed. Any change to the tables below, or to their opponents, needs a new one.
 BENCHMARK_VERSION = 1
@@ -32,11 +33,11 @@ def benchmark(
     specs = listed_specs([*BASELINES, *shipped_agents()] if agents is None else agents)
     if not specs:
         raise SevensError("the benchmark needs at least one agent")
-    entrants = [load_agent(spec, deterministic=deterministic) for spec in specs]
+    entrants = [load_player(spec, deterministic) for spec in specs]
     results = []
     for index, (rules, opponent) in enumerate(_TABLES):
         contest = Contest(
-            Deals(rules, BENCHMARK_VERSION, Purpose.BENCHMARK), entrants, load_agent(opponent), threads
+            Deals(rules, BENCHMARK_VERSION, Purpose.BENCHMARK), entrants, load_player(opponent), threads
         )
         results += contest.run(deal_count(games, rules), None, part_of(progress, index, len(_TABLES)))
     return results

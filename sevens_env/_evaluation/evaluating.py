@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
@@ -23,7 +23,8 @@ from sevens_env._evaluation import matches
 from sevens_env._evaluation.matches import Deals, Outcomes, Progress
 from sevens_env._evaluation.results import METRICS, Difference, Result
 from sevens_env._evaluation.statistics import Tally
-from sevens_env._formats.loading import BASELINES, AgentSpec, agent_path, listed_specs, load_agent
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import BASELINES, AgentSpec, agent_path, listed_specs
 
 DEFAULT_GAMES = 20_000
 MAX_RECORDS = 10_000
@@ -65,8 +66,8 @@ def evaluate(
     if records is not None:
         check_output(Path(records, "any.json"))
     specs = [each for spec in listed_specs(agent) for each in (_checkpoints(spec) if history else [spec])]
-    agents = [load_agent(spec, deterministic=deterministic) for spec in specs]
-    opponents = [load_agent(spec, deterministic=deterministic) for spec in listed_specs(against)]
+    agents = [load_player(spec, deterministic) for spec in specs]
+    opponents = [load_player(spec, deterministic) for spec in listed_specs(against)]
     if not agents or not opponents:
         raise SevensError("evaluate needs at least one agent and one opponent")
 
@@ -101,8 +102,8 @@ class Contest:
     """Several agents, each in turn against one opponent, on the same deals."""
 
     deals: Deals
-    agents: list[Agent]
-    opponent: Agent
+    agents: list[Player]
+    opponent: Player
     threads: int | None = None
 
     def run(
@@ -157,8 +158,8 @@ class Contest:
             steps=_steps(agent.name),
             agent_deterministic=agent.deterministic,
             opponent_deterministic=self.opponent.deterministic,
-            agent_sha256=agent._sha256,
-            opponent_sha256=self.opponent._sha256,
+            agent_sha256=agent.sha256,
+            opponent_sha256=self.opponent.sha256,
             seed=self.deals.seed,
             deals=self.deals.purpose.name.lower(),
             rules=rules,

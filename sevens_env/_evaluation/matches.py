@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.player import Player
 from sevens_env._agents.playing import Choices, play_on
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import AgentError
 from sevens_env._base.values import whole_number
 from sevens_env._core.chance import Purpose, stream
-from sevens_env._core.game import Game
+from sevens_env._core.game import Game, game_of
+from sevens_env._core.match import Match
 from sevens_env._core.rules import MAX_PLAYERS, Rules, describe_rules
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import python_table
@@ -45,7 +46,7 @@ class Deals:
     def play(
         self,
         numbers: range,
-        agents: Sequence[Agent],
+        agents: Sequence[Player],
         chairs: Array,
         watch: Callable[[Choices], None] | None = None,
     ) -> Outcomes:
@@ -59,7 +60,7 @@ class Deals:
         try:
             play_on(tables, np.arange(len(tables)), rewards, agents, lineups, watch=watch)
         except AgentError as error:
-            table, (deal, rotation) = tables[error._row], divmod(error._row, players)
+            table, (deal, rotation) = tables[error.row], divmod(error.row, players)
             where = (
                 f"Seed {self.seed}, deal {numbers[deal]}, rotation {rotation}, seat {table['seat']}, "
                 f"round {table['round'] + 1} ({describe_rules(self.rules)})."
@@ -71,10 +72,12 @@ class Deals:
         by_seat = (tables["totals"].astype(np.int64), places, sharing, rewards)
         return Outcomes(*(np.take_along_axis(each.reshape(count, players, -1), seats, 2) for each in by_seat))
 
-    def games(self, number: int, agents: Sequence[Agent], chairs: Array) -> list[Game]:
+    def games(self, number: int, agents: Sequence[Player], chairs: Array) -> list[Game]:
         """One deal's matches, by rotation, as finished games that can be saved."""
         tables = self._tables(range(number, number + 1))
-        games = [Game._at(self.rules, python_table(tables, row, self.rules)) for row in range(len(tables))]
+        games = [
+            game_of(Match(self.rules, python_table(tables, row, self.rules))) for row in range(len(tables))
+        ]
 
         def play_forced(game: Game) -> None:
             while len(legal := game.legal_actions()) == 1:
@@ -102,13 +105,13 @@ def deal_count(games: object, rules: Rules) -> int:
     return -(-whole_number("games", games, 1, MAX_GAMES) // rules.players)
 
 
-def blocks(deals: int, agents: Sequence[Agent]) -> Iterator[range]:
-    size = _SLOW_BLOCK if any(agent._is_slow for agent in agents) else LARGEST_BLOCK
+def blocks(deals: int, agents: Sequence[Player]) -> Iterator[range]:
+    size = _SLOW_BLOCK if any(agent.is_slow for agent in agents) else LARGEST_BLOCK
     return (range(start, min(start + size, deals)) for start in range(0, deals, size))
 
 
-def thread_count(threads: int | None, agents: Sequence[Agent]) -> int:
+def thread_count(threads: int | None, agents: Sequence[Player]) -> int:
     asked = (
         min(usable_cores(), 8) if threads is None else whole_number("threads", threads, 1, batch.MAX_THREADS)
     )
-    return asked if all(agent._thread_safe for agent in agents) else 1
+    return asked if all(agent.thread_safe for agent in agents) else 1

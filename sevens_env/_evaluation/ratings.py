@@ -5,7 +5,7 @@ import math
 import choix
 import numpy as np
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
 from sevens_env._core.chance import branch, stream
 from sevens_env._engine import batch
@@ -22,11 +22,11 @@ _PRIOR = 0.05  # wins added to each pair, so that an unbeaten agent's rating sta
 
 
 def rate(
-    deals: Deals, agents: list[Agent], count: int, threads: int | None, progress: Progress | None
+    deals: Deals, agents: list[Player], count: int, threads: int | None, progress: Progress | None
 ) -> list[Rating]:
     """Each match is broken into its pairs of seats, which keeps the model's estimate and needs no history."""
     # Chairs are drawn by index, so the order in which the agents were given must not show.
-    agents = sorted(agents, key=lambda agent: (agent._sha256 or "", agent.name))
+    agents = sorted(agents, key=lambda agent: (agent.sha256 or "", agent.name))
     wins = np.zeros((min(_GROUPS, count), len(agents), len(agents)), np.int64)
 
     def play(numbers: range) -> tuple[range, Array, Array]:

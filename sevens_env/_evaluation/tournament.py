@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.player import Player
 from sevens_env._base.errors import SevensError
 from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._core.rules import RulesLike, resolve_rules
@@ -13,7 +13,8 @@ from sevens_env._evaluation.evaluating import DEFAULT_GAMES, Contest, part_of
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
 from sevens_env._evaluation.ratings import rate
 from sevens_env._evaluation.results import Tournament
-from sevens_env._formats.loading import AgentSpec, listed_specs, load_agent
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import AgentSpec, listed_specs
 
 MAX_ENTRANTS = 64
 
@@ -34,7 +35,7 @@ def tournament(
     count, specs = deal_count(games, deals.rules), listed_specs(agents)
     if not 2 <= len(specs) <= MAX_ENTRANTS:
         raise SevensError(f"a tournament needs 2 to {MAX_ENTRANTS} agents, not {len(specs)}")
-    entrants = _named_apart([load_agent(spec, deterministic=deterministic) for spec in specs])
+    entrants = _named_apart([load_player(spec, deterministic) for spec in specs])
     parts = len(entrants) + 1
     columns = [
         Contest(deals, entrants, opponent, threads).run(count, None, part_of(progress, index, parts))
@@ -48,7 +49,7 @@ def tournament(
     )
 
 
-def _named_apart(agents: list[Agent]) -> list[Agent]:
+def _named_apart(agents: list[Player]) -> list[Player]:
     entrants = [copy.copy(agent) for agent in agents]
     for index, entrant in enumerate(entrants):
         if earlier := [agent.name for agent in agents[:index]].count(entrant.name):

@@ -1,31 +1,33 @@
-"""From an agent spec to an agent."""
+"""From an agent spec to a player."""
 
 import os
-import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from sevens_env._agents.agent import Agent
-from sevens_env._agents.callables import CallableAgent, import_callable
-from sevens_env._agents.policies import NetworkAgent
+from sevens_env._agents.agent import Agent, agent_for, player_of, reseeded
+from sevens_env._agents.callables import CallablePlayer
+from sevens_env._agents.player import Player
+from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.errors import SevensError, shown, unknown
-from sevens_env._base.files import PathLike, shipped_files
-from sevens_env._base.outputs import RUN_AGENT
 from sevens_env._base.values import whole_number
-from sevens_env._core.chance import checked_seed
-from sevens_env._formats.agent_file import file_sha256, read_agent
-from sevens_env._formats.onnx_agent import OnnxAgent
-from sevens_env._formats.stock import load_stock_agent
+from sevens_env._formats.agent_file import read_agent
+from sevens_env._formats.onnx_player import read_onnx_player
+from sevens_env._formats.preprocessing import preprocessing_for
+from sevens_env._formats.specs import (
+    BASELINES,
+    FILE_SUFFIXES,
+    SEARCH,
+    AgentSpec,
+    agent_path,
+    built_in_name,
+    imported,
+    is_import,
+    shipped_agents,
+    split_preprocess,
+)
+from sevens_env._formats.stock import read_stock_player
 
-AgentSpec = PathLike | Callable[..., Any]
-
-BASELINES = ("random", "greedy", "heuristic")
-FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
-_SEARCH = re.compile(r"search(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
-_CALLABLE = re.compile(r"[\w.]+ *: *[\w.]+")
+_MODEL_LIBRARIES = ("stable_baselines3", "onnx", "onnxruntime")
 
 
 def load_agent(
@@ -35,105 +37,129 @@ def load_agent(
     deterministic: bool = False,
     base: AgentSpec | None = None,
     rollouts: int | None = None,
+    preprocess: Any = None,
 ) -> Agent:
-    """The agent for a built-in name, a file, a run folder, `module:callable` or a callable.
+    """The agent that a spec names.
 
-    A network samples its move unless `deterministic`. For "search", `base` is the agent to look ahead with,
-    and `rollouts` the budget for a move; the spec "search@ROLLOUTS:BASE" says the same.
+    Args:
+        spec: A built-in name, a file, a run folder, `module:name`, an `Agent` or a function of one
+            observation.
+        seed: Fixes the agent's luck in calls of its own; fresh if None.
+        deterministic: A network takes its likeliest move, and does not sample.
+        base: For "search", the agent to look ahead with. The spec "search@ROLLOUTS:BASE" says the same.
+        rollouts: For "search", the budget for a move.
+        preprocess: For a `.zip` or `.onnx` that was trained on changed observations: a `VecNormalize`, its
+            saved file, or a function of rows. The spec "MODEL+FILE" or "MODEL+module:function" says the same.
+
+    Raises:
+        SevensError: The spec names nothing that can play as its owner meant; the message says why.
     """
-    if isinstance(spec, str) and (search := _SEARCH.fullmatch(spec.strip())):
-        budget = search["rollouts"] if rollouts is None else rollouts
-        agent = _search(search["base"] if base is None else base, budget)
-    elif base is not None or rollouts is not None:
-        raise SevensError(f"base and rollouts are options of the agent 'search', not of {shown(spec)}")
-    else:
-        agent = _plain_agent(spec, deterministic)
-    if agent is not spec or seed is not None:
-        agent._random = np.random.default_rng(checked_seed(seed))
-    return agent
+    player = load_player(spec, deterministic, base=base, rollouts=rollouts, preprocess=preprocess)
+    return (
+        reseeded(spec, seed)
+        if isinstance(spec, Agent) and player is player_of(spec)
+        else agent_for(player, seed)
+    )
 
 
-def shipped_agents() -> dict[str, Path]:
-    return shipped_files("checkpoints", ".safetensors")
-
-
-def agent_path(spec: PathLike) -> Path | None:
-    """The file that a spec stands for, if it stands for one."""
-    text = os.fspath(spec).strip()
-    if isinstance(spec, str) and text.lower() in BASELINES:
-        return None
-    if isinstance(spec, str) and text.lower() in shipped_agents():
-        return shipped_agents()[text.lower()]
-    path = Path(os.path.expanduser(text))
-    if text and os.path.isdir(path):
-        return path / RUN_AGENT
-    return path if path.suffix.lower() in FILE_SUFFIXES else None
-
-
-def _plain_agent(spec: AgentSpec, deterministic: bool) -> Agent:
-    if isinstance(spec, Agent):
-        return spec._likeliest() if deterministic else spec
-    if callable(spec):
-        return CallableAgent(spec, getattr(spec, "__name__", type(spec).__name__))
-    if not isinstance(spec, str | os.PathLike):
-        raise SevensError(f"an agent is a name, a path or a callable, not {shown(spec)}")
-    name = os.fspath(spec).strip()
-    if path := agent_path(spec):
-        agent = _from_file(path, deterministic)
-        agent.name = name.lower() if name.lower() in shipped_agents() else name
-        return agent
-    if name.lower() in BASELINES:
-        from sevens_env._agents.baselines import RandomAgent, RuleAgent
-
-        return RandomAgent() if name.lower() == "random" else RuleAgent(name.lower())
-    if _CALLABLE.fullmatch(name):
-        function = import_callable(name)
-        return (
-            _plain_agent(function, deterministic)
-            if isinstance(function, Agent)
-            else CallableAgent(function, name)
+def load_player(
+    spec: AgentSpec | Player,
+    deterministic: bool = False,
+    *,
+    base: AgentSpec | None = None,
+    rollouts: int | None = None,
+    preprocess: Any = None,
+) -> Player:
+    if preprocess is not None:
+        player = _from_file(spec, preprocess)
+    elif isinstance(spec, str) and (search := SEARCH.fullmatch(spec.strip())):
+        return _search(
+            search["base"] if base is None else base, search["rollouts"] if rollouts is None else rollouts
         )
+    else:
+        player = _named(spec) if isinstance(spec, str | os.PathLike) else _from_object(spec)
+    if base is not None or rollouts is not None:
+        raise SevensError(f"base and rollouts are options of the agent 'search', not of {shown(spec)}")
+    return player.likeliest() if deterministic else player
+
+
+def _from_object(spec: Any, name: str | None = None) -> Player:
+    if isinstance(spec, Player):
+        return spec
+    if isinstance(spec, type) and issubclass(spec, Agent):
+        try:
+            spec = spec()
+        except Exception as error:
+            raise SevensError(
+                f"cannot make the agent {spec.__name__}(): {error!r}; give an instance"
+            ) from error
+    if isinstance(spec, Agent):
+        return player_of(spec)
+    if any(kind.__module__.partition(".")[0] in _MODEL_LIBRARIES for kind in type(spec).__mro__):
+        raise SevensError(
+            f"a {type(spec).__name__} object is not an agent: save the model, as with "
+            'model.save("model.zip"), and give that file\'s path'
+        )
+    if name and (not callable(spec) or isinstance(spec, type)):
+        raise SevensError(f"the agent {name} must be a function, an Agent, or an instance that can be called")
+    if not callable(spec):
+        raise SevensError(f"an agent is a name, a path or a callable, not {shown(spec)}")
+    return CallablePlayer(spec, name or getattr(spec, "__name__", None) or type(spec).__name__)
+
+
+def _named(spec: Any) -> Player:
+    name, (model, preprocess) = os.fspath(spec).strip(), split_preprocess(spec)
+    if preprocess or agent_path(spec):
+        player = _from_file(model, preprocess)
+        player.name = built_in_name(spec) or name
+        return player
+    if name.lower() in BASELINES:
+        from sevens_env._agents import baselines
+
+        return getattr(baselines, name.lower())()
+    if is_import(name):
+        return _from_object(imported(name, "the agent"), name)
+    if beside := _with_a_suffix(name):
+        raise SevensError(f"unknown agent {shown(name)}; did you mean {beside}? Give the file's whole name")
     raise SevensError(
         f"{unknown('agent', name, [*BASELINES, 'search', *shipped_agents()])}, "
         f"or give a run folder, a file ({', '.join(FILE_SUFFIXES)}) or module:callable"
     )
 
 
-def _from_file(path: Path, deterministic: bool) -> Agent:
-    agent: Agent
-    if path.suffix.lower() == ".onnx":
-        agent = OnnxAgent(path, deterministic)
-    elif path.suffix.lower() == ".zip":
-        agent = load_stock_agent(path, deterministic)
-    else:
-        agent = NetworkAgent(read_agent(path)[0], str(path), deterministic)
-    agent._sha256 = file_sha256(path)
-    return agent
+def _with_a_suffix(name: str) -> str | None:
+    return next((name + end for end in FILE_SUFFIXES if os.path.isfile(os.path.expanduser(name + end))), None)
 
 
-def _search(base: AgentSpec | None, rollouts: object) -> Agent:
-    from sevens_env._agents.search import DEFAULT_ROLLOUTS, MAX_ROLLOUTS, MIN_ROLLOUTS, SearchAgent
+def _from_file(spec: Any, preprocess: Any) -> Player:
+    path = agent_path(spec) if isinstance(spec, str | os.PathLike) else None
+    suffix = path.suffix.lower() if path else ""
+    if preprocess is not None and suffix not in (".zip", ".onnx"):
+        raise SevensError(f"preprocess is for a .zip or .onnx file, not for {shown(spec)}")
+    assert path is not None
+    if os.path.isdir(spec) and not os.path.exists(path):
+        inside = (str(each) for each in sorted(Path(spec).iterdir()) if each.suffix.lower() in FILE_SUFFIXES)
+        meant = _with_a_suffix(os.fspath(spec)) or next(inside, None)
+        raise SevensError(
+            f"{spec} is a folder without {path.name}" + (f"; did you mean {meant}?" if meant else "")
+        )
+    if suffix == ".safetensors":
+        stored = read_agent(path)
+        player = NetworkPlayer(stored.network, str(path))
+        player.sha256 = stored.sha256
+        return player
+    read = read_onnx_player if suffix == ".onnx" else read_stock_player
+    return read(path, None if preprocess is None else preprocessing_for(preprocess))
 
-    if isinstance(base, SearchAgent) or (isinstance(base, str) and _SEARCH.fullmatch(base.strip())):
+
+def _search(base: AgentSpec | None, rollouts: object) -> Player:
+    from sevens_env._agents.search import DEFAULT_ROLLOUTS, MAX_ROLLOUTS, MIN_ROLLOUTS, SearchPlayer
+
+    player = load_player("champion" if base is None else base)
+    if isinstance(player, SearchPlayer):
         raise SevensError("search cannot be the base of another search; raise its rollouts instead")
-    player = load_agent("champion" if base is None else base)
     budget = whole_number(
         "rollouts", DEFAULT_ROLLOUTS if rollouts is None else rollouts, MIN_ROLLOUTS, MAX_ROLLOUTS
     )
     name = "search" + ("" if rollouts is None else f"@{budget}") + ("" if base is None else f":{player.name}")
-    return SearchAgent(player, budget, name)
-
-
-def listed_specs(specs: Any) -> list[AgentSpec]:
-    """One spec, or several, as a list."""
-    return list(specs) if isinstance(specs, list | tuple) else [specs]
-
-
-def absolute_spec(spec: str, folder: Path) -> str:
-    """A spec that means the same from any working folder, given the folder that it was written in."""
-    if spec.lower() in (*BASELINES, "search", *shipped_agents()):
-        return spec.lower()
-    if (search := _SEARCH.fullmatch(spec)) and search["base"]:
-        return spec[: search.start("base")] + absolute_spec(search["base"], folder)
-    path = folder / os.path.expanduser(spec)
-    return os.path.abspath(path) if agent_path(path) else spec
+    return SearchPlayer(player, budget, name)

@@ -1,63 +1,122 @@
-"""Stable-Baselines3 `.zip` files as agents. Opening one runs its pickled code."""
+"""Stable-Baselines3 `.zip` files as players. Opening one runs its pickled code."""
 
+import inspect
 import io
 import zipfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.policies import NetworkAgent, PolicyAgent
-from sevens_env._base.arrays import Array, Bytes
+from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
+from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError, blaming, needing_train_extra
-from sevens_env._base.files import PathLike, read_bytes
+from sevens_env._base.files import read_bytes
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.observation import OBSERVATION_SIZE
-from sevens_env._formats.agent_file import MAX_AGENT_BYTES
-from sevens_env._networks.network import ACTIVATIONS, Network
+from sevens_env._core.checking import checked_observations
+from sevens_env._core.decoding import table_seen_in
+from sevens_env._core.encodings import SIZES_IN_WORDS, Encoding
+from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network, sha256_of
+from sevens_env._formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing
+from sevens_env._formats.trials import trial_positions
+from sevens_env._networks.mlp import Normalizer
+from sevens_env._networks.network import Network, Shape
+
+_SAMPLES_CHECKED = 64
 
 
-class TorchPolicyAgent(PolicyAgent):
+class StockPlayer(PolicyPlayer):
     """A policy with parts of its own, which only torch can run."""
 
-    _thread_safe = False  # a policy keeps its last distribution
+    thread_safe = False  # a policy keeps its last distribution
 
-    def __init__(self, policy: Any, name: str, deterministic: bool) -> None:
-        super().__init__(name, deterministic)
-        self._policy = policy
+    def __init__(self, policy: Any, name: str, encoding: Encoding, preprocessing: Preprocessing) -> None:
+        super().__init__(name, deterministic=False)
+        self.policy, self.encoding, self.preprocess = policy, encoding, preprocessing
+        self.takes_masks = "action_masks" in inspect.signature(policy.get_distribution).parameters
 
-    def _logits(self, observations: Bytes, masks: Bytes) -> Array:
+    def logits(self, observations: Array, masks: Bytes) -> Array:
         import torch
 
-        with torch.no_grad():
-            return self._policy.get_distribution(torch.tensor(observations)).distribution.logits.numpy()
+        given = self.preprocess(observations)
+        try:
+            with torch.no_grad():
+                found = self.policy.get_distribution(
+                    self.policy.obs_to_tensor(given)[0], **self._masking(masks)
+                )
+            return as_array(found.distribution.logits)
+        except Exception as error:
+            raise self.failure(error) from error
+
+    def check_agrees_with_its_owner(self) -> None:
+        """A subclass may do in `predict` or `forward` what `get_distribution` does not."""
+        import torch
+
+        observations, masks = trial_positions(self.encoding)
+        logits, given, masking = (
+            self.logits(observations, masks),
+            self.preprocess(observations),
+            self._masking(masks),
+        )
+        try:
+            predicted = self.policy.predict(given, deterministic=True, **masking)[0]
+            with torch.no_grad():
+                trained, _, log_chances = self.policy(self.policy.obs_to_tensor(given)[0], True, **masking)
+        except Exception as error:
+            raise self.failure(error) from error
+        rows, best = np.arange(len(masks)), logits.max(axis=1)
+        found = {"predict": logits[rows, predicted], "forward": logits[rows, as_array(trained)]}
+        for method, values in [*found.items(), ("forward", as_array(log_chances))]:
+            if not np.allclose(values, best, atol=1e-3):
+                raise SevensError(
+                    f"holds a {type(self.policy).__name__} whose {method} disagrees with its "
+                    "get_distribution, "
+                    "so its probabilities are unknown; make them agree, or wrap its predict in a "
+                    "sevens_env.Agent"
+                )
+
+    def _masking(self, masks: Bytes) -> dict[str, Array]:
+        return {"action_masks": masks != 0} if self.takes_masks else {}
 
 
-def load_stock_agent(path: PathLike, deterministic: bool) -> PolicyAgent:
+def read_stock_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPlayer:
     with blaming(path):
-        policy = _read_policy(read_bytes(path, MAX_AGENT_BYTES))
-    network = _plain_mlp(policy)
-    if network is None:
-        return TorchPolicyAgent(policy, str(path), deterministic)
-    return NetworkAgent(network, str(path), deterministic)
+        content = read_bytes(path, MAX_AGENT_BYTES)
+        data, policy = _read_policy(content)
+        given = preprocessing or Preprocessing()
+        encoding = given.encoding_for(policy.observation_space.shape)
+        _check_inputs_in_training(data, encoding, preprocessing)
+        stock = StockPlayer(policy, str(path), encoding, given)
+        stock.check_agrees_with_its_owner()
+    network = _plain_mlp(stock)
+    player = stock if network is None else NetworkPlayer(network, str(path))
+    player.sha256 = sha256_of(content, given.content)
+    return player
 
 
-def _read_policy(content: bytes) -> Any:
+def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
     with needing_train_extra("a Stable-Baselines3 .zip"):
         import torch
         from stable_baselines3.common.save_util import load_from_zip_file
     try:
         if (
-            sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+            sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist())
             > 4 * MAX_AGENT_BYTES
         ):
             raise SevensError("unpacks to more than the limit of 1 GiB")
         data: Any
         data, tensors, _ = load_from_zip_file(io.BytesIO(content), device="cpu")
         observations, actions = data["observation_space"], data["action_space"]
-        if observations.shape != (OBSERVATION_SIZE,) or getattr(actions, "n", None) != ACTIONS:
+        if observations.shape is None:
+            raise SevensError(
+                f"was trained on a {type(observations).__name__.lower()} of observations, and an agent takes "
+                'the flat array: train "MlpPolicy" on sevens_env.sb3_vec_env or "sevens_env:Sevens-v0", '
+                "or wrap the model's predict in a sevens_env.Agent"
+            )
+        if getattr(actions, "n", None) != ACTIONS:
             raise SevensError(
                 f"was trained on observations of size {observations.shape} and actions {actions}; "
-                f"Sevens has ({OBSERVATION_SIZE},) and Discrete({ACTIONS})"
+                f"Sevens has {SIZES_IN_WORDS}, and Discrete({ACTIONS})"
             )
         with torch.random.fork_rng(devices=[]):  # building a policy must not disturb the user's seed
             policy = data["policy_class"](observations, actions, lambda _: 0.0, **data["policy_kwargs"])
@@ -71,23 +130,79 @@ def _read_policy(content: bytes) -> Any:
     if not all(tensor.isfinite().all() for tensor in policy.parameters()):
         raise SevensError("has non-finite weights")
     policy.set_training_mode(False)
-    return policy
+    return data, policy
 
 
-def _plain_mlp(policy: Any) -> Network | None:
-    """The actor of an MlpPolicy with tanh or ReLU, or None for anything else."""
-    from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
+def _check_inputs_in_training(
+    data: dict[str, Any], encoding: Encoding, preprocessing: Preprocessing | None
+) -> None:
+    """A model keeps the last rows that it was given, so it shows whether a wrapper changed them."""
+    last, space = data.get("_last_obs"), data["observation_space"]
+    was_normalized = data.get("_last_original_obs") is not None
+    if preprocessing and preprocessing.function:
+        if isinstance(preprocessing.function, Normalizer) and last is not None and _are_plain(last, encoding):
+            raise SevensError(
+                "was trained on observations as they are, so it takes no VecNormalize statistics"
+            )
+        return
+    if last is not None:
+        is_plain = _are_plain(last, encoding)
+    else:
+        low, high = encoding.bounds
+        is_plain = (preprocessing is not None or not was_normalized) and bool(
+            np.all(np.isfinite(space.low) & (space.low <= low) & (space.high >= high))
+        )
+    if not is_plain:
+        wrapper = "VecNormalize" if was_normalized else "a wrapper that changed its observations"
+        raise SevensError(f"was trained under {wrapper}, and would play wrongly without it: {HOW_TO_GIVE_IT}")
 
-    activation = policy.activation_fn.__name__.lower()
-    is_plain = (
-        type(policy.pi_features_extractor) is FlattenExtractor and type(policy.mlp_extractor) is MlpExtractor
-    )
-    if not is_plain or activation not in ACTIVATIONS:
+
+def _are_plain(rows: Array, encoding: Encoding) -> bool:
+    try:
+        checked, _ = checked_observations(rows[:_SAMPLES_CHECKED], encoding)
+        if encoding.derive is not None:
+            return bool(np.isin(checked[:, encoding.parts["hand"]], (0, 1)).all())
+        return all(table_seen_in(row) for row in checked)
+    except SevensError:
+        return False
+
+
+def _plain_mlp(stock: StockPlayer) -> Network | None:
+    """The actor as a stored network, if it is built like one, and gives the same probabilities."""
+    from torch import nn
+
+    policy, normalizer = stock.policy, stock.preprocess.function
+    body = getattr(policy.mlp_extractor, "policy_net", None)
+    if not isinstance(body, nn.Sequential) or not isinstance(normalizer, Normalizer | None):
         return None
-    layers = [*policy.mlp_extractor.policy_net[::2], policy.action_net]
+    layers, activations = (
+        [*list(body)[::2], policy.action_net],
+        {type(layer) for layer in list(body)[1::2]} or {nn.Tanh},
+    )
+    if activations not in ({nn.Tanh}, {nn.ReLU}) or any(type(layer) is not nn.Linear for layer in layers):
+        return None
+    if [type(part) for part in policy.pi_features_extractor.children()] != [nn.Flatten]:
+        return None
     tensors = {
-        f"layers.{index}.{name}": np.array(tensor.detach().numpy(), np.float32)
+        f"layers.{index}.{name}": np.array(as_array(tensor), np.float32)
         for index, layer in enumerate(layers)
         for name, tensor in layer.named_parameters()
     }
-    return Network("mlp", tuple(layer.out_features for layer in layers[:-1]), activation, tensors)
+    shape = {
+        "kind": "mlp",
+        "widths": [layer.out_features for layer in layers[:-1]],
+        "activation": activations.pop().__name__,
+        "observation": stock.encoding.name,
+        "normalized": normalizer is not None,
+    }
+    try:
+        network = checked_network(Shape.parse(shape), tensors | (normalizer.tensors if normalizer else {}))
+    except SevensError:  # beyond what an agent file holds
+        return None
+    observations, masks = trial_positions(stock.encoding)
+    gaps = np.where(masks, network.logits(observations, masks) - stock.logits(observations, masks), np.nan)
+    return (
+        network
+        if (np.nanmax(gaps, axis=1) - np.nanmin(gaps, axis=1) < 1e-4 * max(np.nanmax(abs(gaps)), 1)).all()
+        else None
+    )

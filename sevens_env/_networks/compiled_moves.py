@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import PASS, count_cards, lowest_card
 from sevens_env._core.legality import MAX_CHOICES
-from sevens_env._core.observation import OBSERVATION_SIZE, read_cards
+from sevens_env._core.observation import OBSERVATION_SIZE
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.intrinsics import (
     LANES,
@@ -32,6 +31,7 @@ from sevens_env._networks.probes import (
     SHAPE_TERMS,
     probes,
 )
+from sevens_env._networks.slots import blank_slots, list_cards
 
 _SHAPE_TERMS, _MODE_TERMS = tuple(SHAPE_TERMS.items()), tuple(MODE_TERMS.items())
 _POSITION = -1
@@ -97,24 +97,19 @@ class CompiledMoves:
     def __init__(self, network: Network) -> None:
         self._embedding = _aligned(_padded(network.tensors["embedding.weight"]))
         *hidden, (last_weight, self._last_bias) = network.layers
-        self._sizes = np.array([width + -width % LANES for width in network.widths])
+        self._sizes = np.array([width + -width % LANES for width in network.shape.widths])
         # Each hidden layer as its bias, then a row for each input.
         rows = [np.vstack([_padded(bias), _padded(weight.T, 2)]).ravel() for weight, bias in hidden]
         self._weights = _aligned(np.concatenate([*rows, _padded(last_weight[0])]))
 
     def scores(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array]:
         """Each row's legal cards, as in `Features`, and their logits."""
-        cards, logits = np.empty((len(masks), MAX_CHOICES), np.int64), np.zeros((len(masks), MAX_CHOICES))
+        cards, logits = blank_slots(len(masks))
         rows = np.empty(probes().position_probes * ROWS_PER_PROBE, np.uint16)
         scratch = (rows, *np.empty((3, self._sizes.max()), np.float32))
         network = (self._embedding, self._weights, self._last_bias[0], self._sizes)
         _score(_windowed_probes(), network, scratch, observations, masks, cards, logits)
         return cards, logits
-
-    def choose(self, observations: Bytes, masks: Bytes, chances: Array, deterministic: bool) -> Array:
-        actions = np.empty(len(masks), np.int64)
-        _pick(*self.scores(observations, masks), chances, deterministic, actions)
-        return actions
 
 
 @inlined
@@ -142,23 +137,13 @@ def _look_up(table: Any, seen: Any, card: int, out: Any) -> int:
     return int(filled)
 
 
-@inlined
-def _list_cards(mask: Any, cards: Any) -> int:
-    legal = read_cards(mask, 0)
-    count = count_cards(legal)
-    for slot in range(MAX_CHOICES):
-        cards[slot] = lowest_card(legal | 1 << PASS)
-        legal &= legal - 1
-    return count
-
-
 @kernel
 def _find_features(
     table: Any, observations: Array, masks: Array, cards: Array, of_position: Array, of_moves: Array
 ) -> None:
     for row in range(len(masks)):
         _look_up(table, observations[row], _POSITION, of_position[row])
-        for slot in range(_list_cards(masks[row], cards[row])):
+        for slot in range(list_cards(masks[row], cards[row])):
             _look_up(table, observations[row], cards[row, slot], of_moves[row, slot])
 
 
@@ -195,7 +180,7 @@ def _score(
         count = _look_up(table, observations[row], _POSITION, rows)
         for lane in range(0, width, LANES):
             store_lanes(position, lane, _add_rows(zeros, embedding, width, rows, count, lane))
-        for slot in range(_list_cards(masks[row], cards[row])):
+        for slot in range(list_cards(masks[row], cards[row])):
             count = _look_up(table, observations[row], cards[row, slot], rows)
             for lane in range(0, width, LANES):
                 summed = _add_rows(load_lanes(position, lane), embedding, width, rows, count, lane)
@@ -209,22 +194,3 @@ def _score(
             for lane in range(0, sizes[-1], LANES):
                 logit = multiply_add(load_lanes(values, lane), load_lanes(weights, start + lane), logit)
             logits[row, slot] = sum_lanes(logit) + last_bias
-
-
-@kernel
-def _pick(cards: Array, logits: Array, chances: Array, deterministic: bool, actions: Array) -> None:
-    for row in range(len(cards)):
-        count, best = 1, 0
-        while count < MAX_CHOICES and cards[row, count] != PASS:
-            best = count if logits[row, count] > logits[row, best] else best
-            count += 1
-        chosen = best
-        if not deterministic:
-            total = 0.0
-            for slot in range(count):
-                total += np.exp(logits[row, slot] - logits[row, best])
-            chosen, rest = -1, chances[row] * total
-            while rest >= 0 and chosen + 1 < count:
-                chosen += 1
-                rest -= np.exp(logits[row, chosen] - logits[row, best])
-        actions[row] = cards[row, max(chosen, 0)]

@@ -1,70 +1,92 @@
-"""The networks that an agent file can hold, in numpy."""
+"""What every kind of stored network offers."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, ClassVar, Protocol
 
 import numpy as np
+from pydantic import Field
 
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import ACTIONS, DECK_SIZE
-from sevens_env._core.observation import OBSERVATION_SIZE
-from sevens_env._networks.probes import embedding_rows, probes
+from sevens_env._base.schema import Document, choice, whole
+from sevens_env._core.encodings import ENCODINGS, Encoding
+
+if TYPE_CHECKING:
+    from sevens_env._networks.graph import Graph
 
 MAX_WIDTH, MAX_LAYERS = 2048, 8
 MAX_WEIGHT = 1e6  # far above any trained value
-KINDS = ("moves", "mlp")
 ACTIVATIONS = ("relu", "tanh")
+
+Widths = Annotated[tuple[Annotated[int, whole(1, MAX_WIDTH)], ...], Field(max_length=MAX_LAYERS)]
+Shapes = dict[str, tuple[int, ...]]
+
+
+class Shape(Document):
+    """A network without its weights. Agent format 1 has only the fields that have no default."""
+
+    kind: str
+    widths: Widths
+    activation: Annotated[str, choice(*ACTIVATIONS)]
+    observation: Annotated[str, choice(*ENCODINGS)] = "compact"
+    normalized: bool = False
+    base_widths: Widths = ()
+
+
+class Scorer(Protocol):
+    def scores(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array]:
+        """[row, slot]: each row's legal cards in order, padded with PASS, and their logits."""
 
 
 @dataclass(frozen=True)
-class Network:
-    """`moves` scores each legal card from a sum of embeddings; `mlp` maps an observation to 53 logits."""
-
-    kind: str
-    widths: tuple[int, ...]
-    activation: str
+class Network(ABC):
+    shape: Shape
     tensors: dict[str, Array]
 
+    is_compiled: ClassVar[bool] = False
+
+    @classmethod
+    @abstractmethod
+    def tensor_shapes(cls, shape: Shape) -> Shapes:
+        """Raises a `SevensError` for a shape that this kind cannot have."""
+
+    @abstractmethod
+    def logits(self, observations: Array, masks: Bytes) -> Array:
+        """[row, 53], on numpy alone; only the legal actions' values mean anything."""
+
+    @abstractmethod
+    def graph(self, node: "Graph") -> str:
+        """Add the ONNX nodes from "observation" to logits [batch, 53], and return the last."""
+
+    def scorer(self) -> Scorer:
+        """The compiled form, if `is_compiled`."""
+        raise NotImplementedError
+
+    def check_weights(self) -> None:  # noqa: B027 (most kinds take any finite weights)
+        """Raises a `SevensError` for weights that this kind cannot have."""
+
     @property
-    def layers(self) -> list[tuple[Array, Array]]:
-        """Each dense layer's weight [out, in] and bias."""
-        count = len(self.widths) + (self.kind == "mlp")
-        return [(self.tensors[f"layers.{i}.weight"], self.tensors[f"layers.{i}.bias"]) for i in range(count)]
+    def encoding(self) -> Encoding:
+        return ENCODINGS[self.shape.observation]
 
     @property
     def is_sound(self) -> bool:
         return all(map(has_sound_weights, self.tensors.values()))
 
-    def logits(self, observations: Bytes, masks: Bytes) -> Array:
-        """[row, 53]; only the legal actions' values mean anything."""
-        if self.kind == "mlp":
-            return self._dense(observations.astype(np.float64))
-        logits, embedding = np.zeros(masks.shape), self.tensors["embedding.weight"]
-        for row, mask in enumerate(masks):
-            cards = np.flatnonzero(mask[:DECK_SIZE])
-            of_position, of_moves = embedding_rows(observations[row], cards)
-            summed = embedding[of_position].sum(axis=0) + embedding[of_moves].sum(axis=1)
-            logits[row, cards] = self._dense(np.maximum(summed, 0))[:, 0]
-        return logits
-
-    def _dense(self, values: Array) -> Array:
-        *hidden, (weight, bias) = self.layers
-        for hidden_weight, hidden_bias in hidden:
-            values = values @ hidden_weight.T + hidden_bias
-            values = np.tanh(values) if self.activation == "tanh" else np.maximum(values, 0)
-        return values @ weight.T + bias
+    @property
+    def layers(self) -> list[tuple[Array, Array]]:
+        """The weight [out, in] and bias of layers.0, layers.1 and so on."""
+        count = sum(name.startswith("layers.") for name in self.tensors) // 2
+        return [(self.tensors[f"layers.{i}.weight"], self.tensors[f"layers.{i}.bias"]) for i in range(count)]
 
 
 def has_sound_weights(tensor: Array) -> bool:
     return bool(np.abs(tensor).max() <= MAX_WEIGHT)  # false for NaN too
 
 
-def tensor_shapes(kind: str, widths: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
-    shapes: dict[str, tuple[int, ...]] = {}
-    if kind == "moves":
-        shapes["embedding.weight"] = (probes().embedding_rows, widths[0])
-    sizes = (*widths, 1) if kind == "moves" else (OBSERVATION_SIZE, *widths, ACTIONS)
+def layer_shapes(sizes: tuple[int, ...]) -> Shapes:
+    shapes: Shapes = {}
     for index, (inputs, outputs) in enumerate(pairwise(sizes)):
-        shapes[f"layers.{index}.weight"] = (outputs, inputs)
-        shapes[f"layers.{index}.bias"] = (outputs,)
+        shapes |= {f"layers.{index}.weight": (outputs, inputs), f"layers.{index}.bias": (outputs,)}
     return shapes

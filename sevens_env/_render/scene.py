@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from sevens_env._base.text import printable
 from sevens_env._core.cards import PASS, cards_in, count_cards
-from sevens_env._core.game import Game
 from sevens_env._core.legality import row_ranks
+from sevens_env._core.match import Match
 from sevens_env._core.rules import describe_rules
-from sevens_env._core.scoring import pot
+from sevens_env._core.scoring import pot, standing
 
 NOBODY = -1  # a viewer who sees no hand
 
@@ -52,13 +52,13 @@ class Scene:
         return " ".join([*parts, f"Match won by {' and '.join(winners)}."])
 
 
-def scene_of(game: Game, viewer: int | None, names: Sequence[str] = ()) -> Scene:
+def scene_of(match: Match, viewer: int | None, names: Sequence[str] = ()) -> Scene:
     """`viewer` None opens all hands."""
-    table, rules = game._table, game.rules
+    table, rules = match.table, match.rules
     rows = [[13 * suit + rank for rank in row_ranks(table.ace, table.build)] for suit in range(4)]
     seats = []
     for seat in range(rules.players):
-        is_open, to_move = viewer in (None, seat), seat == game.seat and not game.over
+        is_open, to_move = viewer in (None, seat), seat == table.seat and not table.over
         seats.append(
             Seat(
                 name=printable(names[seat]) if names else f"player_{seat}",
@@ -66,17 +66,17 @@ def scene_of(game: Game, viewer: int | None, names: Sequence[str] = ()) -> Scene
                 if is_open
                 else None,
                 size=count_cards(table.hands[seat]),
-                playable=game.legal_actions() if is_open and to_move else [],
+                playable=cards_in(match.legal) if is_open and to_move else [],
                 passes=table.passes[seat],
                 total=table.totals[seat],
-                place=game.places[seat] if game.over else None,
+                place=standing(table, seat)[0] if table.over else None,
                 to_move=to_move,
                 is_dealer=seat == table.dealer,
             )
         )
     title = describe_rules(rules) + (
-        f" - round {game.round + 1} of {rules.rounds}" if rules.rounds > 1 else ""
+        f" - round {table.round + 1} of {rules.rounds}" if rules.rounds > 1 else ""
     )
-    last_move = (game._last_mover, game._moves[-1]) if game._moves else None
-    fitting = [] if game.over else cards_in(table.fitting)
-    return Scene(title, rows, cards_in(table.layout), fitting, seats, pot(table), last_move, game.over)
+    last_move = (match.last_mover, match.moves[-1]) if match.moves else None
+    fitting = [] if table.over else cards_in(table.fitting)
+    return Scene(title, rows, cards_in(table.layout), fitting, seats, pot(table), last_move, table.over)

@@ -1,14 +1,13 @@
 """An environment's render modes."""
 
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
 
 from sevens_env._base.arrays import Array
 from sevens_env._base.values import one_of
-from sevens_env._core.game import Game
+from sevens_env._core.match import Match
 from sevens_env._render.scene import Scene, scene_of
 from sevens_env._render.text import scene_text
 
@@ -26,13 +25,13 @@ class Viewer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Viewer, (self.mode,)  # a window cannot be copied
 
-    def render(self, game: Game, seat: int | None) -> str | Array | None:
+    def render(self, match: Match, seat: int | None) -> str | Array | None:
         if self.mode is None:
             from gymnasium import logger
 
             logger.warn(f"render() needs a render_mode, one of {', '.join(RENDER_MODES)}")
             return None
-        scene = scene_of(game, seat)
+        scene = scene_of(match, seat)
         if self.mode == "ansi":
             return scene_text(scene)
         if self.mode == "rgb_array":
@@ -53,7 +52,9 @@ class Viewer:
                 self._window = Window(1 / FRAMES_PER_SECOND)
             except (ImportError, OSError) as error:
                 self._window = False
-                warnings.warn(f"cannot open a window ({error}), so the table is shown as text", stacklevel=4)
+                print(
+                    f"sevens: cannot open a window ({error}), so the table is shown as text", file=sys.stderr
+                )
         if self._window:
             self._window.show(_picture(scene))
         else:

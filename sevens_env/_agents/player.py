@@ -1,0 +1,101 @@
+"""What the package asks of anything that plays. `Agent` is the public face of it."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from sevens_env._base.arrays import Array, Bytes, as_array
+from sevens_env._base.errors import AgentError
+from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, card_name, card_names
+from sevens_env._core.checking import checked_masks, checked_observations
+from sevens_env._core.encodings import COMPACT, Encoding
+
+WORTH_COMPILING = 64  # rows
+
+
+class Player(ABC):
+    """It is given rows of its own encoding, with true masks, and answers only with legal actions.
+
+    A row's only luck is its number in [0, 1) among `chances`, so batching changes nothing.
+    """
+
+    encoding: Encoding = COMPACT
+    sha256: str | None = None
+    thread_safe = True
+    is_slow = False
+
+    def __init__(self, name: str, deterministic: bool) -> None:
+        self.name, self.deterministic = name, deterministic
+
+    @abstractmethod
+    def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        """Actions as int64."""
+
+    def choose_few(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        """`choose` for a user's call, which may be too small to be worth compiling for."""
+        return self.choose(observations, masks, chances)
+
+    def probabilities(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        """[row, 53]. Without a policy to read, all of it is on the move that one call chooses."""
+        return np.eye(ACTIONS)[self.choose(observations, masks, chances)]
+
+    def likeliest(self) -> "Player":
+        """This player without a network's sampling."""
+        return self
+
+    def checked(self, observations: Any, masks: Any) -> tuple[Array, Bytes]:
+        """A user's rows, in this player's encoding."""
+        rows, given = checked_observations(observations, self.encoding, self.name)
+        legal = checked_masks(masks, rows, given, self.name)
+        return rows if given is self.encoding else encoded(rows, self.encoding), legal
+
+    def fault(self, what: str, observations: Array, masks: Bytes, row: int) -> AgentError:
+        """The error for an answer to one row, with the position."""
+        hand, laid = (
+            np.flatnonzero(observations[row, self.encoding.parts[part]]) for part in ("hand", "layout")
+        )
+        error = AgentError(
+            f"agent {self.name} {what}. Hand: {card_names(hand)}. "
+            f"Layout: {card_names(laid) or 'empty'}. Legal: {card_names(np.flatnonzero(masks[row]))}."
+        )
+        error.row = int(row)
+        return error
+
+    def failure(self, error: Exception) -> AgentError:
+        """The error for a user's code that raised on a batch."""
+        return AgentError(f"agent {self.name} raised {type(error).__name__}: {error}")
+
+    def checked_answer(self, answer: Any, observations: Array, masks: Bytes) -> Array:
+        """A user's actions as int64, provided that each is legal."""
+        actions = as_array(answer)
+        if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
+            raise AgentError(
+                f"agent {self.name} must answer with {len(masks)} integers, one action for each row, "
+                f"not {actions.dtype} of shape {actions.shape}."
+            )
+        actions = actions.astype(np.int64)
+        inside = (actions >= 0) & (actions <= PASS)
+        if not (legal := inside & (masks[np.arange(len(masks)), actions * inside] != 0)).all():
+            row = int(legal.argmin())
+            action = (
+                card_name(actions[row])
+                if inside[row]
+                else f"{actions[row]} (actions run from 0 to {DECK_SIZE})"
+            )
+            raise self.fault(f"chose the illegal action {action}", observations, masks, row)
+        return actions
+
+
+def encoded(rows: Bytes, encoding: Encoding) -> Array:
+    """From bytes that hold enough for it."""
+    if encoding.derive is None or len(rows) < WORTH_COMPILING:
+        return encoding.from_bytes(rows)
+    from sevens_env._engine.batch import derived
+
+    return derived(rows, encoding)
+
+
+def sample(probabilities: Array, chances: Array) -> Array:
+    running = probabilities.cumsum(axis=1)
+    return (running > chances[:, np.newaxis] * running[:, -1:]).argmax(axis=1)

@@ -1,0 +1,139 @@
+"""Observations and masks that come from users, checked before anything relies on them."""
+
+from typing import Any
+
+import numpy as np
+
+from sevens_env._base.arrays import Array, Bytes, as_array
+from sevens_env._base.errors import SevensError
+from sevens_env._core import features
+from sevens_env._core import observation as layout
+from sevens_env._core.arms import INNER, NO_CARD
+from sevens_env._core.cards import ACTIONS, DECK_SIZE, SEVENS, card_names, cards_in
+from sevens_env._core.encodings import BY_SIZE, COMPACT, FEATURES, HISTORY, SIZES_IN_WORDS, Encoding
+from sevens_env._core.legality import MAX_CHOICES, ONLY_PASS, OPENING_CARDS, next_outward
+from sevens_env._core.rules import MAX_PLAYERS
+
+NO_GAME = "no game gives this observation: its cards, seats and rounds do not add up"
+_FEW = 8  # rows, below which plain Python is quicker than numpy
+_PARTS = HISTORY.parts
+
+
+def checked_observations(
+    observations: Any, needed: Encoding = COMPACT, asker: str = ""
+) -> tuple[Array, Encoding]:
+    """The rows in their own type, and their kind, which `needed` can be made from."""
+    rows = as_array(observations)
+    given = BY_SIZE.get(rows.shape[1]) if rows.ndim == 2 and rows.dtype.kind in "iuf" else None
+    if given is None:
+        raise SevensError(
+            f"observations{asker and ' for ' + asker} must be rows of {needed.size} numbers, not "
+            f"{rows.dtype} "
+            f"of shape {rows.shape}; the kinds have {SIZES_IN_WORDS}"
+        )
+    if not needed.can_be_made_from(given):
+        enough = HISTORY if needed is FEATURES and not asker else needed
+        raise SevensError(
+            f"{asker or 'this'} needs the observation {enough.name!r}, and was given {given.name!r}: "
+            f'pass observation="{enough.name}"'
+        )
+    low, high = given.bounds
+    valid = (rows >= low) & (rows <= high)
+    if rows.dtype.kind == "f" and given.derive is None:
+        valid &= rows == np.rint(rows)
+    if not valid.all():
+        row, index = np.argwhere(~valid)[0]
+        name = next(name for name, part in given.parts.items() if index < part.stop)
+        raise SevensError(
+            f"an observation cannot hold {rows[row, index]} in its part {name!r}; pass it unscaled"
+        )
+    rows = np.require(rows, given.dtype, ("C", "A", "W"))
+    if given is HISTORY:
+        _check_histories(rows)
+    return rows, given
+
+
+def _check_histories(rows: Bytes) -> None:
+    order, played_by, players = (
+        rows[:, _PARTS["order"]],
+        rows[:, _PARTS["played_by"]],
+        rows[:, layout.PLAYERS],
+    )
+    laid, sizes = rows[:, _PARTS["layout"]] != 0, rows[:, _PARTS["hand_sizes"]]
+    if ((order != 0) != laid).all(axis=1).any():
+        raise SevensError(
+            "this is a state(), which holds the hidden cards, and not an observation: pass "
+            'observation="history"'
+        )
+    plays, hand = laid.sum(axis=1), rows[:, _PARTS["hand"]] != 0
+    places = np.bitwise_or.reduce(np.int64(1) << order, axis=1)
+    inner = INNER[rows[:, layout.ACE_RULE] + 2 * rows[:, layout.BUILD]]
+    beside = np.take_along_axis(order, inner % DECK_SIZE, axis=1)
+    cards_agree = ((order != 0) == laid) & ((played_by != 0) == laid) & ~(hand & laid)
+    cards_agree &= ~laid | (inner == NO_CARD) | ((beside > 0) & (beside < order))
+    seats = np.maximum(
+        played_by.max(axis=1, initial=0) - 1, rows[:, [layout.TO_MOVE, layout.DEALER]].max(axis=1)
+    )
+    possible = (
+        cards_agree.all(axis=1)
+        & (places == (2 << plays) - 1)
+        & (seats < players)
+        & (sizes[:, 0] == hand.sum(axis=1))
+        & (plays + (sizes * _is_seated(rows)).sum(axis=1) == DECK_SIZE)
+        & (rows[:, layout.ROUND] < rows[:, layout.ROUNDS])
+    )
+    if not possible.all():
+        raise SevensError(f"row {possible.argmin()}: {NO_GAME}")
+
+
+def checked_masks(masks: Any, rows: Array, encoding: Encoding, asker: str) -> Bytes:
+    """Masks as int8, provided that each allows some of its own row's legal actions, and no others."""
+    given = as_array(masks)
+    if given.shape != (len(rows), ACTIONS) or given.dtype.kind not in "biuf":
+        raise SevensError(
+            f"masks must have the shape {(len(rows), ACTIONS)}, not {given.shape} of {given.dtype}"
+        )
+    allowed = np.ascontiguousarray(given != 0)
+    offered, legal = _as_sets(allowed), _legal_sets(rows, encoding)
+    if (faulty := (offered == 0) | (offered & ~legal != 0)).any():
+        row = faulty.argmax()
+        count = int(allowed[row].sum())
+        if not 1 <= count <= MAX_CHOICES:
+            raise SevensError(
+                f"{asker} was given a mask (row {row}) with {count} legal actions; "
+                f"the seat to move has 1 to {MAX_CHOICES}, and other seats have none"
+            )
+        raise SevensError(
+            f"{asker} was given a mask (row {row}) that is not its observation's: the mask allows "
+            f"{card_names(cards_in(int(offered[row])))}, and the observation "
+            f"{card_names(cards_in(int(legal[row])))}"
+        )
+    return allowed.view(np.int8)
+
+
+def is_over(rows: Bytes) -> Array:
+    return ((rows[:, _PARTS["hand_sizes"]] == 0) & _is_seated(rows)).any(axis=1)
+
+
+def _is_seated(rows: Bytes) -> Array:
+    return np.arange(MAX_PLAYERS) < rows[:, layout.PLAYERS, np.newaxis]
+
+
+def _as_sets(flags: Array) -> Array:
+    packed = np.zeros((len(flags), 8), np.uint8)
+    packed[:, :7] = np.packbits(flags, axis=1, bitorder="little")
+    return packed.view("<i8")[:, 0]
+
+
+def _legal_sets(rows: Array, encoding: Encoding) -> Array:
+    """`observers_actions` for each row."""
+    if encoding is FEATURES:
+        return _as_sets(rows[:, features.LEGAL : features.LEGAL + ACTIONS] != 0)
+    if len(rows) < _FEW:
+        return np.array([layout.observers_actions(seen) for seen in rows.tolist()], np.int64)
+    hands, laid = _as_sets(rows[:, _PARTS["hand"]]), _as_sets(rows[:, _PARTS["layout"]])
+    outward = [next_outward(laid, ace, build) for build in range(2) for ace in range(2)]  # type: ignore[arg-type]
+    fitting = (SEVENS | np.choose(rows[:, layout.ACE_RULE] + 2 * rows[:, layout.BUILD], outward)) & ~laid
+    playable = hands & np.where(laid, fitting, np.take(OPENING_CARDS, rows[:, layout.OPENING]))
+    legal = np.where(rows[:, layout.SEVENS_FIRST] & (playable & SEVENS != 0), playable & SEVENS, playable)
+    return np.where((legal == 0) | (rows[:, layout.TO_MOVE] != 0) | is_over(rows), ONLY_PASS, legal)

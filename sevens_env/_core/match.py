@@ -1,0 +1,214 @@
+"""One match in plain Python: its table and its past. `Game` is the public face of it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import IllegalMoveError, SevensError
+from sevens_env._core.cards import ACTIONS
+from sevens_env._core.chance import branch, stream
+from sevens_env._core.checking import NO_GAME
+from sevens_env._core.dealing import (
+    NO_DEAL,
+    fix_dealer,
+    fix_deck,
+    redeal,
+    seed_table,
+    start_match,
+    start_round,
+)
+from sevens_env._core.decoding import moves_in, table_seen_in
+from sevens_env._core.encodings import COMPACT, HISTORY, Encoding
+from sevens_env._core.legality import legal_actions
+from sevens_env._core.observation import (
+    OBSERVATION_SIZE,
+    STATE_SIZE,
+    write_mask,
+    write_play,
+    write_round,
+    write_state,
+)
+from sevens_env._core.refusals import broken_rule, checked_action
+from sevens_env._core.rules import Rules
+from sevens_env._core.scoring import standing
+from sevens_env._core.table import Table
+from sevens_env._core.turns import take_turn
+
+NO_ORDER = 'the order of play is unknown in a game made from a compact observation; use observation="history"'
+_INT8 = np.dtype(np.int8)
+
+
+class Deal(NamedTuple):
+    dealer: int
+    dealt_to: bytes
+    first_move: int
+
+
+class Snapshot(NamedTuple):
+    """A table that is never changed, and the past that led to it."""
+
+    table: Table
+    deals: tuple[Deal, ...]
+    moves: int
+
+
+class Match:
+    """`deals` and `moves` begin with the round in which the match was taken up."""
+
+    __slots__ = (
+        "_round_views",
+        "deals",
+        "is_whole",
+        "last_mover",
+        "legal",
+        "moves",
+        "rules",
+        "snapshot",
+        "table",
+    )
+
+    def __init__(self, rules: Rules, table: Table) -> None:
+        self.rules, self.table = rules, table
+        self.deals: tuple[Deal, ...] = (Deal(table.dealer, bytes(table.dealt_to), 0),)
+        self.moves = bytearray()
+        self.is_whole = table.has_order and table.round == 0  # whether every deal and move is known
+        self.last_mover = table.seat if table.over else (table.seat - 1) % rules.players
+        self._reread_table()
+        if table.has_order and (table.layout or any(table.passes)):
+            self.moves = bytearray(
+                moves_in(self.observe(0, HISTORY)["observation"][np.newaxis])[1][0].tolist()
+            )
+            self._reread_table()
+
+    @classmethod
+    def dealt(
+        cls, rules: Rules, seed: int | None, deck: list[int] | None = None, dealer: int | None = None
+    ) -> "Match":
+        table = Table(rules)
+        seed_table(table, branch(stream(seed), 0))
+        start_match(table)
+        if dealer is not None:
+            fix_dealer(table, dealer)
+        if deck is not None:
+            fix_deck(table, deck)
+        return cls(rules, table)
+
+    @classmethod
+    def seen_in(cls, observation: Any, seed: int | None) -> "Match":
+        match = cls(*table_seen_in(observation)).resampled(0, seed)
+        if match.table.has_order:
+            match._check_past()
+        return match
+
+    def _check_past(self) -> None:
+        """Replaying the moves on the deal must give this very position."""
+        replayed = self.table.copy()
+        replayed.over = False
+        start_round(replayed)
+        for action in self.moves:
+            if replayed.over or not legal_actions(replayed) >> action & 1:
+                raise SevensError(NO_GAME)
+            take_turn(replayed, action, [0.0] * replayed.players)
+        if (replayed.layout, replayed.passes) != (self.table.layout, self.table.passes):
+            raise SevensError(NO_GAME)
+
+    def _reread_table(self) -> None:
+        """Renew what is kept about the table, after anything but an ordinary turn has changed it."""
+        self.legal = 0 if self.table.over else legal_actions(self.table)
+        # The parts of each seat's observation that hold for a round, written when first asked for.
+        self._round_views: list[bytearray | None] = [None] * self.rules.players
+        self.snapshot = Snapshot(self.table.copy(), self.deals, len(self.moves))
+
+    def note_new_deal(self) -> None:
+        """Call after dealing this round's cards otherwise."""
+        table = self.table
+        self.deals = (*self.deals[:-1], Deal(table.dealer, bytes(table.dealt_to), self.deals[-1].first_move))
+        self._reread_table()
+
+    @property
+    def round_moves(self) -> list[tuple[int, int]]:
+        if not self.table.has_order:
+            raise SevensError(NO_ORDER)
+        actions = self.moves[self.deals[-1].first_move :]
+        first = self.last_mover + 1 - len(actions)
+        return [((first + turn) % self.rules.players, action) for turn, action in enumerate(actions)]
+
+    def ending(self, seat: int) -> dict[str, int]:
+        return {"score": self.table.totals[seat], "place": standing(self.table, seat)[0]}
+
+    def play(self, action: Any) -> list[float]:
+        table, action = self.table, checked_action(action)
+        if not self.legal >> action & 1:
+            if table.over:
+                raise IllegalMoveError("the match is over, so no move is legal")
+            raise IllegalMoveError(f"player_{table.seat} {broken_rule(table, action)}")
+        rewards, round_before = [0.0] * table.players, table.round
+        snapshot, moves = self.snapshot, len(self.moves)
+        try:
+            self.last_mover = table.seat
+            self.moves.append(action)
+            take_turn(table, action, rewards)
+            if table.round == round_before and not table.over:
+                self.legal = legal_actions(table)
+                return rewards
+            if not table.over:
+                self.deals += (Deal(table.dealer, bytes(table.dealt_to), moves + 1),)
+            self._reread_table()
+            return rewards
+        except BaseException:  # Ctrl-C
+            self.rewind(snapshot, moves)
+            raise
+
+    def rewind(self, snapshot: Snapshot, moves: int) -> None:
+        """Go back to when `self.snapshot` and `len(self.moves)` had these values."""
+        again = self.moves[snapshot.moves : moves]
+        self.table, self.deals = snapshot.table.copy(), snapshot.deals
+        del self.moves[snapshot.moves :]
+        self.last_mover = (self.table.seat - 1) % self.rules.players
+        self._reread_table()
+        for action in again:
+            self.play(action)
+
+    def copy(self) -> "Match":
+        twin = Match.__new__(Match)
+        twin.rules, twin.table, twin.deals, twin.moves = (
+            self.rules,
+            self.table.copy(),
+            self.deals,
+            self.moves[:],
+        )
+        twin.last_mover, twin.legal, twin.snapshot = self.last_mover, self.legal, self.snapshot
+        twin.is_whole, twin._round_views = self.is_whole, self._round_views[:]
+        return twin
+
+    def resampled(self, seat: int, seed: int | None) -> "Match":
+        twin = self.copy()
+        seed_table(twin.table, stream(seed))
+        if not redeal(twin.table, seat):
+            raise SevensError(NO_DEAL)
+        twin.note_new_deal()
+        return twin
+
+    def observe(self, seat: int, encoding: Encoding = COMPACT) -> dict[str, Array]:
+        table, written, mask = self.table, self._round_views[seat], bytearray(ACTIONS)
+        if written is None:
+            written = bytearray(OBSERVATION_SIZE)
+            write_round(written, table, seat)
+            self._round_views[seat] = written
+        written = written.copy()
+        write_play(written, table, seat)
+        if seat == table.seat:
+            write_mask(mask, self.legal)
+        if encoding is COMPACT:
+            observation = np.ndarray(OBSERVATION_SIZE, _INT8, written)
+        elif table.has_order:
+            observation = encoding.from_bytes(np.frombuffer(written + table.order, _INT8)[np.newaxis])[0]
+        else:
+            raise SevensError(NO_ORDER)
+        return {"observation": observation, "action_mask": np.ndarray(ACTIONS, _INT8, mask)}
+
+    def state(self, seat: int = 0) -> Bytes:
+        state = bytearray(STATE_SIZE)
+        write_state(state, self.table, seat)
+        return np.frombuffer(state, _INT8)

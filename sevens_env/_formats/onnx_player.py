@@ -1,0 +1,147 @@
+"""An ONNX model as a player."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import AgentError, SevensError, blaming
+from sevens_env._base.files import check_format_version
+from sevens_env._core.cards import ACTIONS
+from sevens_env._formats.agent_file import check_observation_version, sha256_of
+from sevens_env._formats.onnx_file import NOT_ONNX, read_model
+from sevens_env._formats.preprocessing import Preprocessing
+from sevens_env._formats.trials import trial_positions
+
+ONNX_FORMAT_VERSION = 2
+_TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "bool": np.bool_}
+_TYPES |= {"int8": np.int8, "int32": np.int32, "int64": np.int64}
+_CHUNK = 64  # rows; an exported `moves` network scores all 52 cards of each
+
+
+def read_onnx_player(path: Path, preprocessing: Preprocessing | None) -> "OnnxPlayer":
+    with blaming(path):
+        model, sha256 = read_model(path)
+        player = OnnxPlayer(model, str(path), preprocessing)
+    player.sha256 = sha256_of(sha256.encode(), preprocessing.content) if preprocessing else sha256
+    return player
+
+
+def _session_for(model: bytes) -> Any:
+    # Its telemetry starts as it loads, unless this is set.
+    is_quiet = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1") == "1"
+    import onnxruntime
+
+    if is_quiet:
+        onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # callers bring their own threads
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise SevensError(f"{NOT_ONNX} ({error})") from None
+
+
+class OnnxPlayer(PolicyPlayer):
+    """The first input is [batch, observation], an optional second the mask, and an output [batch, 53]."""
+
+    def __init__(self, model: bytes, name: str, preprocessing: Preprocessing | None = None) -> None:
+        super().__init__(name, deterministic=False)
+        self.model, self._session, self._preprocess = (
+            model,
+            _session_for(model),
+            preprocessing or Preprocessing(),
+        )
+        self.thread_safe = self._preprocess.function is None or bool(self._preprocess.content)
+        stored = self._session.get_modelmeta().custom_metadata_map
+        check_format_version(stored.get("sevens_env.format_version", 1), ONNX_FORMAT_VERSION)
+        self._read_inputs()
+        check_observation_version(
+            stored.get("sevens_env.observation_version", self.encoding.version), self.encoding
+        )
+        self._find_output(is_ours="sevens_env.format_version" in stored)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_session"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _session=_session_for(state["model"]))
+
+    def __copy__(self) -> "OnnxPlayer":
+        twin = OnnxPlayer.__new__(OnnxPlayer)
+        vars(twin).update(vars(self))
+        return twin
+
+    def _read_inputs(self) -> None:
+        inputs = self._session.get_inputs()
+        shapes = [tuple(given.shape) for given in inputs]
+        is_mask = [
+            len(shape) == 2 and (shape[1] == ACTIONS or not isinstance(shape[1], int)) for shape in shapes[1:]
+        ]
+        if not shapes or not shapes[0] or is_mask not in ([], [True]):
+            raise SevensError(
+                f"takes inputs of shape {shapes}; an agent takes [batch, observation], "
+                f"then, if it likes, the mask [batch, {ACTIONS}]"
+            )
+        self.encoding = self._preprocess.encoding_for(shapes[0][1:])
+        types = {given.name: given.type.removeprefix("tensor(").removesuffix(")") for given in inputs}
+        if not set(types.values()) <= _TYPES.keys():
+            raise SevensError(f"takes inputs of type {types}; use one of {', '.join(_TYPES)}")
+        self._inputs: dict[str, Any] = {name: _TYPES[kind] for name, kind in types.items()}
+        self._fixed_rows = shapes[0][0] if isinstance(shapes[0][0], int) and shapes[0][0] > 0 else None
+        example = self._preprocess(trial_positions(self.encoding)[0][:8])
+        if not np.allclose(example.astype(next(iter(self._inputs.values()))), example, rtol=1e-3, atol=1e-3):
+            raise SevensError(
+                f"takes inputs of type {types}, which cannot hold the values that it would be given"
+            )
+
+    def _find_output(self, is_ours: bool) -> None:
+        """By trying, since a model need not declare its outputs' widths, and cannot declare their meaning."""
+        observations, masks = trial_positions(self.encoding)
+        outputs = sorted(self._session.get_outputs(), key=lambda output: output.name != "logits")
+        for output in outputs:
+            if len(output.shape) == 2 and isinstance(output.shape[1], int) and output.shape[1] != ACTIONS:
+                continue
+            self._output = output.name
+            if (found := self._run(observations, masks)) is not None:
+                sums = found.sum(axis=1)
+                is_masked = len(self._inputs) > 1 and not found[masks == 0].any() and (sums > 0).all()
+                adds_up = (sums < 1.01) & ((sums > 0.99) | is_masked)
+                self._gives_probabilities = not is_ours and bool((found >= 0).all() and adds_up.all())
+                return
+        raise SevensError(f"has no output of logits or probabilities, with the shape [batch, {ACTIONS}]")
+
+    def _run(self, observations: Array, masks: Bytes) -> Array | None:
+        """None if the output has another shape."""
+        outputs, step = np.empty(masks.shape), self._fixed_rows or _CHUNK
+        arrays = self._preprocess(observations), masks
+        for start in range(0, len(masks), step):
+            count = min(step, len(masks) - start)
+            rows = (
+                slice(start, start + step)
+                if count == step or not self._fixed_rows
+                else start + np.arange(step) % count
+            )
+            feed = {
+                name: values[rows].astype(dtype)
+                for (name, dtype), values in zip(self._inputs.items(), arrays, strict=False)
+            }
+            try:
+                found = self._session.run([self._output], feed)[0]
+            except Exception as error:
+                raise AgentError(f"agent {self.name} failed to run: {error}") from None
+            if np.shape(found) != (self._fixed_rows or count, ACTIONS):
+                return None
+            outputs[start : start + count] = found[:count]
+        return outputs
+
+    def logits(self, observations: Array, masks: Bytes) -> Array:
+        outputs = self._run(observations, masks)
+        if outputs is None:
+            raise AgentError(f"agent {self.name} gave an output that is not of the shape {masks.shape}.")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(outputs) if self._gives_probabilities else outputs

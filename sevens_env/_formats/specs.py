@@ -1,0 +1,94 @@
+"""The text that names an agent, and the files that it stands for."""
+
+import os
+import re
+from collections.abc import Callable
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from sevens_env._base.errors import SevensError
+from sevens_env._base.files import PathLike, shipped_files
+from sevens_env._base.outputs import RUN_AGENT
+
+AgentSpec = PathLike | Callable[..., Any]
+
+BASELINES = ("random", "greedy", "heuristic")
+FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
+SEARCH = re.compile(r"search(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
+_IMPORT = re.compile(r"[\w.]+ *: *[\w.]+")
+_PREPROCESSED = re.compile(r"(?P<model>.+?\.(?:zip|onnx)) *\+ *(?P<preprocess>.+)", re.IGNORECASE)
+
+
+def shipped_agents() -> dict[str, Path]:
+    return shipped_files("checkpoints", ".safetensors")
+
+
+def listed_specs(specs: Any) -> list[Any]:
+    """One spec, or several, as a list."""
+    return list(specs) if isinstance(specs, list | tuple) else [specs]
+
+
+def built_in_name(spec: PathLike) -> str | None:
+    """The name of the baseline or shipped agent that a spec stands for, if it does."""
+    name = spec.strip().lower() if isinstance(spec, str) else None
+    return name if name in BASELINES or name in shipped_agents() else None
+
+
+def agent_path(spec: PathLike) -> Path | None:
+    """The file that a spec stands for, if it stands for one."""
+    if name := built_in_name(spec):
+        return shipped_agents().get(name)
+    text = os.fspath(spec).strip()
+    path = Path(os.path.expanduser(text))
+    if text and os.path.isdir(path):
+        return path / RUN_AGENT
+    return path if path.suffix.lower() in FILE_SUFFIXES else None
+
+
+def split_preprocess(spec: PathLike) -> tuple[PathLike, str | None]:
+    """MODEL+PREPROCESS as its two parts, unless a file has that very name."""
+    parts = _PREPROCESSED.fullmatch(os.fspath(spec).strip())
+    if not parts or os.path.exists(os.path.expanduser(parts[0])):
+        return spec, None
+    return parts["model"], parts["preprocess"]
+
+
+def is_import(spec: str) -> bool:
+    return bool(_IMPORT.fullmatch(spec.strip()))
+
+
+def imported(spec: str, role: str) -> Any:
+    """The object that module:name stands for."""
+    module, _, attribute = spec.partition(":")
+    try:
+        return attrgetter(attribute.strip())(import_module(module.strip()))
+    except Exception as error:
+        raise SevensError(f"cannot import {role} {spec}: {type(error).__name__}: {error}") from error
+
+
+def with_paths(spec: str, change: Callable[[str], str]) -> str:
+    """The same spec, with `change` applied to each part that could be a path."""
+    if name := built_in_name(spec):
+        return name
+    if search := SEARCH.fullmatch(spec):
+        return (
+            spec[: search.start("base")] + with_paths(search["base"], change)
+            if search["base"]
+            else spec.lower()
+        )
+    model, preprocess = split_preprocess(spec)
+    if preprocess is None:
+        return change(spec)
+    return f"{change(str(model))}+{preprocess if is_import(preprocess) else change(preprocess)}"
+
+
+def absolute_spec(spec: str, folder: Path) -> str:
+    """A spec that means the same from any working folder, given the folder that it was written in."""
+
+    def located(text: str) -> str:
+        path = folder / os.path.expanduser(text)
+        return os.path.abspath(path) if agent_path(path) or os.path.isfile(path) else text
+
+    return with_paths(spec, located)
