@@ -7,18 +7,16 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
-from sevens_env.training import _learner, _rollouts, train
+from sevens_env.training import _learner, _matches, train
 
 config, folder = sys.argv[1], Path(sys.argv[2])
 weights, deals = [], []
-update, deal = _learner.Learner.update, _rollouts._deal
+update, deal = _learner.Learner.update, _matches.deal
 
 
 def noting_weights(learner):
     figures = update(learner)
-    weights.append(
-        hashlib.sha256(b"".join(w.tobytes() for w in learner.network.tensors.values())).hexdigest()
-    )
+    weights.append(hashlib.sha256(b"".join(w.tobytes() for w in learner.weights.values())).hexdigest())
     return figures
 
 
@@ -30,7 +28,7 @@ def noting_deals(*arguments):
 
 with (
     patch.object(_learner.Learner, "update", noting_weights),
-    patch.object(_rollouts, "_deal", noting_deals),
+    patch.object(_matches, "deal", noting_deals),
     patch.object(Path, "write_bytes", autospec=True, side_effect=Path.write_bytes) as writes,
 ):
     train(config, out=folder / "run")

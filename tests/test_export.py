@@ -18,7 +18,7 @@ from stable_baselines3 import PPO
 from sevens_env import SevensError, evaluate, export_agent, load_agent
 from sevens_env._formats.exporting import stored_network
 from sevens_env._networks.compiled_moves import features
-from sevens_env.training._policy import MovesNetwork, Positions
+from sevens_env.training._moves import MovesModel
 
 SAMPLE = SAMPLES / "agent-v1.safetensors"
 
@@ -45,9 +45,9 @@ def altered(folder, tensors=None, **header):
 @pytest.mark.parametrize("source", ["champion", SAMPLE])
 def test_an_exported_agent_gives_the_torch_networks_probabilities(source, batch, tmp_path):
     network = stored_network(source)[0]
-    module, found = MovesNetwork(network.shape.widths), features(*batch)
+    module, found = MovesModel(network.shape.widths), features(*batch)
     module.load(network.tensors)
-    by_slot = module(Positions.of(found, np.ones(len(found.cards)), "cpu")).exp().detach().numpy()
+    by_slot = module(*batch).logits.softmax(1).detach().numpy()
     export_agent(source, tmp_path / "agent.safetensors")
     exported = np.take_along_axis(
         load_agent(tmp_path / "agent.safetensors").probabilities(*batch), found.cards, 1
@@ -98,8 +98,9 @@ def test_a_stock_model_plays_and_exports_with_its_own_probabilities(algorithm, s
     expected = logits.masked_fill(torch.tensor(batch[1] == 0), -torch.inf).softmax(1).detach().numpy()
     files = ["model.zip"]
     if shape.get("activation_fn") is torch.nn.ELU:
+        files += ["model.onnx"]
         with pytest.raises(SevensError, match="tanh or ReLU"):
-            export_agent(tmp_path / "model.zip", tmp_path / "model.onnx")
+            export_agent(tmp_path / "model.zip", tmp_path / "model.safetensors")
     else:
         files += ["model.safetensors", "model.onnx"]
     for name in files:

@@ -21,7 +21,7 @@ from sevens_env.training import exploit, train
 from sevens_env.training._config import overridden, read_config, shipped_configs
 from sevens_env.training._folder import RunFolder
 from sevens_env.training._league import LEARNER, League
-from sevens_env.training._rollouts import _deal
+from sevens_env.training._matches import deal
 
 LEAGUE = SAMPLES / "config-v1.toml"
 TINY = {"steps": 2048, "batch": 1024, "evaluations": 1, "evaluation_games": 8, "widths": [8]}
@@ -167,7 +167,7 @@ def test_tables_and_opponents_are_drawn_in_the_configs_shares():
     mixes = [{"players": [3, 8], "weight": 3}, {"rules": "points"}]
     config = overridden(read_config("quick"), None, {"tables": mixes, "opponents": {"self": 1, "greedy": 1}})
     random = np.random.default_rng(0)
-    tables = _deal(config.tables, 50_000, random)
+    tables = deal(config.tables, 50_000, random)
     assert np.bincount(tables["players"], tables["rounds"])[[3, 4, 8]] / tables[
         "rounds"
     ].sum() == pytest.approx([3 / 8, 1 / 4, 3 / 8], abs=0.01)

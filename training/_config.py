@@ -4,18 +4,33 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+import tomli_w
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from sevens_env._base.errors import SevensError, blaming, unknown
 from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
-from sevens_env._base.schema import Document, whole
+from sevens_env._base.schema import Document, choice, whole
 from sevens_env._core.chance import MAX_SEED
+from sevens_env._core.encodings import ENCODINGS
 from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
 from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._formats.specs import absolute_spec
 from sevens_env._networks.network import Widths
 
 SELF, SNAPSHOTS = "self", "snapshots"
+MOVES, READING = "moves", "reading"
+PLAYOUTS, CRITIC, RANKING = "playouts", "critic", "ranking"
+FORMAT_VERSION = 2
+ADDED_IN_FORMAT_2 = (
+    "network",
+    "network_options",
+    "observation",
+    "method",
+    "max_gradient_norm",
+    "gae_lambda",
+    "temperature",
+)
+_OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 
 
@@ -54,10 +69,13 @@ class TableMix(Document):
 class Config(Document):
     """docs/training.md explains each field."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     steps: Annotated[int, whole(1, _MAX_STEPS)] = 4_000_000
     seed: Annotated[int, whole(0, MAX_SEED)] = 0
     start_from: str = ""
+    network: Annotated[str, Field(max_length=1000)] = MOVES
+    network_options: dict[str, JsonValue] = Field(default={})
+    observation: Annotated[str, choice(*ENCODINGS)] = "compact"
     widths: Annotated[Widths, Field(min_length=1)] = (64, 32)
 
     tables: Annotated[list[TableMix], Field(min_length=1, max_length=1000)] = Field(default=[TableMix()])
@@ -65,6 +83,7 @@ class Config(Document):
     snapshot_every: Annotated[int, whole(1, _MAX_STEPS)] = 2_000_000
     snapshots_kept: Annotated[int, whole(1, 100)] = 8
 
+    method: Annotated[str, choice(PLAYOUTS, CRITIC, RANKING)] = PLAYOUTS
     batch: Annotated[int, whole(64, 2_000_000)] = 32_768
     minibatches: Annotated[int, whole(1, 1024)] = 4
     epochs: Annotated[int, whole(1, 100)] = 1
@@ -73,6 +92,9 @@ class Config(Document):
     entropy: Rate = 0.008
     final_entropy: Rate = 0.001
     clip_range: Annotated[float, Field(gt=0, le=10)] = 0.2
+    max_gradient_norm: Annotated[float, Field(gt=0, le=1e30)] = 0.5
+    gae_lambda: Annotated[float, Field(ge=0, le=1)] = 0.7
+    temperature: Annotated[float, Field(ge=1e-4, le=100)] = 0.02
 
     evaluate_against: Annotated[list[str], BeforeValidator(_listed), Field(min_length=1, max_length=20)] = (
         Field(default=["random", "heuristic"])
@@ -91,6 +113,13 @@ class Config(Document):
         return self
 
     @property
+    def sharpness(self) -> float:
+        """A ranking's logits are odds of doing better, so sampling from them as they are would throw games
+        away.
+        """
+        return 1 / self.temperature if self.method == RANKING else 1.0
+
+    @property
     def main_rules(self) -> Rules:
         """The rules that periodic evaluations use: the first of everything listed."""
         return Rules(**{name: getattr(self.tables[0], name)[0] for name in RULE_FIELDS})
@@ -107,7 +136,11 @@ def read_config(source: PathLike) -> Config:
         raise SevensError(f"{unknown('config', str(source), shipped_configs())}, or give a TOML file's path")
     path = path or Path(source)
     with blaming(source):
-        return _resolved(Config.parse(read_toml(path)), path.parent, {})
+        return parsed_config(read_toml(path), path.parent)
+
+
+def parsed_config(fields: dict[str, Any], folder: Path) -> Config:
+    return _resolved(Config.parse(fields), folder, {})
 
 
 def overridden(config: Config, rules: RulesLike, overrides: dict[str, Any]) -> Config:
@@ -118,7 +151,9 @@ def overridden(config: Config, rules: RulesLike, overrides: dict[str, Any]) -> C
         fields["tables"] = [asdict(resolve_rules(rules, {}))]
     if isinstance(fields.get("start_from"), Path):
         fields["start_from"] = str(fields["start_from"])
-    return _resolved(Config.parse(config.model_dump() | fields), Path(), rule_fields)
+    # Our networks fix their own observation, so one that was only implied does not carry over.
+    kept = config.model_dump(exclude={"observation"} if config.network in _OBSERVATIONS else None)
+    return _resolved(Config.parse(kept | fields), Path(), rule_fields)
 
 
 def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Config:
@@ -133,6 +168,8 @@ def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Conf
         name = spec.lower() if spec.lower() in (SELF, SNAPSHOTS) else absolute_spec(spec, folder)
         opponents[name] = opponents.get(name, 0) + weight
     located_fields = {
+        **_network_fields(config),
+        "format_version": FORMAT_VERSION,
         "tables": tables,
         "opponents": opponents,
         "start_from": config.start_from and absolute_spec(config.start_from, folder),
@@ -140,3 +177,26 @@ def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Conf
         "device": config.device.lower(),
     }
     return Config.parse(config.model_dump() | located_fields)
+
+
+def _network_fields(config: Config) -> dict[str, str]:
+    name = config.network.lower()
+    if name not in _OBSERVATIONS:
+        if ":" not in name:
+            raise SevensError(f"{unknown('network', config.network, _OBSERVATIONS)}, or give module:name")
+        try:
+            tomli_w.dumps(config.network_options)
+        except TypeError as error:
+            raise SevensError(f"network_options must be values that TOML can hold: {error}") from None
+        return {}
+    if "observation" in config.model_fields_set and config.observation != _OBSERVATIONS[name]:
+        raise SevensError(
+            f"the network {name} takes the observation {_OBSERVATIONS[name]}; another needs your own network"
+        )
+    if config.network_options:
+        raise SevensError(f"network_options are for your own network; the network {name} takes widths")
+    if name == READING and (len(config.widths) != 2 or not config.start_from):
+        raise SevensError(
+            'the network reading needs two widths, and a start_from to build on, such as "champion"'
+        )
+    return {"network": name, "observation": _OBSERVATIONS[name]}

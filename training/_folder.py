@@ -1,33 +1,37 @@
 """A run folder. Every file in it is replaced atomically, and `state.safetensors` alone is resumed from."""
 
 import json
+import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import filelock
-import safetensors
 import safetensors.numpy
 import tomli_w
+from pydantic import Field
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from sevens_env._base import outputs
 from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.files import PathLike, write_file
+from sevens_env._base.files import DRAFTS, PathLike, read_bytes, read_toml, tidy_keys, write_file
 from sevens_env._base.schema import Document, whole
+from sevens_env._base.tensors import read_tensors
 from sevens_env._base.version import versions
 from sevens_env._core.rules import RULE_FIELDS
-from sevens_env._formats.agent_file import agent_bytes, header_for
-from sevens_env._networks.moves import MovesNetwork, moves_shape
-from sevens_env._networks.network import Network
-from sevens_env.training._config import Config, read_config
-from sevens_env.training._learner import LearnerState
+from sevens_env._formats.agent_file import read_agent
+from sevens_env._formats.exporting import origin_of
+from sevens_env.training._config import ADDED_IN_FORMAT_2, Config, parsed_config
+from sevens_env.training._learner import Learner, LearnerState
+from sevens_env.training._model import StoredModel
+from sevens_env.training._resuming import fixed_settings
 
-_LIBRARIES = ("torch", "stable-baselines3", "sb3-contrib")
 _HEADER_KEY = "sevens_env_run"
+_MAX_STATE_BYTES = 32 * 2**30
 
 
 class Evaluation(Document):
@@ -44,17 +48,19 @@ class Evaluation(Document):
 class Journal(Document):
     """All of a run's state that is not a tensor."""
 
-    format_version: int = 1
+    format_version: int = 2
     steps: Annotated[int, whole(0, 2**63)] = 0
     updates: Annotated[int, whole(0, 2**63)] = 0
     seconds: float = 0.0
     evaluations: tuple[Evaluation, ...] = ()
+    settings: dict[str, Any] = Field(default={})  # those that may not change; format 1 has none
+    files: dict[str, str] = Field(default={})  # the hash of each file that they name
 
 
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self._config_file, self._state_file = self.path / "config.toml", self.path / "state.safetensors"
+        self._config_file, self._state_file = self.path / outputs.RUN_CONFIG, self.path / outputs.RUN_STATE
         self._log = self.path / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
 
     @contextmanager
@@ -69,6 +75,11 @@ class RunFolder:
         except OSError as error:
             raise SevensError(f"cannot use {self.path} as a run folder: {error.strerror}") from None
         try:
+            for draft in [
+                *self.path.glob(DRAFTS),
+                *self.path.glob(f"{outputs.RUN_CHECKPOINTS}/{DRAFTS}"),
+            ]:  # left by a process that was killed
+                draft.unlink()
             yield
         finally:
             lock.release()
@@ -78,7 +89,13 @@ class RunFolder:
             raise SevensError(
                 f"{self.path} already holds a run; add --resume to go on, or choose another folder"
             )
-        ours = ("*.safetensors", "checkpoints", "evaluations.json", "versions.json", "learning-curve.png")
+        ours: tuple[str, ...] = (
+            "*.safetensors",
+            f"{outputs.RUN_AGENT}.onnx",
+            f"{outputs.RUN_BEST}.onnx",
+            outputs.RUN_CHECKPOINTS,
+        )
+        ours += (outputs.RUN_EVALUATIONS, outputs.RUN_VERSIONS, outputs.RUN_CURVE)
         if in_the_way := [path for pattern in ours for path in self.path.glob(pattern)]:
             raise SevensError(
                 f"a run in {self.path} could overwrite {in_the_way[0].name}; choose another folder"
@@ -87,38 +104,86 @@ class RunFolder:
     def read_config(self) -> Config:
         if not self._config_file.is_file():
             raise SevensError(f"{self.path} holds no run to resume; leave out --resume to start one")
-        return read_config(self._config_file)
+        with blaming(self._config_file):
+            fields = tidy_keys(read_toml(self._config_file))
+            config = parsed_config(fields, self.path)
+            # A run writes every key, so a default in place of one would be a change that nobody asked for.
+            expected = [
+                name
+                for name in Config.model_fields
+                if fields.get("format_version") != 1 or name not in ADDED_IN_FORMAT_2
+            ]
+            missing = [name for name in expected if name not in fields]
+            for table in fields.get("tables", []):
+                missing += [
+                    f"{name} in [[tables]]"
+                    for name in ("weight", *RULE_FIELDS)
+                    if name not in tidy_keys(table)
+                ]
+            if missing:
+                raise SevensError(
+                    f"has lost {missing[0]}, so the run's settings are unknown; put it back to resume"
+                )
+        return config
+
+    def first_settings(self, config: Config) -> dict[str, Any]:
+        """For a run whose state does not record them: the config's, checked by the agent's header if it is
+        there.
+        """
+        settings = fixed_settings(config)
+        with suppress(SevensError):
+            trained_on = read_agent(outputs.run_agent(self.path)).header.rules
+            if trained_on != _rules_of(config):
+                settings["tables"] = trained_on
+        return settings
 
     def write_config(self, config: Config) -> None:
         stored = config.model_dump(mode="json", exclude={"tables": {"__all__": {"rules"}}})
         write_file(self._config_file, tomli_w.dumps(stored))
-        write_file(self.path / "versions.json", json.dumps(versions(*_LIBRARIES), indent=1) + "\n")
+        write_file(self.path / outputs.RUN_VERSIONS, json.dumps(versions("torch"), indent=1) + "\n")
 
-    def read_state(self, config: Config) -> tuple[Journal, LearnerState] | None:
+    def read_state(self) -> tuple[Journal, LearnerState] | None:
         """None if the run was stopped before its first save."""
-        if not self._state_file.exists():
+        if not os.path.lexists(self._state_file):
+            self._check_nothing_was_learned()
             return None
         with blaming(self._state_file):
-            try:
-                with safetensors.safe_open(self._state_file, framework="numpy") as file:
-                    journal = Journal.parse_json((file.metadata() or {}).get(_HEADER_KEY, ""))
-                    tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-            except safetensors.SafetensorError as error:
-                raise SevensError(f"is damaged ({error})") from None
-            for name, shape in MovesNetwork.tensor_shapes(moves_shape(config.widths)).items():
-                if getattr(tensors.get(f"network/{name}"), "shape", None) != shape:
-                    raise SevensError(
-                        f"does not hold {name} for the widths {list(config.widths)} in config.toml"
-                    )
-        return journal, LearnerState(journal.steps, journal.updates, tensors)
+            metadata, tensors = read_tensors(read_bytes(self._state_file, _MAX_STATE_BYTES))
+            if _HEADER_KEY not in metadata:
+                raise SevensError("is not a run's state")
+            journal = Journal.parse_json(metadata[_HEADER_KEY])
+            state = LearnerState(journal.steps, journal.updates, tensors)
+            if not state.under("network"):
+                raise SevensError("holds no network")
+        return journal, state
+
+    def _check_nothing_was_learned(self) -> None:
+        """The first save writes the agent just before the state, so only an untrained one may stand alone."""
+        agent, later = (
+            outputs.run_agent(self.path),
+            (outputs.RUN_CHECKPOINTS, f"{outputs.RUN_BEST}.*", "tensorboard"),
+        )
+        is_untrained = not agent.exists()
+        with suppress(SevensError):
+            is_untrained = is_untrained or origin_of(agent).get("steps") == 0
+        if not is_untrained or any(any(self.path.glob(pattern)) for pattern in later):
+            raise SevensError(
+                f"cannot resume {self.path}: its {outputs.RUN_STATE} is gone, and starting again would "
+                "overwrite "
+                f"its agents. To train on from them, use another folder with --set start_from={self.path}"
+            )
 
     def write_state(self, journal: Journal, state: LearnerState) -> None:
         write_file(
             self._state_file, safetensors.numpy.save(state.tensors, {_HEADER_KEY: journal.model_dump_json()})
         )
 
-    def write_agent(self, name: str, network: Network, config: Config, steps: int) -> None:
-        rules = [mix.model_dump(include={"weight", *RULE_FIELDS}) for mix in config.tables]
+    def write_weights(self, learner: Learner) -> None:
+        """A user's module cannot be loaded from its ONNX export."""
+        if not isinstance(learner.model, StoredModel):
+            write_file(self.path / outputs.RUN_WEIGHTS, safetensors.numpy.save(learner.weights))
+
+    def write_agent(self, stems: Sequence[str], learner: Learner, config: Config) -> None:
         # An agent gets passed around, so it names other files without their folders.
         settings = config.model_dump(exclude={"tables", "evaluate_against"}) | {
             "start_from": Path(config.start_from).name,
@@ -126,11 +191,13 @@ class RunFolder:
         }
         origin = {
             "source": "sevens train",
-            "steps": steps,
+            "steps": learner.steps,
             "config": settings,
-            "versions": versions(*_LIBRARIES),
+            "versions": versions("torch"),
         }
-        write_file(self.path / name, agent_bytes(network, header_for(network, rules, origin)))
+        content = learner.model.agent_file(learner.weights, config.sharpness, _rules_of(config), origin)
+        for stem in stems:
+            write_file(self.path / (stem + learner.model.suffix), content)
 
     def log(self, steps: int, figures: dict[str, Any]) -> None:
         """TensorBoard's own writer has a thread, which would hide a full disk from us."""
@@ -145,3 +212,7 @@ class RunFolder:
                 )
         except OSError as error:
             raise SevensError(f"cannot write {self._log}: {error.strerror}") from error
+
+
+def _rules_of(config: Config) -> list[dict[str, Any]]:
+    return [mix.model_dump(include={"weight", *RULE_FIELDS}) for mix in config.tables]

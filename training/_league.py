@@ -1,14 +1,15 @@
 """Who the learner plays against."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sevens_env._agents.player import Player
-from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.arrays import Array
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._formats.loading import load_player
-from sevens_env._networks.network import Network
 from sevens_env.training._config import SELF, SNAPSHOTS, Config
+from sevens_env.training._model import Tensors
 
 LEARNER = 0
 
@@ -18,7 +19,7 @@ class League:
 
     def __init__(self, config: Config, unnamed: dict[str, Player]) -> None:
         """`unnamed` holds the opponents that no spec can load, such as a function."""
-        self.snapshots: list[Network] = []
+        self.snapshots: list[Tensors] = []
         self._kept = config.snapshots_kept
         self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}
         self._self_share = config.opponents.get(SELF, 0.0)
@@ -26,14 +27,15 @@ class League:
             name: unnamed.get(name) or load_player(name) for name in self._shares if name != SNAPSHOTS
         }
 
-    def remember(self, network: Network) -> None:
-        self.snapshots = [*self.snapshots, network][-self._kept :] if SNAPSHOTS in self._shares else []
+    def remember(self, weights: Tensors) -> None:
+        self.snapshots = [*self.snapshots, weights][-self._kept :] if SNAPSHOTS in self._shares else []
 
-    def agents(self, learner: Network, random: np.random.Generator) -> list[Player]:
-        """The learner, then one agent for each share."""
-        past = self.snapshots[random.integers(len(self.snapshots))] if self.snapshots else learner
-        others = [self._fixed.get(name) or NetworkPlayer(past, name) for name in self._shares]
-        return [NetworkPlayer(learner, "the learner"), *others]
+    def opponents(
+        self, latest: Tensors, player: Callable[[Tensors, str], Player], random: np.random.Generator
+    ) -> list[Player]:
+        """One for each share but the learner's own."""
+        past = self.snapshots[random.integers(len(self.snapshots))] if self.snapshots else latest
+        return [self._fixed.get(name) or player(past, name) for name in self._shares]
 
     def lineups(self, players: Array, random: np.random.Generator) -> Array:
         """One learner's seat at each table, and one kind of opponent in all the others."""

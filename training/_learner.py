@@ -1,146 +1,188 @@
-"""One PPO update after another, and the state that lies between them."""
+"""One update after another, and the state that lies between them."""
 
 import math
 import time
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import LinearSchedule
 
-from sevens_env._adapters.spaces import action_space, observation_box
 from sevens_env._agents.player import Player
-from sevens_env._base.arrays import Array
+from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._base.arrays import as_array
 from sevens_env._base.errors import SevensError
-from sevens_env._core.encodings import COMPACT
-from sevens_env._formats.exporting import stored_network
-from sevens_env._networks.network import Network
-from sevens_env.training._buffer import ComparisonBuffer
-from sevens_env.training._config import Config
+from sevens_env._engine.threads import run_all, slices
+from sevens_env._networks.network import has_sound_weights
+from sevens_env.training._config import CRITIC, PLAYOUTS, RANKING, Config
+from sevens_env.training._critic import Critic
 from sevens_env.training._league import League
-from sevens_env.training._policy import MovesPolicy
+from sevens_env.training._matches import Rollout
+from sevens_env.training._method import Method
+from sevens_env.training._model import StoredModel, Tensors
+from sevens_env.training._models import Maker, make_model
+from sevens_env.training._playouts import Playouts
+from sevens_env.training._ranking import Ranking
 from sevens_env.training._ranks import Ranks
-from sevens_env.training._rollouts import collect
 
-_LOGGED = ("loss", "policy_gradient_loss", "approx_kl", "clip_fraction", "learning_rate")
+_METHODS: dict[str, type[Method]] = {PLAYOUTS: Playouts, CRITIC: Critic, RANKING: Ranking}
 
 
 @dataclass
 class LearnerState:
     steps: int = 0
     updates: int = 0
-    tensors: dict[str, Array] = field(default_factory=dict)
+    tensors: Tensors = field(default_factory=dict)
+
+    @classmethod
+    def starting_with(cls, weights: Tensors) -> "LearnerState":
+        return cls(tensors=_named("network", weights))
+
+    def under(self, prefix: str) -> Tensors:
+        start = f"{prefix}/"
+        return {
+            name.removeprefix(start): values
+            for name, values in self.tensors.items()
+            if name.startswith(start)
+        }
+
+
+def _named(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": values for name, values in tensors.items()}
 
 
 class Learner:
-    """MaskablePPO's clipped update, fed by our own rollouts."""
-
-    def __init__(self, config: Config, ranks: Ranks, state: LearnerState, unnamed: dict[str, Player]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        ranks: Ranks,
+        state: LearnerState,
+        unnamed: dict[str, Player],
+        maker: Maker = None,
+    ) -> None:
         self._config, self._ranks = config, ranks
         self.steps, self.updates = state.steps, state.updates
         self._league = League(config, unnamed)
-        self._ppo = _new_ppo(config, ranks.device)
-        assert isinstance(self._ppo.policy, MovesPolicy)
-        self._policy = self._ppo.policy
-        ranks.average_gradients(self._policy.network)
-        if state.tensors:
-            self._restore(state.tensors)
-        self.network = self._policy.network.to_numpy()
+        with _seeded_torch(config.seed, ranks.device):
+            self.model = make_model(config, state.under("network"), maker, ranks.device)
+            self._method = _METHODS[config.method](config).to(ranks.device)
+        named = (*self.model.named_parameters(), *self._method.named_parameters("method"))
+        self._parameters = {name: parameter for name, parameter in named if parameter.requires_grad}
+        self._optimizer = torch.optim.Adam(self._parameters.values(), fused=True)
+        self._restore(state)
+        self.weights = self.model.tensors()
+
+    def player(self, weights: Tensors, name: str = "the learner") -> PolicyPlayer:
+        return self.model.player(weights, self._config.sharpness, name)
 
     def update(self) -> dict[str, float]:
         """Learn from one batch of decisions, and return figures for the logs."""
-        config, ranks, ppo = self._config, self._ranks, self._ppo
+        config, ranks = self._config, self._ranks
         random = np.random.default_rng([config.seed, self.updates, ranks.rank])
         decisions = min(config.batch, config.steps - self.steps)
         started = time.perf_counter()
-        comparisons = collect(config, self.network, self._league, -(-decisions // ranks.count), random)
-        collected = time.perf_counter()
-
-        remaining = 1 - self.steps / config.steps
-        ppo._current_progress_remaining = remaining
-        ppo.ent_coef = config.final_entropy + remaining * (config.entropy - config.final_entropy)
-        assert isinstance(ppo.rollout_buffer, ComparisonBuffer)
-        ppo.rollout_buffer.fill(comparisons, config.minibatches, random)
-        ppo.train()
-        figures = {f"train/{name}": float(ppo.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
-        network = self._policy.network.to_numpy()
-        if not math.isfinite(figures["train/loss"]) or not network.is_sound:
+        with _seeded_torch(hash((config.seed, self.updates, ranks.rank)), ranks.device):
+            batch = self._gather(-(-decisions // ranks.count), random)
+            gathered = time.perf_counter()
+            figures = self._learn(batch, random)
+        ranks.share_buffers(self.model)
+        weights = self.model.tensors()
+        floats = (values for values in weights.values() if values.dtype.kind == "f")
+        if not math.isfinite(figures["train/loss"]) or not all(map(self._is_sound, floats)):
             raise SevensError(
                 f"training diverged after {self.steps:,} steps: the loss or the weights became "
                 "non-finite or huge. The last good state is saved; resume with a lower learning_rate"
             )
 
-        self.network, self.steps, self.updates = network, self.steps + decisions, self.updates + 1
+        self.weights, self.steps, self.updates = weights, self.steps + decisions, self.updates + 1
         if self.steps // config.snapshot_every > (self.steps - decisions) // config.snapshot_every:
-            self._league.remember(network)
+            self._league.remember(weights)
         return figures | {
-            "train/entropy": -ppo.logger.name_to_value["train/entropy_loss"] / comparisons.weights.mean(),
-            "time/collecting": collected - started,
-            "time/learning": time.perf_counter() - collected,
+            "time/collecting": gathered - started,
+            "time/learning": time.perf_counter() - gathered,
             "time/decisions_per_second": decisions / (time.perf_counter() - started),
         }
 
+    def _is_sound(self, values: Any) -> bool:
+        """A user's module may keep a mask of infinities."""
+        return (
+            has_sound_weights(values) if isinstance(self.model, StoredModel) else not np.isnan(values).any()
+        )
+
+    def _gather(self, decisions: int, random: np.random.Generator) -> Any:
+        opponents = self._league.opponents(self.weights, self.player, random)
+        # A torch module has the threads to itself.
+        is_shared = isinstance(self.model, StoredModel) and all(each.thread_safe for each in opponents)
+        shares = [
+            part.stop - part.start for part in slices(decisions, self._config.threads if is_shared else 1)
+        ]
+        learner = self.player(self.weights)
+        rollouts = [
+            Rollout(self._config, self._league, learner, opponents, share, own_random)
+            for share, own_random in zip(shares, random.spawn(len(shares)), strict=True)
+        ]
+        parts = run_all(self._method.gather, rollouts)
+        return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _learn(self, batch: Any, random: np.random.Generator) -> dict[str, float]:
+        config, remaining = self._config, 1 - self.steps / self._config.steps
+        rate = config.final_learning_rate + remaining * (config.learning_rate - config.final_learning_rate)
+        entropy_bonus = config.final_entropy + remaining * (config.entropy - config.final_entropy)
+        self._optimizer.param_groups[0]["lr"] = rate
+        logged: list[dict[str, float]] = []
+        for _ in range(config.epochs):
+            # A fixed number of minibatches, none empty, so that distributed ranks stay in step.
+            order = random.permutation(len(batch.masks))
+            for rows in np.array_split(
+                np.resize(order, max(len(order), config.minibatches)), config.minibatches
+            ):
+                loss = self._method.loss(self.model, batch._make(part[rows] for part in batch), entropy_bonus)
+                self._optimizer.zero_grad()
+                loss.total.backward()
+                self._ranks.average_gradients(self._parameters.values())
+                norm = torch.nn.utils.clip_grad_norm_(self._parameters.values(), config.max_gradient_norm)
+                self._optimizer.step()
+                figures = loss.figures | {"loss": loss.total, "gradient_norm": norm}
+                logged.append({f"train/{name}": value.item() for name, value in figures.items()})
+        means = {name: sum(each[name] for each in logged) / len(logged) for name in logged[0]}
+        return means | {"train/learning_rate": rate, "train/entropy_bonus": entropy_bonus}
+
     def state(self) -> LearnerState:
-        tensors = {f"network/{name}": values for name, values in self.network.tensors.items()}
-        for name, parameter in self._policy.network.named_parameters():
-            for moment, values in self._policy.optimizer.state.get(parameter, {}).items():
-                tensors[f"optimizer/{name}/{moment}"] = values.cpu().numpy().copy()
+        tensors = _named("network", self.weights) | _named("method", self._method.tensors())
+        for name, parameter in self._parameters.items():
+            moments = self._optimizer.state.get(parameter, {})
+            tensors |= _named(
+                f"optimizer/{name}", {moment: np.array(as_array(each)) for moment, each in moments.items()}
+            )
         for index, snapshot in enumerate(self._league.snapshots):
-            tensors |= {f"snapshot/{index}/{name}": values for name, values in snapshot.tensors.items()}
+            tensors |= _named(f"snapshot/{index}", snapshot)
         return LearnerState(self.steps, self.updates, tensors)
 
-    def _restore(self, tensors: dict[str, Array]) -> None:
-        def under(prefix: str) -> dict[str, Array]:
-            return {
-                name.removeprefix(prefix): values
-                for name, values in tensors.items()
-                if name.startswith(prefix)
-            }
-
-        module, optimizer = self._policy.network, self._policy.optimizer
-        module.load(under("network/"))
-        moments = {
-            index: {moment: torch.tensor(values) for moment, values in stored.items()}
-            for index, (name, _) in enumerate(module.named_parameters())
-            if (stored := under(f"optimizer/{name}/"))
-        }
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        while snapshot := under(f"snapshot/{len(self._league.snapshots)}/"):
-            self._league.snapshots.append(replace(module.to_numpy(), tensors=snapshot))
+    def _restore(self, state: LearnerState) -> None:
+        if state.updates:
+            self._method.load(state.under("method"))
+        moments = {}
+        for index, (name, parameter) in enumerate(self._parameters.items()):
+            if stored := state.under(f"optimizer/{name}"):
+                shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
+                if {moment: values.shape for moment, values in stored.items()} != shapes:
+                    raise SevensError(f"the saved optimiser does not fit the network at {name}")
+                moments[index] = {moment: torch.tensor(values) for moment, values in stored.items()}
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        sizes = {name: values.shape for name, values in self.model.tensors().items()}
+        while snapshot := state.under(f"snapshot/{len(self._league.snapshots)}"):
+            if {name: values.shape for name, values in snapshot.items()} != sizes:
+                raise SevensError("a saved snapshot does not fit the network")
+            self._league.snapshots.append(snapshot)
 
 
-def starting_point(config: Config) -> tuple[Config, LearnerState]:
-    """A new run's state. A run that starts from an agent takes its widths too."""
-    if not config.start_from:
-        return config, LearnerState()
-    network: Network = stored_network(config.start_from)[0]
-    if network.shape.kind != "moves":
-        raise SevensError(f"cannot start from {config.start_from}: it was not made by sevens train")
-    tensors = {f"network/{name}": values for name, values in network.tensors.items()}
-    return config.model_copy(update={"widths": network.shape.widths}), LearnerState(tensors=tensors)
-
-
-def _new_ppo(config: Config, device: torch.device) -> MaskablePPO:
-    ppo = MaskablePPO(
-        MovesPolicy,
-        env=None,  # type: ignore[arg-type]
-        learning_rate=LinearSchedule(config.learning_rate, config.final_learning_rate, 1.0),
-        n_steps=1,
-        n_epochs=config.epochs,
-        gamma=1.0,
-        clip_range=config.clip_range,
-        normalize_advantage=False,
-        vf_coef=0.0,
-        rollout_buffer_class=ComparisonBuffer,
-        policy_kwargs={"widths": config.widths},
-        device=device,
-        _init_setup_model=False,
-    )
-    ppo.observation_space, ppo.action_space, ppo.n_envs = observation_box(COMPACT), action_space(), 1
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(config.seed)
-        ppo._setup_model()
-    ppo.set_logger(Logger(None, []))
-    return ppo
+@contextmanager
+def _seeded_torch(seed: int, device: torch.device) -> Iterator[None]:
+    """For new weights and dropout. The user's own generator is left as it was."""
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        yield

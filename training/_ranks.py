@@ -1,7 +1,7 @@
 """Training on several processes, as torchrun starts them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -27,17 +27,19 @@ class Ranks:
             dist.broadcast_object_list(box, src=0)
         return box[0]
 
-    def average_gradients(self, network: torch.nn.Module) -> None:
-        """Hooks, so that gradients are averaged before MaskablePPO clips them."""
-
-        def average(parameter: torch.Tensor) -> None:
-            assert parameter.grad is not None
-            dist.all_reduce(parameter.grad)
-            parameter.grad /= self.count
-
+    def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
         if self.count > 1:
-            for parameter in network.parameters():
-                parameter.register_post_accumulate_grad_hook(average)
+            for parameter in parameters:
+                if parameter.grad is None:  # unused in this rank's batch, but perhaps not in another's
+                    parameter.grad = torch.zeros_like(parameter)
+                dist.all_reduce(parameter.grad)
+                parameter.grad /= self.count
+
+    def share_buffers(self, module: torch.nn.Module) -> None:
+        """Such as batch norm's statistics, which follow each rank's own batches."""
+        if self.count > 1:
+            for buffer in module.buffers():
+                dist.broadcast(buffer, src=0)
 
 
 @contextmanager

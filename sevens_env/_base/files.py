@@ -14,6 +14,7 @@ from sevens_env._base.values import whole_number
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**20
+_PIPE_BYTES = 2**28
 DRAFTS = ".sevens-*.draft"
 _BARE_BOOLEAN = re.compile(r"(?<==)[ \t]*(true|false)(?=[ \t]*(?:[#,}]|$))", re.IGNORECASE | re.MULTILINE)
 
@@ -33,10 +34,12 @@ def is_meant_as_file(source: PathLike) -> bool:
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
-        if Path(path).stat().st_size <= limit:
+        if (size := Path(path).stat().st_size) <= limit:
             with open(path, "rb") as file:
-                content = file.read(limit + 1)  # a pipe has no size
-            if len(content) <= limit:
+                content = (
+                    file.read() if size else file.read(min(limit, _PIPE_BYTES) + 1)
+                )  # a pipe has no size
+            if len(content) <= (limit if size else min(limit, _PIPE_BYTES)):
                 return content
     except (OSError, ValueError) as error:
         raise SevensError(f"cannot be read: {getattr(error, 'strerror', error)}") from None

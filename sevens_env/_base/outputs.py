@@ -6,10 +6,17 @@ from pathlib import Path
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike, check_replaceable, write_file
 
-RUN_AGENT, RUN_BEST, RUN_STATE = "agent.safetensors", "best.safetensors", "state.safetensors"
-RUN_CONFIG, RUN_VERSIONS, RUN_CHECKPOINTS = "config.toml", "versions.json", "checkpoints"
+RUN_AGENT, RUN_BEST, AGENT_SUFFIXES = "agent", "best", (".safetensors", ".onnx")  # ours, and a user's network
+RUN_STATE, RUN_WEIGHTS, RUN_CHECKPOINTS = "state.safetensors", "weights.safetensors", "checkpoints"
+RUN_CONFIG, RUN_VERSIONS = "config.toml", "versions.json"
 RUN_EVALUATIONS, RUN_CURVE = "evaluations.json", "learning-curve.png"
-_RUN_FILES = (RUN_AGENT, RUN_BEST, RUN_STATE, RUN_CONFIG, RUN_VERSIONS, RUN_EVALUATIONS, RUN_CURVE)
+_RUN_FILES = (RUN_STATE, RUN_CONFIG, RUN_VERSIONS, RUN_EVALUATIONS, RUN_CURVE)
+
+
+def run_agent(folder: Path) -> Path:
+    """The path of a run's latest agent, whether or not it is there."""
+    paths = [folder / (RUN_AGENT + suffix) for suffix in AGENT_SUFFIXES]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def check_output(path: PathLike) -> None:
@@ -20,7 +27,9 @@ def check_output(path: PathLike) -> None:
     is_run = os.path.exists(folder / RUN_CONFIG) and any(
         os.path.exists(folder / name) for name in (RUN_STATE, RUN_VERSIONS)
     )
-    if is_run and (is_checkpoint or target.name.lower() in _RUN_FILES):
+    suffix = run_agent(folder).suffix
+    own = (*_RUN_FILES, RUN_AGENT + suffix, RUN_BEST + suffix, *[RUN_WEIGHTS] * (suffix == ".onnx"))
+    if is_run and (target.suffix == suffix if is_checkpoint else target.name.lower() in own):
         raise SevensError(f"cannot write {path}: it belongs to the run in {folder}; choose another name")
 
 

@@ -1,0 +1,126 @@
+"""The method `critic`: standard PPO, with advantages from a critic that sees all hands."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sevens_env._agents.playing import Choices, play_on
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core import observation as layout
+from sevens_env._core.cards import DECK_SIZE
+from sevens_env._core.rules import MAX_PLAYERS, SCORE
+from sevens_env._engine import batch
+from sevens_env._engine.records import take
+from sevens_env.training._config import Config
+from sevens_env.training._league import LEARNER
+from sevens_env.training._matches import Rollout
+from sevens_env.training._method import Method
+from sevens_env.training._model import Model
+from sevens_env.training._ppo import Loss, ppo_loss
+
+_WIDTH, _VALUE_WEIGHT = 64, 0.5
+_SCORE_SIZES = np.array([2, 15, 15])  # a typical `score` reward, under cards, pips and chips
+_HOLDERS = MAX_PLAYERS + 1
+
+
+class Turns(NamedTuple):
+    observations: Array
+    masks: Bytes
+    states: Bytes  # with seats counted from the mover
+    slots: Array  # [position, 1], as are the next two
+    log_probabilities: Array
+    advantages: Array
+    returns: Array
+
+
+class _Seen(NamedTuple):
+    """The learner's choices at one moment."""
+
+    choices: Choices
+    seats: Array
+    rounds: Array
+    paid: Array  # to the mover so far
+    states: Bytes
+
+
+class Critic(Method):
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.cards = nn.Linear(13 * _HOLDERS + 2, _WIDTH)  # one suit: suits share their weights
+        self.suits = nn.Linear(_WIDTH, _WIDTH)
+        self.table = nn.Linear(3 * MAX_PLAYERS + 8, _WIDTH)
+        self.value = nn.Sequential(nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 1))
+
+    def forward(self, states: Bytes) -> Tensor:
+        def part(start: int, size: int = 1, scale: float = 1) -> Array:
+            return states[:, start : start + size].astype(np.float32) * scale
+
+        holders = np.eye(_HOLDERS, dtype=np.float32)[states[:, layout.HOLDERS : layout.HOLDERS + DECK_SIZE]]
+        shapes = np.broadcast_to(part(layout.ACE_RULE, 2)[:, np.newaxis], (len(states), 4, 2))
+        by_suit = np.concatenate([holders.reshape(len(states), 4, -1), shapes], axis=2)
+        totals = part(layout.TOTALS, 2 * MAX_PLAYERS).reshape(-1, MAX_PLAYERS, 2) @ np.array(
+            [1, 256], np.float32
+        )
+        table = [part(layout.HAND_SIZES, MAX_PLAYERS, 0.25), part(layout.PASSES, MAX_PLAYERS, 0.25)]
+        table += [np.tanh((totals - totals[:, :1]) / 16), 1 / (part(layout.ROUNDS) - part(layout.ROUND))]
+        table += [np.eye(3, dtype=np.float32)[states[:, at]] for at in (layout.SCORING, layout.REWARD)]
+        table += [part(layout.PLAYERS, 1, 0.25)]
+        suits = self.suits(self.cards(self.tensor(by_suit)).relu().sum(dim=1))
+        return self.value(suits + self.table(self.tensor(np.hstack(table))))[:, 0]
+
+    def gather(self, rollout: Rollout) -> Turns:
+        parts: list[tuple[Array, ...]] = []
+        while (missing := rollout.decisions - sum(len(part[0]) for part in parts)) > 0:
+            parts += self._play(rollout, *rollout.fresh_matches(missing))
+        chosen = rollout.chosen(rollout.decisions - missing)
+        observations, masks, states, actions, advantages, returns = (
+            np.concatenate(each)[chosen] for each in zip(*parts, strict=True)
+        )
+        cards, log_probabilities = rollout.policy(observations, masks)
+        slots = (cards == actions[:, np.newaxis]).argmax(axis=1)[:, np.newaxis]
+        scaled = (advantages - advantages.mean())[:, np.newaxis] / (advantages.std() + 1e-8)
+        floats = (np.take_along_axis(log_probabilities, slots, axis=1), scaled, returns)
+        return Turns(observations, masks, states, slots, *(each.astype(np.float32) for each in floats))
+
+    def _play(self, rollout: Rollout, tables: Array, lineups: Array) -> Sequence[tuple[Array, ...]]:
+        rewards, moments = np.zeros((len(tables), MAX_PLAYERS)), []
+
+        def keep(choices: Choices) -> None:
+            if choices.agent == LEARNER:
+                now = take(tables, choices.rows)
+                seats = now["seat"].astype(np.int64)
+                moments.append(
+                    _Seen(
+                        choices, seats, now["round"], rewards[choices.rows, seats], batch.states(now, seats)
+                    )
+                )
+
+        play_on(tables, np.arange(len(tables)), rewards, rollout.players, lineups, watch=keep)
+        by_score = tables["reward"] == SCORE
+        sizes = np.where(by_score, _SCORE_SIZES[tables["scoring"]], 1)
+
+        # Backwards, with each seat's choice chained to that seat's next one.
+        ahead, next_rounds, parts = np.zeros_like(rewards), np.full(rewards.shape, -1), []
+        for choices, seats, rounds, paid, states in reversed(moments):
+            with torch.no_grad():
+                values = self(states).cpu().numpy()
+            at, rows = (choices.rows, seats), choices.rows
+            # A move changes no later round's `score` reward.
+            is_chained = ~by_score[rows] | (next_rounds[at] == rounds)
+            returns = (rewards[at] - paid) / sizes[rows] + ahead[at] * is_chained
+            ahead[at] = self.config.gae_lambda * returns + (1 - self.config.gae_lambda) * values
+            rewards[at], next_rounds[at] = paid, rounds
+            parts.append(
+                (choices.observations, choices.masks, states, choices.actions, returns - values, returns)
+            )
+        return parts
+
+    def loss(self, model: Model, batch: Turns, entropy_bonus: float) -> Loss:
+        slots, old, advantages, returns = map(model.tensor, batch[3:])
+        logits, weights = model(batch.observations, batch.masks).logits, torch.ones_like(returns)
+        policy = ppo_loss(logits, slots, old, advantages, weights, self.config.clip_range, entropy_bonus)
+        value_loss = (self(batch.states) - returns).square().mean()
+        return Loss(policy.total + _VALUE_WEIGHT * value_loss, policy.figures | {"value_loss": value_loss})

@@ -1,0 +1,98 @@
+"""The matches that a run learns from. They are dealt afresh for each update, so a run's state holds none."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from sevens_env._agents.player import Player
+from sevens_env._agents.playing import Choices, play_on
+from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core.cards import PASS
+from sevens_env._core.chance import Purpose, stream
+from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, rule_code
+from sevens_env._engine import kernels
+from sevens_env._engine.records import TABLE, join, take
+from sevens_env.training._config import Config, TableMix
+from sevens_env.training._league import LEARNER, League
+
+_CHOICES_IN_A_ROUND = 30
+
+
+class Rollout(NamedTuple):
+    """One thread's share of an update's play."""
+
+    config: Config
+    league: League
+    learner: PolicyPlayer
+    opponents: Sequence[Player]
+    decisions: int
+    random: np.random.Generator
+
+    @property
+    def players(self) -> list[Player]:
+        """As lineups index them."""
+        return [self.learner, *self.opponents]
+
+    @property
+    def playout_players(self) -> list[Player]:
+        """The learner takes its likeliest moves, so that playouts are quieter."""
+        return [self.learner.likeliest(), *self.opponents]
+
+    def fresh_matches(self, decisions: int) -> tuple[Array, Array]:
+        """Tables and lineups that give the learner about so many choices."""
+        tables = deal(self.config.tables, decisions // 4 + 8, self.random)
+        lineups = self.league.lineups(tables["players"].astype(np.int64), self.random)
+        seats = (lineups == LEARNER).sum(axis=1).clip(max=tables["players"])
+        expected = (_CHOICES_IN_A_ROUND * seats * tables["rounds"] / tables["players"]).cumsum()
+        count = min(len(tables), int(np.searchsorted(expected, 1.1 * decisions)) + 1)
+        kernels.start_matches(tables, np.arange(count))
+        return tables[:count], lineups[:count]
+
+    def chosen(self, available: int) -> Array:
+        return np.sort(self.random.permutation(available)[: self.decisions])
+
+    def positions(self) -> tuple[Array, Array]:
+        """The tables, and their lineups, at the learner's choices in whole matches."""
+        seen: list[tuple[Array, Array]] = []
+        while (missing := self.decisions - sum(len(lineups) for _, lineups in seen)) > 0:
+            tables, lineups = self.fresh_matches(missing)
+
+            def keep(choices: Choices, tables: Array = tables, lineups: Array = lineups) -> None:
+                if choices.agent == LEARNER:
+                    seen.append((take(tables, choices.rows), lineups[choices.rows]))
+
+            rewards = np.zeros((len(tables), MAX_PLAYERS))
+            play_on(tables, np.arange(len(tables)), rewards, self.players, lineups, watch=keep)
+        chosen, (found, seated) = self.chosen(self.decisions - missing), zip(*seen, strict=True)
+        return take(join(list(found)), chosen), np.concatenate(seated)[chosen]
+
+    def policy(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
+        """[position, slot]: the legal cards, and the learner's log-probabilities."""
+        cards, logits = self.learner.scores(observations, masks)
+        return cards, log_softmax(np.where(cards == PASS, -np.inf, logits), axis=1)
+
+
+def unit_scales(squares: Array, tables: Array) -> Array:
+    """What brings gains to unit size within each kind of reward, so that chips and pips do not drown out
+    wins.
+    """
+    kinds = 3 * tables["scoring"] + tables["reward"]
+    means = np.bincount(kinds, squares)[kinds] / np.bincount(kinds)[kinds]
+    return 1 / np.sqrt(np.where(means > 0, means, 1))
+
+
+def deal(mixes: list[TableMix], count: int, random: np.random.Generator) -> Array:
+    """Seeded tables in random order, each with rules drawn from the mix."""
+    odds = np.array([mix.weight / np.mean(mix.rounds) for mix in mixes])
+    drawn = random.choice(len(mixes), count, p=odds / odds.sum())
+    tables = np.zeros(count, TABLE)
+    for index, mix in enumerate(mixes):
+        rows = np.flatnonzero(drawn == index)
+        for name in RULE_FIELDS:
+            codes = [rule_code(name, value) for value in getattr(mix, name)]
+            tables[name][rows] = random.choice(codes, len(rows)) if len(codes) > 1 else codes[0]
+    kernels.seed_tables(tables, stream(int(random.integers(2**63)), Purpose.TRAINING), np.arange(count))
+    return tables

@@ -1,0 +1,80 @@
+"""From a config to its network, and to the weights that it starts from."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sevens_env._base.errors import SevensError, blaming
+from sevens_env._base.files import read_bytes
+from sevens_env._base.outputs import RUN_WEIGHTS
+from sevens_env._base.tensors import read_tensors
+from sevens_env._base.values import real_number
+from sevens_env._core.encodings import ENCODINGS
+from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network
+from sevens_env._formats.exporting import stored_network
+from sevens_env._formats.specs import imported
+from sevens_env._networks.moves import MovesNetwork, moves_shape
+from sevens_env._networks.reading import BASE
+from sevens_env.training._config import MOVES, RANKING, READING, Config
+from sevens_env.training._model import Model, Tensors
+from sevens_env.training._moves import MovesModel
+from sevens_env.training._own import OwnModel
+from sevens_env.training._reading import ReadingModel
+
+Maker = Callable[..., Any] | None  # a network given as an object, which its name may not be able to import
+
+
+def starting_point(config: Config) -> tuple[Config, Tensors]:
+    """The weights of `start_from`, if any. A run that goes on with one of our networks takes its widths
+    too.
+    """
+    if not config.start_from:
+        return config, {}
+    if config.network not in (MOVES, READING):
+        path = Path(config.start_from, RUN_WEIGHTS) if os.path.isdir(config.start_from) else config.start_from
+        with blaming(f"cannot start from {path}"):
+            return config, read_tensors(read_bytes(path, MAX_AGENT_BYTES)).tensors
+    network, header = stored_network(config.start_from)
+    if (config.network, network.shape.kind) == (READING, MOVES):
+        return config, {BASE + name: values for name, values in network.tensors.items()}
+    if network.shape.kind != config.network:
+        raise SevensError(
+            f"cannot start from {config.start_from}: it holds a network of the kind {network.shape.kind}, "
+            f"and this run trains {config.network}"
+        )
+    earlier = header.origin.get("config", {})
+    if config.method == RANKING and isinstance(earlier, dict) and earlier.get("method") == RANKING:
+        network = network.sharpened(real_number("its temperature", earlier.get("temperature"), 1e-4))
+    return config.model_copy(update={"widths": network.shape.widths}), network.tensors
+
+
+def make_model(config: Config, tensors: Tensors, maker: Maker, device: torch.device) -> Model:
+    """With new weights from torch's generator, where `tensors` has none."""
+    model: Model
+    if config.network == MOVES:
+        model = MovesModel(config.widths)
+    elif config.network == READING:
+        model = ReadingModel(config.widths, _base_in(tensors))
+        tensors = tensors if "trust" in tensors else {}
+    else:
+        make = maker or imported(config.network, "the network")
+        model = OwnModel(make, config.network_options, config.network, ENCODINGS[config.observation])
+    model.to(device)
+    if tensors:
+        model.load(tensors)
+    if isinstance(model, OwnModel):
+        model.check()
+    return model
+
+
+def _base_in(tensors: Tensors) -> MovesNetwork:
+    base = {name.removeprefix(BASE): values for name, values in tensors.items() if name.startswith(BASE)}
+    weights = [base.get(f"layers.{index}.weight") for index in range(len(base) // 2)]
+    network = checked_network(
+        moves_shape(tuple(each.shape[-1] for each in weights if each is not None)), base
+    )
+    assert isinstance(network, MovesNetwork)
+    return network

@@ -1,0 +1,62 @@
+"""The method `ranking`: every legal move is played out, and the network learns which of each pair did better.
+
+A policy gradient learns nothing of a move that the policy never plays, and reading the table often finds
+just such moves. The logistic loss, weighted by the gain, puts first the move with the best expected reward.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from torch.nn import functional
+
+from sevens_env._agents.playing import play_out
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core.cards import PASS
+from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._engine import batch
+from sevens_env._engine.records import take
+from sevens_env._networks.slots import legal_cards_by_slot
+from sevens_env.training._matches import Rollout, unit_scales
+from sevens_env.training._method import Method
+from sevens_env.training._model import Model
+from sevens_env.training._ppo import Loss
+
+_WINNER_WEIGHT = 0.5  # of the side loss, which teaches a network whom it must stop
+
+
+class Rankings(NamedTuple):
+    observations: Array
+    masks: Bytes
+    returns: Array  # [position, slot], scaled; NaN in an empty slot
+    winners: Array  # [position, seat]: the share of the playouts that each seat won, counted from the mover
+
+
+class Ranking(Method):
+    def gather(self, rollout: Rollout) -> Rankings:
+        (tables, lineups), every = rollout.positions(), np.arange(rollout.decisions)
+        by_deal = np.argsort(tables["deal_chance"], kind="stable")
+        tables, lineups = take(tables, by_deal), lineups[by_deal]
+        observations, masks = batch.observe(tables, every, rollout.learner.encoding)
+        cards = legal_cards_by_slot(masks)
+        rows, slots = map(np.ascontiguousarray, np.nonzero(cards != PASS))
+        rewards = play_out(tables, rows, cards[rows, slots], rollout.playout_players, lineups, merging=True)
+
+        movers, players = tables["seat"][rows], tables["players"][rows]
+        returns, winners = np.full(cards.shape, np.nan), np.zeros((len(every), MAX_PLAYERS))
+        returns[rows, slots] = rewards[np.arange(len(rows)), movers]
+        np.add.at(winners, (rows, (rewards.argmax(axis=1) - movers) % players), 1)
+        spreads = np.nanmax(returns, axis=1) - np.nanmin(returns, axis=1)
+        kept = np.flatnonzero((spreads > 0) | (every == 0))  # never none
+        scaled = returns[kept] * unit_scales(spreads[kept] ** 2, take(tables, kept))[:, np.newaxis]
+        shares = winners[kept] / winners[kept].sum(axis=1, keepdims=True)
+        return Rankings(observations[kept], masks[kept], scaled.astype(np.float32), shares.astype(np.float32))
+
+    def loss(self, model: Model, batch: Rankings, entropy_bonus: float) -> Loss:
+        (logits, winners), returns = model(batch.observations, batch.masks), model.tensor(batch.returns)
+        gains = (returns[:, :, None] - returns[:, None, :]).nan_to_num().relu()  # [position, better, worse]
+        regrets = functional.softplus(logits[:, None, :] - logits[:, :, None])
+        figures = {"ranking_loss": (gains * regrets).sum() / gains.sum().clamp(min=1e-6)}
+        if winners is None:
+            return Loss(figures["ranking_loss"], figures)
+        figures["winner_loss"] = functional.cross_entropy(winners, model.tensor(batch.winners))
+        return Loss(figures["ranking_loss"] + _WINNER_WEIGHT * figures["winner_loss"], figures)
