@@ -12,7 +12,6 @@ from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.intrinsics import (
     LANES,
     WINDOW,
-    add_lanes,
     fill_lanes,
     load_lanes,
     multiply_add,
@@ -21,6 +20,7 @@ from sevens_env._engine.intrinsics import (
     sum_lanes,
     window_dot,
 )
+from sevens_env._networks.lanes import add_rows, aligned, dense_lanes, packed, padded, padded_size
 from sevens_env._networks.network import Network
 from sevens_env._networks.probes import (
     MODE_BIAS,
@@ -78,38 +78,30 @@ def features(observations: Bytes, masks: Bytes) -> Features:
     return found
 
 
-def _padded(values: Array, axes: int = 1) -> Array:
-    """With its last axes grown to whole `LANES`."""
-    return np.pad(
-        values, [(0, -size % LANES * (axis >= values.ndim - axes)) for axis, size in enumerate(values.shape)]
-    )
-
-
-def _aligned(values: Array) -> Array:
-    """A flat copy that starts on a cache line: loads that straddle two are twice as slow."""
-    spare = np.empty(values.size + 16, np.float32)
-    copy = spare[-spare.ctypes.data % 64 // 4 :][: values.size]
-    copy[:] = values.ravel()
-    return copy
-
-
 class CompiledMoves:
     def __init__(self, network: Network) -> None:
-        self._embedding = _aligned(_padded(network.tensors["embedding.weight"]))
+        self._embedding = aligned(padded(network.tensors["embedding.weight"]))
         *hidden, (last_weight, self._last_bias) = network.layers
-        self._sizes = np.array([width + -width % LANES for width in network.shape.widths])
-        # Each hidden layer as its bias, then a row for each input.
-        rows = [np.vstack([_padded(bias), _padded(weight.T, 2)]).ravel() for weight, bias in hidden]
-        self._weights = _aligned(np.concatenate([*rows, _padded(last_weight[0])]))
+        self._sizes = np.array([padded_size(width) for width in network.shape.widths])
+        self._weights = aligned(
+            np.concatenate([*(packed(*layer) for layer in hidden), padded(last_weight[0])])
+        )
 
     def scores(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array]:
-        """Each row's legal cards, as in `Features`, and their logits."""
+        return self._run(observations, masks, 0)[:2]
+
+    def judge(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array, Array]:
+        """The scores, and the last hidden layer for each legal card, [row, slot, padded width]."""
+        return self._run(observations, masks, len(masks))
+
+    def _run(self, observations: Bytes, masks: Bytes, kept: int) -> tuple[Array, Array, Array]:
         cards, logits = blank_slots(len(masks))
+        hidden = np.empty((kept, MAX_CHOICES, self._sizes[-1]), np.float32)
         rows = np.empty(probes().position_probes * ROWS_PER_PROBE, np.uint16)
         scratch = (rows, *np.empty((3, self._sizes.max()), np.float32))
         network = (self._embedding, self._weights, self._last_bias[0], self._sizes)
-        _score(_windowed_probes(), network, scratch, observations, masks, cards, logits)
-        return cards, logits
+        _score(_windowed_probes(), network, scratch, observations, masks, cards, logits, hidden)
+        return cards, logits, hidden
 
 
 @inlined
@@ -147,31 +139,16 @@ def _find_features(
             _look_up(table, observations[row], cards[row, slot], of_moves[row, slot])
 
 
-@inlined
-def _add_rows(total: Any, embedding: Any, width: int, rows: Any, count: int, lane: int) -> Any:
-    for index in range(count):
-        total = add_lanes(total, load_lanes(embedding, rows[index] * width + lane))
-    return total
-
-
-@inlined
-def _dense_relu(inputs: Any, input_size: int, outputs: Any, size: int, weights: Any, start: int) -> None:
-    for lane in range(0, size, LANES):
-        # Two running sums, so that neither waits for the other's last addition.
-        even, odd = load_lanes(weights, start + lane), fill_lanes(np.float32(0))
-        at = start + lane + size
-        for pair in range(input_size // 2):
-            even = multiply_add(fill_lanes(inputs[np.uint64(2 * pair)]), load_lanes(weights, at), even)
-            odd = multiply_add(
-                fill_lanes(inputs[np.uint64(2 * pair + 1)]), load_lanes(weights, at + size), odd
-            )
-            at += 2 * size
-        store_lanes(outputs, lane, relu_lanes(add_lanes(even, odd)))
-
-
 @kernel
 def _score(
-    table: Any, network: Any, scratch: Any, observations: Array, masks: Array, cards: Array, logits: Array
+    table: Any,
+    network: Any,
+    scratch: Any,
+    observations: Array,
+    masks: Array,
+    cards: Array,
+    logits: Array,
+    hidden: Array,
 ) -> None:
     embedding, weights, last_bias, sizes = network
     rows, position, values, spare = scratch
@@ -179,18 +156,22 @@ def _score(
     for row in range(len(masks)):
         count = _look_up(table, observations[row], _POSITION, rows)
         for lane in range(0, width, LANES):
-            store_lanes(position, lane, _add_rows(zeros, embedding, width, rows, count, lane))
+            store_lanes(position, lane, add_rows(zeros, embedding, width, rows, count, lane))
         for slot in range(list_cards(masks[row], cards[row])):
             count = _look_up(table, observations[row], cards[row, slot], rows)
             for lane in range(0, width, LANES):
-                summed = _add_rows(load_lanes(position, lane), embedding, width, rows, count, lane)
+                summed = add_rows(load_lanes(position, lane), embedding, width, rows, count, lane)
                 store_lanes(values, lane, relu_lanes(summed))
             start = 0
             for layer in range(1, len(sizes)):
-                _dense_relu(values, sizes[layer - 1], spare, sizes[layer], weights, start)
+                for lane in range(0, sizes[layer], LANES):
+                    summed = dense_lanes(values, 0, sizes[layer - 1], weights, start + lane, sizes[layer])
+                    store_lanes(spare, lane, relu_lanes(summed))
                 start += (sizes[layer - 1] + 1) * sizes[layer]
                 values, spare = spare, values
             logit = zeros
             for lane in range(0, sizes[-1], LANES):
                 logit = multiply_add(load_lanes(values, lane), load_lanes(weights, start + lane), logit)
+                if len(hidden):
+                    store_lanes(hidden[row, slot], lane, load_lanes(values, lane))
             logits[row, slot] = sum_lanes(logit) + last_bias

@@ -5,8 +5,9 @@ from sevens_env._base.values import one_of
 from sevens_env._networks.mlp import MlpNetwork
 from sevens_env._networks.moves import MovesNetwork
 from sevens_env._networks.network import Network, Shape
+from sevens_env._networks.reading import ReadingNetwork
 
-KINDS: dict[str, type[Network]] = {"moves": MovesNetwork, "mlp": MlpNetwork}
+KINDS: dict[str, type[Network]] = {"moves": MovesNetwork, "reading": ReadingNetwork, "mlp": MlpNetwork}
 
 
 def kind_of(shape: Shape) -> type[Network]:

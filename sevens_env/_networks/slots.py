@@ -15,10 +15,15 @@ def blank_slots(count: int) -> tuple[Array, Array]:
     return np.empty((count, MAX_CHOICES), np.int64), np.zeros((count, MAX_CHOICES))
 
 
-def by_slot(logits: Array, masks: Bytes) -> tuple[Array, Array]:
-    """From logits [row, 53]."""
+def legal_cards_by_slot(masks: Bytes) -> Array:
     cards = np.empty((len(masks), MAX_CHOICES), np.int64)
     _list_all(masks, cards)
+    return cards
+
+
+def by_slot(logits: Array, masks: Bytes) -> tuple[Array, Array]:
+    """From logits [row, 53]."""
+    cards = legal_cards_by_slot(masks)
     return cards, np.take_along_axis(logits, cards, axis=1).astype(np.float64)
 
 
@@ -27,6 +32,13 @@ def pick(cards: Array, logits: Array, chances: Array, deterministic: bool) -> Ar
     actions = np.empty(len(cards), np.int64)
     _pick(cards, logits, chances, deterministic, actions)
     return actions
+
+
+def chances_of(cards: Array, logits: Array, actions: Array) -> Array:
+    """The probability of one action in each row, or NaN where the logits give none."""
+    chances = np.empty(len(cards))
+    _weigh(cards, logits, actions, chances)
+    return chances
 
 
 @inlined
@@ -64,3 +76,15 @@ def _pick(cards: Array, logits: Array, chances: Array, deterministic: bool, acti
                 rest -= np.exp(logits[row, chosen] - logits[row, best])
         is_sound = np.isfinite(logits[row, best]) and not has_nan
         actions[row] = cards[row, max(chosen, 0)] if is_sound else -1
+
+
+@kernel
+def _weigh(cards: Array, logits: Array, actions: Array, chances: Array) -> None:
+    for row in range(len(cards)):
+        count, highest, total, own = 1, logits[row, 0], 0.0, 0.0
+        while count < MAX_CHOICES and cards[row, count] != PASS:
+            count, highest = count + 1, max(highest, logits[row, count])
+        for slot in range(count):
+            weight = np.exp(np.float32(logits[row, slot] - highest))
+            total, own = total + weight, own + weight * (cards[row, slot] == actions[row])
+        chances[row] = own / total

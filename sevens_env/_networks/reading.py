@@ -1,0 +1,171 @@
+"""The `reading` network: a fixed `moves` network, corrected by what the order of play shows."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
+from sevens_env._core import observation as layout
+from sevens_env._core.cards import DECK_SIZE
+from sevens_env._networks import clues
+from sevens_env._networks.moves import MovesNetwork, moves_shape
+from sevens_env._networks.network import Network, Scorer, Shape, Shapes
+
+if TYPE_CHECKING:
+    from sevens_env._networks.graph import Graph
+
+BASE = "base."
+BASE_SCALE = 0.2  # brings the base's last hidden layer near unit size
+LOWEST_ODDS, ODDS_SCALE = -16.0, 0.125  # for the base's log-probability of a move
+
+
+def reading_shape(widths: tuple[int, ...], base_widths: tuple[int, ...]) -> Shape:
+    return Shape(
+        kind="reading", widths=widths, activation="relu", observation="history", base_widths=base_widths
+    )
+
+
+def dense_sizes(shape: Shape) -> dict[str, tuple[int, int]]:
+    """Each dense layer, named for what it makes and what from, with its outputs and inputs."""
+    cell, wide = shape.widths
+    return {
+        "seat_cells": (wide, cell),
+        "cell_cell": (cell, cell),
+        "cell_arm": (cell, cell),
+        "cell_seat": (cell, wide),
+        "seat_again": (wide, cell),
+        "table_seats": (wide, wide),
+        "rival_seat": (wide, wide),
+        "rival_table": (wide, wide),
+        "threat": (1, wide),
+        "move_base": (wide, shape.base_widths[-1]),
+        "move_odds": (wide, 2),
+        "move_table": (wide, wide),
+        "move_arm": (wide, cell),
+        "pair_cell": (wide, cell),
+        "pair_rival": (wide, wide),
+        "verdict_pairs": (wide, wide),
+        "verdict_move": (wide, wide),
+        "logit": (1, wide),
+    }
+
+
+class ReadingNetwork(Network):
+    is_compiled = True
+
+    @classmethod
+    def tensor_shapes(cls, shape: Shape) -> Shapes:
+        usual = reading_shape(shape.widths, shape.base_widths)
+        if (
+            len(shape.widths) != 2
+            or not shape.base_widths
+            or shape.model_copy(update={"kind": "reading"}) != usual
+        ):
+            raise SevensError(
+                "a reading network needs two widths, base_widths, the activation relu and the history "
+                "observation"
+            )
+        shapes = {
+            BASE + name: size
+            for name, size in MovesNetwork.tensor_shapes(moves_shape(shape.base_widths)).items()
+        }
+        shapes["cells.weight"], shapes["others.weight"] = zip(
+            (clues.CELLS.rows, clues.OTHERS.rows), shape.widths, strict=True
+        )
+        for name, size in dense_sizes(shape).items():
+            shapes |= {f"dense.{name}.weight": size, f"dense.{name}.bias": size[:1]}
+        return shapes | {"trust": (1,)}
+
+    @cached_property
+    def base(self) -> MovesNetwork:
+        tensors = {
+            name.removeprefix(BASE): values for name, values in self.tensors.items() if name.startswith(BASE)
+        }
+        return MovesNetwork(moves_shape(self.shape.base_widths), tensors)
+
+    @property
+    def _output_tensors(self) -> list[str]:
+        return ["dense.logit.weight", "dense.logit.bias", "trust"]
+
+    @property
+    def stand_in(self) -> Network:
+        return self.base
+
+    def layer(self, name: str) -> tuple[Array, Array]:
+        return self.tensors[f"dense.{name}.weight"], self.tensors[f"dense.{name}.bias"]
+
+    def check_weights(self) -> None:
+        self.base.check_weights()
+
+    def scorer(self) -> Scorer:
+        from sevens_env._networks.compiled_reading import CompiledReading
+
+        return CompiledReading(self)
+
+    def graph(self, node: "Graph") -> str:
+        from sevens_env._networks.reading_graph import reading_graph
+
+        return reading_graph(node, self)
+
+    def logits(self, observations: Array, masks: Bytes) -> Array:
+        logits = np.zeros(masks.shape)
+        for row, mask in enumerate(masks):
+            if len(cards := np.flatnonzero(mask[:DECK_SIZE])):
+                logits[row, cards] = self._judge(observations[row], cards)
+        return logits
+
+    def _judge(self, observation: Bytes, cards: Array) -> Array:
+        seen, notes, rows = observation.tolist(), [0] * clues.NOTES, [0] * clues.MOST_ROWS
+        clues.note_round(notes, seen)
+        seats, arms = (
+            range(1, seen[layout.PLAYERS]),
+            [arm for arm in range(layout.ROW_ENDS) if clues.is_live(notes, arm)],
+        )
+
+        def summed(end: int, embedding: str = "others") -> Array:
+            return self.tensors[f"{embedding}.weight"][rows[:end]].sum(axis=0)
+
+        def dense(name: str, values: Array) -> Array:
+            weight, bias = self.layer(name)
+            return values @ weight.T + bias
+
+        cells = np.zeros((len(seats), len(arms), self.shape.widths[0]), np.float32)  # [seat, arm, width]
+        for seat, arm in np.ndindex(cells.shape[:2]):
+            cells[seat, arm] = _relu(
+                summed(clues.cell_rows(notes, seen, seats[seat], arms[arm], rows, 0), "cells")
+            )
+        of_seats = np.stack([summed(clues.seat_rows(notes, seen, seat, rows, 0)) for seat in seats])
+        of_seats = _relu(of_seats + dense("seat_cells", cells.sum(axis=1)))
+        around = dense("cell_arm", cells.sum(axis=0)) + dense("cell_seat", of_seats)[:, np.newaxis]
+        cells = _relu(cells + dense("cell_cell", cells) + around)
+        of_seats = _relu(of_seats + dense("seat_again", cells.sum(axis=1)))
+        table = _relu(
+            summed(clues.table_rows(notes, seen, rows, 0)) + dense("table_seats", of_seats.sum(axis=0))
+        )
+        rivals = _relu(dense("rival_seat", of_seats) + dense("rival_table", table))
+        threats = np.exp(_log_softmax(dense("threat", rivals)))
+
+        hidden, base_logits = self.base.judge(observation, cards)
+        log_odds = _log_softmax(base_logits)
+        odds = np.stack([np.maximum(log_odds, LOWEST_ODDS) * ODDS_SCALE, np.exp(log_odds)], axis=1)
+        opened = cards[:, np.newaxis] == np.array([clues.next_card(notes, arm) for arm in arms], int)
+        at_moves = opened.astype(np.float32) @ cells  # [seat, move, width]
+        moves = np.stack([summed(clues.move_rows(notes, card, rows, 0)) for card in cards.tolist()])
+        moves = moves + dense("move_base", hidden * BASE_SCALE) + dense("move_odds", odds)
+        moves = moves + dense("move_table", table) + dense("move_arm", at_moves.sum(axis=0))
+        pairs = _relu(moves + dense("pair_cell", at_moves) + dense("pair_rival", rivals)[:, np.newaxis])
+        verdicts = dense("verdict_pairs", (threats[:, np.newaxis] * pairs).sum(axis=0)) + dense(
+            "verdict_move", _relu(moves)
+        )
+        return dense("logit", _relu(verdicts))[:, 0] + self.tensors["trust"] * odds[:, 0]
+
+
+def _relu(values: Array) -> Array:
+    return np.maximum(values, 0)
+
+
+def _log_softmax(values: Array) -> Array:
+    shifted = values - values.max()
+    return shifted - np.log(np.exp(shifted).sum())
