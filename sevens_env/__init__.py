@@ -19,21 +19,28 @@ __version__ = _VERSION
 # These load on first use, since they bring in numba, pydantic or scipy.
 _LAZY = {
     "Agent": "_agents.agent",
+    "Decisions": "_adapters.collecting",
     "Result": "_evaluation.results",
     "Tables": "_adapters.tables",
     "Tournament": "_evaluation.results",
+    "beliefs": "_adapters.beliefs",
     "benchmark": "_evaluation.benchmark",
+    "collect": "_adapters.collecting",
     "evaluate": "_evaluation.evaluating",
     "export_agent": "_formats.exporting",
     "features": "_agents.features",
     "load_agent": "_formats.loading",
+    "policy_agent": "_agents.batched",
     "tournament": "_evaluation.tournament",
     "write_report": "_evaluation.reports",
 }
 
 if _typing.TYPE_CHECKING:
+    from sevens_env._adapters.beliefs import beliefs
+    from sevens_env._adapters.collecting import Decisions, collect
     from sevens_env._adapters.tables import Tables
     from sevens_env._agents.agent import Agent
+    from sevens_env._agents.batched import policy_agent
     from sevens_env._agents.features import features
     from sevens_env._evaluation.benchmark import benchmark
     from sevens_env._evaluation.evaluating import evaluate
@@ -56,6 +63,7 @@ __all__ = [
     "PASS",
     "Agent",
     "AgentError",
+    "Decisions",
     "Game",
     "IllegalMoveError",
     "Observation",
@@ -64,9 +72,11 @@ __all__ = [
     "SevensError",
     "Tables",
     "Tournament",
+    "beliefs",
     "benchmark",
     "card_id",
     "card_name",
+    "collect",
     "decode_moves",
     "decode_observation",
     "env",
@@ -76,6 +86,7 @@ __all__ = [
     "load_agent",
     "observation_parts",
     "parallel_env",
+    "policy_agent",
     "raw_env",
     "sb3_vec_env",
     "tournament",

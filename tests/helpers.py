@@ -55,14 +55,14 @@ def mid_game(seed):
     return mid_game(seed + 10_000) if game.over else game
 
 
-def positions(variants=24, each=8):
+def positions(variants=24, each=8, observation="compact"):
     """Observations and masks from all stages of many variants."""
     observations, masks = [], []
     for seed in range(variants):
         tables, agent = Tables(each, random_rules(random.Random(seed)), seed), load_agent("random", seed)
         for _ in range(3 * seed):
             tables.step(agent.act(tables.observations, tables.masks))
-        observations.append(tables.observations)
+        observations.append(tables.observe(tables.seats, observation)[0])
         masks.append(tables.masks)
     return np.concatenate(observations), np.concatenate(masks)
 

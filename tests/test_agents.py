@@ -141,3 +141,29 @@ def test_the_champion_holds_its_own_at_large_tables(players):
     """Its edge there takes too many games for a test; docs/results.md measures it."""
     result = evaluate("champion", "heuristic", players=players, games=40_000)[0]
     assert result.win_rate_interval[0] > result.win_rate_par - 0.003
+
+
+@pytest.mark.parametrize("spec", ["random", "heuristic", "champion", "search@16", lowest])
+@pytest.mark.parametrize("rows", [2, 100])
+def test_another_rows_mask_is_refused(spec, rows, batch):
+    observations, masks = (part[-rows:] for part in batch)
+    with pytest.raises(SevensError, match="not its observation's"):
+        load_agent(spec).act(observations, masks[::-1])
+
+
+def test_a_narrowed_mask_and_a_waiting_seats_pass_are_still_taken(batch):
+    observations, masks = batch
+    only_the_first = np.eye(53)[masks.argmax(axis=1)]
+    assert np.array_equal(load_agent("champion").act(observations, only_the_first), masks.argmax(axis=1))
+    for rows in (1, 9):
+        waiting = [Game(seed=0).observe((Game(seed=0).seat + 1) % 4)["observation"]] * rows
+        assert load_agent("champion").act(waiting, np.eye(53)[[52] * rows]).tolist() == [52] * rows
+
+
+def test_tensors_of_any_type_are_taken(batch):
+    import torch
+
+    given = [torch.tensor(part[:24], dtype=torch.bfloat16, requires_grad=True) for part in batch]
+    agent = load_agent("heuristic")
+    assert np.array_equal(agent.act(*given), agent.act(*batch)[:24])
+    assert agent({"observation": given[0][0], "action_mask": given[1][0]}) == agent.act(*batch)[0]

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 from helpers import ids, random_rules
-from naive import NaiveMatch
+from naive import CARDS, NaiveMatch
 
 import sevens_env
 from sevens_env import Game, Rules, Tables, decode_observation
@@ -33,11 +33,24 @@ def check_knowledge(observation, naive, observer):
     )
 
 
+def check_kinds(game, tables, observer, naive):
+    seen = {kind: game.observe(observer, kind)["observation"] for kind in ("compact", "history", "features")}
+    for kind, observation in seen.items():
+        assert observation.tobytes() == tables.observe(observer, kind)[0].tobytes()
+    order = [naive.layout.index(card) + 1 if card in naive.layout else 0 for card in CARDS]
+    assert seen["history"].tolist() == [*seen["compact"], *order]
+    assert np.array_equal(sevens_env.features([seen["history"]])[0], seen["features"])
+    assert 0 <= seen["features"].min() <= seen["features"].max() <= 1
+    legal = seen["features"][sevens_env.observation_parts("features")["legal"]]
+    assert np.flatnonzero(legal).tolist() == (naive.legal() if observer == naive.seat else [52])
+
+
 def check_match(rules, seed):
     chance, players = random.Random(seed), rules.players
     deck, dealer = chance.sample(range(52), 52), chance.randrange(players)
     game, naive = Game(rules, seed, deck=deck, dealer=dealer), NaiveMatch(rules)
-    env, tables = sevens_env.env(rules), Tables(1, rules)
+    kind, moves = ("compact", "history", "history", "features")[seed % 4], []
+    env, tables = sevens_env.env(rules, observation=kind), Tables(1, rules, observation=kind)
     env.reset(seed=seed, options={"deck": deck, "dealer": dealer})
     tables.reset(seed=seed, decks=[deck], dealers=[dealer])
     naive.deal([deck[(seat - dealer - 1) % players :: players] for seat in range(players)], dealer)
@@ -51,10 +64,13 @@ def check_match(rules, seed):
         assert seen["action_mask"].tobytes() == tables.masks[0].tobytes()
         if chance.random() < 0.1:
             observer = chance.randrange(players)
-            check_knowledge(env.observe(f"player_{observer}"), naive, observer)
+            check_knowledge(game.observe(observer), naive, observer)
+            check_kinds(game, tables, observer, naive)
+            assert game.moves == moves
             assert env.state().tobytes() == tables.states[0].tobytes()
 
         action = chance.choice(naive.legal())
+        moves.append((naive.seat, action))
         due, round_ended = naive.play(action)
         env.step(action)
         paid, done = tables.step([action])
@@ -63,6 +79,7 @@ def check_match(rules, seed):
         assert game.over == done[0] == env.terminations["player_0"] == naive.over
         assert game.scores == naive.totals
         if round_ended and not naive.over:
+            moves.clear()
             naive.deal(hands_of(game), (naive.dealer + 1) % players)
             sizes = [len(deck[(seat - naive.dealer - 1) % players :: players]) for seat in range(players)]
             assert [len(hand) for hand in naive.hands] == sizes

@@ -175,3 +175,8 @@ def test_the_benchmark_covers_every_table_size_and_preset_on_fixed_deals():
 def test_bad_options_are_named(options):
     with pytest.raises(SevensError, match=next(iter(options))):
         evaluate("random", **options)
+
+
+def test_ratings_do_not_depend_on_the_order_of_the_agents():
+    agents = ["greedy", "heuristic", "random"]
+    assert tournament(agents, games=200).ratings == tournament(agents[::-1], games=200).ratings

@@ -21,11 +21,12 @@ def as_bytes(observation):
     return observation["observation"].tobytes() + observation["action_mask"].tobytes()
 
 
-def test_redealing_changes_nothing_that_a_seat_observes():
+@pytest.mark.parametrize("kind", ["compact", "history", "features"])
+def test_redealing_changes_nothing_that_a_seat_observes(kind):
     changed = 0
     for seed in range(60):
         game = mid_game(seed)
-        env = sevens_env.env(game.rules)
+        env = sevens_env.env(game.rules, observation=kind)
         env.reset()
         for seat, agent in enumerate(env.agents):
             views = []

@@ -141,3 +141,7 @@ def test_deals_favour_no_seat_and_no_card():
     together = (2 * 11 * 10 + 3 * 10 * 9) / (52 * 51)
     assert (holders[:, 1:] == holders[:, :-1]).mean(axis=0) == pytest.approx(together, abs=0.007)
     assert len({row.tobytes() for row in holders}) == len(holders)
+
+
+def test_the_opening_card_may_be_spelt_as_any_card_is():
+    assert Rules(opening="7♦") == Rules(opening=" 7 d") == Rules(opening="7D")

@@ -22,7 +22,7 @@ class SevensVecEnv(Independent, VecEnv):
         self, num_envs: int, seed: int | None, render_mode: str | None, options: dict[str, Any]
     ) -> None:
         self._batch = SeatBatch(num_envs, **options)
-        self.rules = self._batch.rules
+        self.rules, self.state_space = self._batch.rules, spaces.state_box()
         self.render_mode = render_mode and one_of("render_mode", render_mode, ("rgb_array",))
         super().__init__(
             self._batch.count, spaces.observation_box(self._batch.encoding), spaces.action_space()
@@ -60,6 +60,10 @@ class SevensVecEnv(Independent, VecEnv):
     def action_masks(self) -> Array:
         return self._batch.masks()
 
+    def state(self) -> Bytes:
+        """The full states for a critic, int8 [table, 318], with seats counted from each learner."""
+        return self._batch.states()
+
     def get_images(self) -> Sequence[Any]:
         viewer = Viewer(self.render_mode)
         return [viewer.render(*self._batch.view(row)) for row in range(self.num_envs)]
@@ -77,9 +81,9 @@ class SevensVecEnv(Independent, VecEnv):
         )
 
     def env_method(self, method_name: str, *_: Any, indices: Any = None, **__: Any) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"the tables have no method {method_name}, only action_masks")
-        return list(self.action_masks()[list(self._get_indices(indices))])
+        if method_name not in ("action_masks", "state"):
+            raise AttributeError(f"the tables have no method {method_name}, only action_masks and state")
+        return list(getattr(self, method_name)()[list(self._get_indices(indices))])
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -8,7 +8,7 @@ import numpy as np
 from sevens_env._adapters import spaces
 from sevens_env._adapters.referee import NOT_RESET, Dealer, Independent, Referee
 from sevens_env._adapters.seating import Opponents, Seating
-from sevens_env._base.arrays import Array
+from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import PASS, lowest_card
 from sevens_env._core.chance import checked_seed
@@ -49,6 +49,7 @@ class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
             spaces.observation_box(self._encoding),
             spaces.action_space(),
         )
+        self.state_space = spaces.state_box()
         self._game: Game | None = None
 
     @property
@@ -98,6 +99,10 @@ class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
         mask = np.zeros(PASS + 1, np.bool_)
         mask[self.game.legal_actions() or PASS] = True
         return mask
+
+    def state(self) -> Bytes:
+        """The full state for a critic, int8 [318], with seats counted from the learner."""
+        return match_of(self.game).state(self.seat)
 
     def render(self) -> Any:
         return self._viewer.render(match_of(self.game), self.seat)

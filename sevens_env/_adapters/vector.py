@@ -36,6 +36,8 @@ class SevensVectorEnv(Independent, VectorEnv):
             spaces.action_space(),
         )
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.single_state_space = spaces.state_box()
+        self.state_space = batch_space(self.single_state_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(
@@ -58,6 +60,10 @@ class SevensVectorEnv(Independent, VectorEnv):
 
     def action_masks(self) -> Array:
         return self._batch.masks()
+
+    def state(self) -> Bytes:
+        """The full states for a critic, int8 [table, 318], with seats counted from each learner."""
+        return self._batch.states()
 
     def render(self) -> Any:
         viewer = Viewer(self.render_mode)

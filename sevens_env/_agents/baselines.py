@@ -50,6 +50,9 @@ class RulePlayer(Player):
         _choose_by_rule(self._rule, observations, masks, actions)
         return actions
 
+    def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
+        return (self.choose(observations, masks, actions) == actions).astype(np.float64)
+
 
 def random() -> Player:
     return RandomPlayer()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.player import Player
+from sevens_env._agents.player import SLOW_BLOCK, Player
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import card_name
@@ -16,7 +16,7 @@ class CallablePlayer(Player):
     """Calls the function row by row, and checks each answer."""
 
     thread_safe = False
-    is_slow = True
+    block = SLOW_BLOCK
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         super().__init__(name, deterministic=False)

@@ -12,6 +12,7 @@ from sevens_env._core.checking import checked_masks, checked_observations
 from sevens_env._core.encodings import COMPACT, Encoding
 
 WORTH_COMPILING = 64  # rows
+SLOW_BLOCK = 32
 
 
 class Player(ABC):
@@ -23,7 +24,7 @@ class Player(ABC):
     encoding: Encoding = COMPACT
     sha256: str | None = None
     thread_safe = True
-    is_slow = False
+    block = 1024  # deals that an evaluation gives it at once; a power of two
 
     def __init__(self, name: str, deterministic: bool) -> None:
         self.name, self.deterministic = name, deterministic
@@ -39,6 +40,16 @@ class Player(ABC):
     def probabilities(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         """[row, 53]. Without a policy to read, all of it is on the move that one call chooses."""
         return np.eye(ACTIONS)[self.choose(observations, masks, chances)]
+
+    def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
+        """The probability of one action in each row."""
+        return self.probabilities(observations, masks, np.full(len(masks), 0.5))[
+            np.arange(len(masks)), actions
+        ]
+
+    def stand_in(self) -> "Player":
+        """A quicker player that mostly agrees with this one, if there is one."""
+        return self
 
     def likeliest(self) -> "Player":
         """This player without a network's sampling."""

@@ -1,6 +1,7 @@
 """Lets agents play at an array of tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import rows_of
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, SCORE
 from sevens_env._engine import batch, kernels
+from sevens_env._engine.merging import Merger
 from sevens_env._engine.records import take
 from sevens_env._engine.threads import stop_if_abandoned
 
@@ -37,6 +39,7 @@ def play_on(
     waiting_seats: Array | None = None,
     last_rounds: Array | None = None,
     watch: Callable[[Choices], None] | None = None,
+    merger: Merger | None = None,
 ) -> None:
     """Play at `rows` until each match ends, adding to rewards[table, seat].
 
@@ -52,6 +55,8 @@ def play_on(
         queues, lengths = np.empty((len(agents), len(rows)), np.int64), np.zeros(len(agents), np.int64)
         kernels.queue_movers(tables, rows, rewards, lineups, waiting_seats, last_rounds, queues, lengths)
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]
+        if merger:
+            moved = list(map(merger.unmet, moved))
         for index, queue in enumerate(moved):
             if len(queue):
                 observations, masks = batch.observe(tables, queue, agents[index].encoding)
@@ -71,23 +76,42 @@ def play_out(
     lineups: Array,
     *,
     whole_match: bool = False,
+    merging: bool = False,
 ) -> Array:
     """[row, seat]: the rewards that follow an action at each of `rows`. `tables` stays as it is.
 
     Copies of one table share their luck, so two actions are compared on equal terms. Later rounds are dealt
     anew, so a move can change only this round's `score` reward, and only `whole_match` plays them.
+    With `merging`, neighbouring rows of one deal that reach the same position share its ending.
     """
     rewards = np.zeros((len(rows), MAX_PLAYERS))
-    for start in range(0, len(rows), _PLAYOUT_BLOCK):
-        block = slice(start, start + _PLAYOUT_BLOCK)
+    for block in _blocks(tables["deal_chance"][rows] if merging else np.arange(len(rows))):
         copies = take(tables, rows[block])
+        merger = Merger(copies) if merging else None
         every, stops_early = np.arange(len(copies)), (copies["reward"] == SCORE) & (not whole_match)
         last_rounds = np.where(stops_early, copies["round"], MAX_ROUNDS).astype(np.int64)
         if actions is not None:
             kernels.take_turns(copies, every, actions[block], rewards[block])
         with rows_of(rows[block]):
-            play_on(copies, every, rewards[block], agents, lineups[rows[block]], last_rounds=last_rounds)
+            play_on(
+                copies,
+                every,
+                rewards[block],
+                agents,
+                lineups[rows[block]],
+                last_rounds=last_rounds,
+                merger=merger,
+            )
+        if merger:
+            rewards[block] = rewards[block][merger.leaders()]
     return rewards
+
+
+def _blocks(groups: Array) -> Iterator[slice]:
+    """No run of equal groups is cut in two, or its results would depend on the batch."""
+    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    cuts = starts[np.flatnonzero(np.diff(starts // _PLAYOUT_BLOCK, prepend=-1))].tolist()
+    return (slice(*ends) for ends in pairwise([*cuts, len(groups)]))
 
 
 def movers_returns(

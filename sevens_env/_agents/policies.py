@@ -42,6 +42,14 @@ class PolicyPlayer(Player):
             raise self.fault(_NOT_FINITE, observations, masks, int(actions.argmin()))
         return actions
 
+    def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
+        from sevens_env._networks.slots import chances_of
+
+        chances = chances_of(*self.scores(observations, masks), actions)
+        if np.isnan(chances.sum()):
+            raise self.fault(_NOT_FINITE, observations, masks, int(np.isnan(chances).argmax()))
+        return chances
+
     def choose_few(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         if len(masks) >= WORTH_COMPILING:
             return self.choose(observations, masks, chances)
@@ -67,6 +75,10 @@ class NetworkPlayer(PolicyPlayer):
     @cached_property
     def _scorer(self) -> Scorer:
         return self.network.scorer()
+
+    def stand_in(self) -> Player:
+        base = self.network.stand_in
+        return self if base is None else NetworkPlayer(base, self.name, self.deterministic)
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
         if not self.network.is_compiled or len(masks) < WORTH_COMPILING:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sevens_env._agents.player import Player, encoded
+from sevens_env._agents.player import SLOW_BLOCK, Player, encoded
 from sevens_env._agents.playing import movers_returns
 from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._base.arrays import Array, Bytes
@@ -13,21 +13,21 @@ from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 
-DEFAULT_ROLLOUTS, MIN_ROLLOUTS, MAX_ROLLOUTS = 1024, 16, 200_000
+MIN_ROLLOUTS, MAX_ROLLOUTS = 16, 200_000
 _PLAUSIBLE = 1e-3  # a move that a network plays more rarely than this is not tried
 # Moves differ by far less than deals do, so the base's move stands unless another is clearly better.
 _STANDARD_ERRORS = 1.5
 _ROLLOUTS_AT_ONCE = 32_768
 
 
-class SearchPlayer(Player):
-    """Plays out each plausible move on the same redeals, with the base player in every seat."""
+class Searcher(Player):
+    """Looks ahead with a base player, within a budget of playouts for each move."""
 
-    is_slow = True
+    block = SLOW_BLOCK
 
     def __init__(self, base: Player, rollouts: int, name: str) -> None:
-        self._base, self._player, self._rollouts = base, base.likeliest(), rollouts
-        super().__init__(name, self._player.deterministic)
+        self.base, self.player, self.rollouts = base, base.likeliest(), rollouts
+        super().__init__(name, self.player.deterministic)
         self.thread_safe, self.sha256 = base.thread_safe, base.sha256
         self.encoding = HISTORY if base.encoding.needs_order else COMPACT
 
@@ -39,14 +39,18 @@ class SearchPlayer(Player):
                 raise SevensError(f"{self.name} needs the observation and the mask of the seat to move")
         return rows, legal
 
+
+class EvenSearcher(Searcher):
+    """Plays out each plausible move on the same even redeals, with the base player in every seat."""
+
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        seen = encoded(observations, self._base.encoding)
-        actions, tried = self._player.choose(seen, masks, chances), masks != 0
-        if isinstance(self._base, PolicyPlayer):
-            tried &= self._base.probabilities(seen, masks) > _PLAUSIBLE
+        seen = encoded(observations, self.base.encoding)
+        actions, tried = self.player.choose(seen, masks, chances), masks != 0
+        if isinstance(self.base, PolicyPlayer):
+            tried &= self.base.probabilities(seen, masks) > _PLAUSIBLE
         undecided = np.flatnonzero(tried.sum(axis=1) > 1)
         streams = (chances * 2**53).astype(np.int64)
-        step = max(1, _ROLLOUTS_AT_ONCE // self._rollouts)
+        step = max(1, _ROLLOUTS_AT_ONCE // self.rollouts)
         for start in range(0, len(undecided), step):
             rows = undecided[start : start + step]
             with rows_of(rows):
@@ -55,7 +59,7 @@ class SearchPlayer(Player):
 
     def _search(self, observations: Bytes, tried: Array, usual: Array, streams: Array) -> Array:
         moves = [np.flatnonzero(row) for row in tried]
-        redeals = self._rollouts // tried.sum(axis=1)
+        redeals = self.rollouts // tried.sum(axis=1)
         owners = np.repeat(np.arange(len(moves)), redeals)
         firsts = redeals.cumsum() - redeals
         tables = take(batch.tables_seen_in(observations), owners)
@@ -64,7 +68,7 @@ class SearchPlayer(Player):
         rows, trials = np.nonzero(tried[owners])
         lineups = np.zeros((len(tables), MAX_PLAYERS), np.int64)
         with rows_of(owners):
-            returns = movers_returns(tables, rows.copy(), trials.copy(), [self._player], lineups)
+            returns = movers_returns(tables, rows.copy(), trials.copy(), [self.player], lineups)
         by_position = np.split(returns, (redeals * tried.sum(axis=1)).cumsum()[:-1])
         return np.array([_best(*position) for position in zip(moves, usual, by_position, strict=True)])
 

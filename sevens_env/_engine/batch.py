@@ -53,6 +53,21 @@ def fix_deals(tables: Array, decks: Any, dealers: Any) -> None:
     kernels.fix_deals(tables, fixed_dealers, fixed_decks)
 
 
+def checked_indices(name: str, given: Any, limit: int) -> Array:
+    """A user's rows or seats as int64 [n]."""
+    indices = as_array(given)
+    if indices.ndim > 1 or indices.dtype.kind not in "iu" or not indices.size:
+        raise SevensError(
+            f"{name} must be one or more integers, not {indices.dtype} of shape {indices.shape}"
+        )
+    if not 0 <= indices.min() <= indices.max() < limit:
+        raise SevensError(
+            f"{name} must be from 0 to {limit - 1:,}, not "
+            f"{indices.max() if indices.min() >= 0 else indices.min():,}"
+        )
+    return np.atleast_1d(indices).astype(np.int64)
+
+
 def _one_or_each(name: str, given: Array, count: int) -> list[Any]:
     if len(given) not in (1, count):
         raise SevensError(f"{name} must have one entry for each of the {count} tables, not {len(given)}")
@@ -101,9 +116,13 @@ def tables_seen_in(observations: Bytes) -> Array:
     return tables
 
 
-def redeal(tables: Array, streams: Array, numbers: Array) -> None:
-    """New hidden cards and later rounds, in place. A table's depend on its stream and number alone."""
-    if not kernels.redeal_tables(tables, streams, numbers):
+def redeal(tables: Array, streams: Array, numbers: Array, observers: Array | None = None) -> None:
+    """New hidden cards and later rounds, in place, as far as the movers or `observers` know.
+
+    A table's depend on its stream and number alone.
+    """
+    seats = tables["seat"].astype(np.int64) if observers is None else observers
+    if not kernels.redeal_tables(tables, streams, numbers, seats):
         raise SevensError(NO_DEAL)
 
 
@@ -133,11 +152,11 @@ def draw_seat_chances(tables: Array, rows: Array, players: int) -> Array:
     return np.stack([draw_chances(tables, rows) for _ in range(players)], axis=1)
 
 
-def checked_actions(actions: Any, count: int) -> Array:
+def checked_actions(actions: Any, count: int, name: str = "actions") -> Array:
     given = as_array(actions)
     if given.shape != (count,) or given.dtype.kind not in "iu":
         raise IllegalMoveError(
-            f"actions must be {count} integers, one for each table, not {given.dtype} of shape {given.shape}"
+            f"{name} must be {count} integers, one for each table, not {given.dtype} of shape {given.shape}"
         )
     return given.astype(np.int64, order="C")  # a copy, which nobody can change between the check and the turn
 

@@ -10,7 +10,6 @@ import numba
 from numba.extending import overload, register_jitable
 
 from sevens_env._base.errors import SevensError
-from sevens_env._core import features, turns  # noqa: F401 (importing them lists every shared function)
 from sevens_env._core.shared import SHARED_FUNCTIONS, Function
 
 # Nothing compiled allocates, so numba's reference counting, which threads would fight over, is off.
@@ -41,6 +40,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile an entry point that runs without the GIL."""
     if numba.config.DISABLE_JIT:
         return _refuse_to_run
+    while SHARED_FUNCTIONS:  # those that its module has imported
+        inlined(SHARED_FUNCTIONS.pop())
     # numba names a cache entry after its function, and notices no change in the files that it calls.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
@@ -55,8 +56,10 @@ def inlined(function: Function) -> Function:
     return function
 
 
-for _function in SHARED_FUNCTIONS:
-    inlined(_function)
+def called(function: Function) -> Function:
+    """The same for a function with many callers, which would be slow to compile into each."""
+    register_jitable(**_OPTIONS)(function)
+    return function
 
 
 def compiled_form_of(original: Callable[..., Any]) -> Callable[[Function], Function]:

@@ -210,12 +210,12 @@ def read_tables(tables: Array, observations: Array) -> None:
 
 
 @kernel
-def redeal_tables(tables: Array, streams: Array, numbers: Array) -> bool:
-    """Redeal as far as each mover knows; False if a table has no such deal."""
+def redeal_tables(tables: Array, streams: Array, numbers: Array, observers: Array) -> bool:
+    """Redeal as far as each observer knows; False if a table has no such deal."""
     for row in range(len(tables)):
         table = tables[row]
         seed_table(table, branch(streams[row], numbers[row]))
-        if not redeal(table, table.seat):
+        if not redeal(table, observers[row]):
             return False
     return True
 

@@ -13,7 +13,7 @@ from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
-from sevens_env._base.outputs import RUN_CHECKPOINTS, check_output
+from sevens_env._base.outputs import RUN_CHECKPOINTS, check_output, run_agent
 from sevens_env._base.values import real_number, whole_number
 from sevens_env._base.version import versions
 from sevens_env._core.chance import Purpose, checked_seed
@@ -28,7 +28,7 @@ from sevens_env._formats.specs import BASELINES, AgentSpec, agent_path, listed_s
 
 DEFAULT_GAMES = 20_000
 MAX_RECORDS = 10_000
-_CHECKPOINT = re.compile(r"step-(\d+)\.safetensors")
+_CHECKPOINT = re.compile(r"step-(\d+)\.(?:safetensors|onnx)")
 _SHARES = 840  # divisible by any number of seats
 _TYPICAL_SWING = {"cards": 2, "pips": 15, "chips": 15}
 
@@ -88,7 +88,10 @@ def part_of(progress: Progress | None, index: int, parts: int) -> Progress | Non
 def _checkpoints(spec: AgentSpec) -> list[AgentSpec]:
     if callable(spec) or not os.path.isdir(spec) or agent_path(spec) is None:
         return [spec]
-    found = {_steps(str(path)): path for path in (Path(spec) / RUN_CHECKPOINTS).glob("step-*.safetensors")}
+    found = {
+        _steps(str(path)): path
+        for path in (Path(spec) / RUN_CHECKPOINTS).glob(f"step-*{run_agent(Path(spec)).suffix}")
+    }
     return [found[steps] for steps in sorted(steps for steps in found if steps is not None)] or [spec]
 
 

@@ -20,8 +20,8 @@ from sevens_env._engine.records import python_table
 from sevens_env._engine.threads import usable_cores
 
 MAX_GAMES = 10**10
-# Powers of two, so that blocks of any size end together at `LARGEST_BLOCK`.
-LARGEST_BLOCK, _SLOW_BLOCK = 1024, 32
+# Blocks are powers of two, so that those of any size end together here.
+LARGEST_BLOCK = 1024
 
 Progress = Callable[[int, int], None]
 
@@ -106,7 +106,7 @@ def deal_count(games: object, rules: Rules) -> int:
 
 
 def blocks(deals: int, agents: Sequence[Player]) -> Iterator[range]:
-    size = _SLOW_BLOCK if any(agent.is_slow for agent in agents) else LARGEST_BLOCK
+    size = min(LARGEST_BLOCK, *(agent.block for agent in agents))
     return (range(start, min(start + size, deals)) for start in range(0, deals, size))
 
 

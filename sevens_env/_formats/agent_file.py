@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
+from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import PathLike, read_bytes
@@ -34,10 +35,10 @@ class Header(Document):
         return self.model_dump(mode="json") | {"format_version": version, "network": shape}
 
 
-class StoredAgent(NamedTuple):
-    network: Network
-    header: Header
-    sha256: str
+class StoredPlayer(NetworkPlayer):
+    def __init__(self, network: Network, name: str, header: Header, sha256: str) -> None:
+        super().__init__(network, name)
+        self.header, self.sha256 = header, sha256
 
 
 def header_for(network: Network, rules: list[dict[str, Any]], origin: dict[str, Any]) -> Header:
@@ -67,7 +68,7 @@ def check_observation_version(found: object, encoding: Encoding) -> None:
         )
 
 
-def read_agent(path: PathLike) -> StoredAgent:
+def read_agent(path: PathLike) -> StoredPlayer:
     with blaming(path):
         content = read_bytes(path, MAX_AGENT_BYTES)
         metadata, tensors = read_tensors(content)
@@ -77,7 +78,7 @@ def read_agent(path: PathLike) -> StoredAgent:
             )
         header = Header.parse_json(metadata[_HEADER_KEY])
         check_observation_version(header.observation_version, ENCODINGS[header.network.observation])
-        return StoredAgent(checked_network(header.network, tensors), header, sha256_of(content))
+        return StoredPlayer(checked_network(header.network, tensors), str(path), header, sha256_of(content))
 
 
 def checked_network(shape: Shape, tensors: dict[str, Array]) -> Network:

@@ -1,44 +1,86 @@
 """`export_agent`: any stored network to .safetensors or .onnx, and a torch module to .onnx."""
 
-import os
 from pathlib import Path
 from typing import Any
 
+from sevens_env._agents.agent import Agent
+from sevens_env._agents.batched import ModulePlayer, policy_agent
+from sevens_env._agents.player import Player
 from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
-from sevens_env._base.outputs import check_output, write_output
+from sevens_env._base.outputs import AGENT_SUFFIXES, check_output, write_output
 from sevens_env._base.version import VERSION
-from sevens_env._formats.agent_file import Header, agent_bytes, header_for, read_agent
+from sevens_env._core.encodings import ObservationName, encoding_named
+from sevens_env._formats.agent_file import Header, StoredPlayer, agent_bytes, header_for
 from sevens_env._formats.loading import load_player
-from sevens_env._formats.specs import agent_path
+from sevens_env._formats.onnx_player import OnnxPlayer
+from sevens_env._formats.stock import StockPlayer
 from sevens_env._networks.network import Network
 
 
-def export_agent(source: Any, out: PathLike) -> None:
-    """Write a run folder's agent, a shipped one, or a stock MLP `.zip`, in the format that `out` ends in."""
+def export_agent(source: Any, out: PathLike, observation: ObservationName | None = None) -> None:
+    """Write an agent as one file that plays without torch or your code.
+
+    Args:
+        source: A run folder, a shipped agent, an agent file, a Stable-Baselines3 `.zip`, a `policy_agent` of
+            a torch module, or the module itself.
+        out: Ends in `.onnx`, or in `.safetensors` for our own networks and plain MLPs.
+        observation: The kind that a bare torch module takes.
+
+    Raises:
+        SevensError: The source cannot be written in that format, its export plays otherwise than it does,
+            or `out` is one of a run's own files.
+    """
     suffix = Path(out).suffix.lower()
-    if suffix not in (".safetensors", ".onnx"):
+    if suffix not in AGENT_SUFFIXES:
         raise SevensError(f"cannot export to {out}: the name must end in .safetensors or .onnx")
     check_output(out)
-    network, header = stored_network(source)
-    if suffix == ".onnx":
-        from sevens_env._formats.onnx_export import onnx_model
+    if hasattr(source, "forward") and not hasattr(source, "obs_to_tensor") and not isinstance(source, Agent):
+        source = policy_agent(source, observation or "compact")
+    player = load_player(source)
+    if observation is not None and encoding_named(observation) is not player.encoding:
+        raise SevensError(
+            f"{player.name} takes the observation {player.encoding.name!r}, not {observation!r}"
+        )
+    write_output(out, _as_onnx(player) if suffix == ".onnx" else agent_bytes(*_network_in(player)))
 
-        write_output(out, onnx_model(network, header))
-    else:
-        write_output(out, agent_bytes(network, header))
+
+def _as_onnx(player: Player) -> bytes:
+    if isinstance(player, OnnxPlayer) and not player.is_preprocessed:
+        return player.model
+    if isinstance(player, StockPlayer):
+        player = player.as_module()
+    if isinstance(player, ModulePlayer):
+        from sevens_env._formats.module_export import module_as_onnx
+
+        return module_as_onnx(player, [], _origin(player))
+    from sevens_env._formats.onnx_export import onnx_model
+
+    return onnx_model(*_network_in(player))
 
 
 def stored_network(source: Any) -> tuple[Network, Header]:
-    path = agent_path(source) if isinstance(source, str | os.PathLike) else None
-    if path and path.suffix.lower() == ".safetensors" and os.path.exists(path):
-        return read_agent(path)[:2]
+    return _network_in(load_player(source))
+
+
+def origin_of(source: Any) -> dict[str, Any]:
+    """How a stored agent was made, as far as its file says."""
     player = load_player(source)
+    return player.origin if isinstance(player, OnnxPlayer) else _network_in(player)[1].origin
+
+
+def _network_in(player: Player) -> tuple[Network, Header]:
+    if isinstance(player, StoredPlayer):
+        return player.network, player.header
     if not isinstance(player, NetworkPlayer):
         raise SevensError(
-            f"{player.name} holds no network that can be copied; give a run folder, a .safetensors agent, "
-            "or the .zip of an MlpPolicy with tanh or ReLU"
+            f"{player.name} holds no network that can be copied so; give a .safetensors agent or its run "
+            "folder, "
+            "or the .zip of an MlpPolicy with tanh or ReLU. Other torch networks export to .onnx alone"
         )
-    origin = {"source": Path(player.name).name, "sha256": player.sha256, "sevens-env": VERSION}
-    return player.network, header_for(player.network, [], origin)
+    return player.network, header_for(player.network, [], _origin(player))
+
+
+def _origin(player: Player) -> dict[str, Any]:
+    return {"source": Path(player.name).name, "sha256": player.sha256, "sevens-env": VERSION}

@@ -1,13 +1,13 @@
 """From an agent spec to a player."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sevens_env._agents.agent import Agent, agent_for, player_of, reseeded
 from sevens_env._agents.callables import CallablePlayer
 from sevens_env._agents.player import Player
-from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.errors import SevensError, shown, unknown
 from sevens_env._base.values import whole_number
 from sevens_env._formats.agent_file import read_agent
@@ -16,12 +16,12 @@ from sevens_env._formats.preprocessing import preprocessing_for
 from sevens_env._formats.specs import (
     BASELINES,
     FILE_SUFFIXES,
-    SEARCH,
     AgentSpec,
     agent_path,
     built_in_name,
     imported,
     is_import,
+    search_in,
     shipped_agents,
     split_preprocess,
 )
@@ -46,8 +46,9 @@ def load_agent(
             observation.
         seed: Fixes the agent's luck in calls of its own; fresh if None.
         deterministic: A network takes its likeliest move, and does not sample.
-        base: For "search", the agent to look ahead with. The spec "search@ROLLOUTS:BASE" says the same.
-        rollouts: For "search", the budget for a move.
+        base: For "search" and "reader", the agent to look ahead with. The spec "search@ROLLOUTS:BASE" says
+            the same.
+        rollouts: For those two, the budget for a move.
         preprocess: For a `.zip` or `.onnx` that was trained on changed observations: a `VecNormalize`, its
             saved file, or a function of rows. The spec "MODEL+FILE" or "MODEL+module:function" says the same.
 
@@ -72,15 +73,28 @@ def load_player(
 ) -> Player:
     if preprocess is not None:
         player = _from_file(spec, preprocess)
-    elif isinstance(spec, str) and (search := SEARCH.fullmatch(spec.strip())):
+    elif isinstance(spec, str) and (search := search_in(spec)):
         return _search(
-            search["base"] if base is None else base, search["rollouts"] if rollouts is None else rollouts
+            search["kind"].lower(),
+            search["base"] if base is None else base,
+            search["rollouts"] if rollouts is None else rollouts,
         )
     else:
         player = _named(spec) if isinstance(spec, str | os.PathLike) else _from_object(spec)
     if base is not None or rollouts is not None:
-        raise SevensError(f"base and rollouts are options of the agent 'search', not of {shown(spec)}")
+        raise SevensError(
+            f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"
+        )
     return player.likeliest() if deterministic else player
+
+
+def load_distinct(specs: Sequence[AgentSpec], deterministic: bool) -> tuple[list[Player], list[int]]:
+    """Each spec loaded once, so that its seats are asked together; and each spec's index among those."""
+    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
+    distinct = dict(zip(keys, specs, strict=True))
+    return [load_player(spec, deterministic) for spec in distinct.values()], list(
+        map(list(distinct).index, keys)
+    )
 
 
 def _from_object(spec: Any, name: str | None = None) -> Player:
@@ -122,7 +136,7 @@ def _named(spec: Any) -> Player:
     if beside := _with_a_suffix(name):
         raise SevensError(f"unknown agent {shown(name)}; did you mean {beside}? Give the file's whole name")
     raise SevensError(
-        f"{unknown('agent', name, [*BASELINES, 'search', *shipped_agents()])}, "
+        f"{unknown('agent', name, [*BASELINES, 'search', 'reader', *shipped_agents()])}, "
         f"or give a run folder, a file ({', '.join(FILE_SUFFIXES)}) or module:callable"
     )
 
@@ -144,22 +158,25 @@ def _from_file(spec: Any, preprocess: Any) -> Player:
             f"{spec} is a folder without {path.name}" + (f"; did you mean {meant}?" if meant else "")
         )
     if suffix == ".safetensors":
-        stored = read_agent(path)
-        player = NetworkPlayer(stored.network, str(path))
-        player.sha256 = stored.sha256
-        return player
+        return read_agent(path)
     read = read_onnx_player if suffix == ".onnx" else read_stock_player
     return read(path, None if preprocess is None else preprocessing_for(preprocess))
 
 
-def _search(base: AgentSpec | None, rollouts: object) -> Player:
-    from sevens_env._agents.search import DEFAULT_ROLLOUTS, MAX_ROLLOUTS, MIN_ROLLOUTS, SearchPlayer
+def _search(kind: str, base: AgentSpec | None, rollouts: object) -> Player:
+    from sevens_env._agents.reader import Reader
+    from sevens_env._agents.search import MAX_ROLLOUTS, MIN_ROLLOUTS, EvenSearcher, Searcher
 
-    player = load_player("champion" if base is None else base)
-    if isinstance(player, SearchPlayer):
-        raise SevensError("search cannot be the base of another search; raise its rollouts instead")
+    searches = {
+        "search": (EvenSearcher, "champion", 1024),
+        "reader": (Reader, shipped_agents().get("master"), 2048),
+    }
+    searcher, usual_base, usual_budget = searches[kind]
+    player = load_player(usual_base if base is None else base)  # type: ignore[arg-type]
+    if isinstance(player, Searcher):
+        raise SevensError(f"{player.name} cannot be the base of another search; raise its rollouts instead")
     budget = whole_number(
-        "rollouts", DEFAULT_ROLLOUTS if rollouts is None else rollouts, MIN_ROLLOUTS, MAX_ROLLOUTS
+        "rollouts", usual_budget if rollouts is None else rollouts, MIN_ROLLOUTS, MAX_ROLLOUTS
     )
-    name = "search" + ("" if rollouts is None else f"@{budget}") + ("" if base is None else f":{player.name}")
-    return SearchPlayer(player, budget, name)
+    name = kind + ("" if rollouts is None else f"@{budget}") + ("" if base is None else f":{player.name}")
+    return searcher(player, budget, name)

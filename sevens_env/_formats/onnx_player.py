@@ -1,6 +1,8 @@
 """An ONNX model as a player."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +58,7 @@ class OnnxPlayer(PolicyPlayer):
             _session_for(model),
             preprocessing or Preprocessing(),
         )
-        self.thread_safe = self._preprocess.function is None or bool(self._preprocess.content)
+        self.thread_safe = not self.is_preprocessed or bool(self._preprocess.content)
         stored = self._session.get_modelmeta().custom_metadata_map
         check_format_version(stored.get("sevens_env.format_version", 1), ONNX_FORMAT_VERSION)
         self._read_inputs()
@@ -64,6 +66,16 @@ class OnnxPlayer(PolicyPlayer):
             stored.get("sevens_env.observation_version", self.encoding.version), self.encoding
         )
         self._find_output(is_ours="sevens_env.format_version" in stored)
+
+    @property
+    def is_preprocessed(self) -> bool:
+        return self._preprocess.function is not None
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        with suppress(KeyError, ValueError, TypeError):
+            return dict(json.loads(self._session.get_modelmeta().custom_metadata_map["sevens_env.origin"]))
+        return {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -10,13 +11,15 @@ from typing import Any
 
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike, shipped_files
-from sevens_env._base.outputs import RUN_AGENT
+from sevens_env._base.outputs import run_agent
 
 AgentSpec = PathLike | Callable[..., Any]
 
 BASELINES = ("random", "greedy", "heuristic")
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
-SEARCH = re.compile(r"search(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
+# Names that came after the first release. A user's own folder or module of such a name still means theirs.
+_LATER_NAMES = ("master", "reader", "easy", "medium")
+_SEARCH = re.compile(r"(?P<kind>search|reader)(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
 _IMPORT = re.compile(r"[\w.]+ *: *[\w.]+")
 _PREPROCESSED = re.compile(r"(?P<model>.+?\.(?:zip|onnx)) *\+ *(?P<preprocess>.+)", re.IGNORECASE)
 
@@ -33,7 +36,31 @@ def listed_specs(specs: Any) -> list[Any]:
 def built_in_name(spec: PathLike) -> str | None:
     """The name of the baseline or shipped agent that a spec stands for, if it does."""
     name = spec.strip().lower() if isinstance(spec, str) else None
+    if name in _LATER_NAMES and _is_run(str(spec).strip()):
+        return None
     return name if name in BASELINES or name in shipped_agents() else None
+
+
+def search_in(spec: str) -> re.Match[str] | None:
+    """The kind, rollouts and base of a spec that names a search."""
+    search = _SEARCH.fullmatch(text := spec.strip())
+    if (
+        search
+        and search["kind"].lower() in _LATER_NAMES
+        and (_is_run(text) or _is_importable(text) or os.path.isfile(text))
+    ):
+        return None
+    return search
+
+
+def _is_run(path: str) -> bool:
+    return os.path.exists(run_agent(Path(path)))
+
+
+def _is_importable(spec: str) -> bool:
+    with suppress(SevensError):
+        return is_import(spec) and callable(imported(spec, "the agent"))
+    return False
 
 
 def agent_path(spec: PathLike) -> Path | None:
@@ -43,7 +70,7 @@ def agent_path(spec: PathLike) -> Path | None:
     text = os.fspath(spec).strip()
     path = Path(os.path.expanduser(text))
     if text and os.path.isdir(path):
-        return path / RUN_AGENT
+        return run_agent(path)
     return path if path.suffix.lower() in FILE_SUFFIXES else None
 
 
@@ -72,7 +99,7 @@ def with_paths(spec: str, change: Callable[[str], str]) -> str:
     """The same spec, with `change` applied to each part that could be a path."""
     if name := built_in_name(spec):
         return name
-    if search := SEARCH.fullmatch(spec):
+    if search := search_in(spec):
         return (
             spec[: search.start("base")] + with_paths(search["base"], change)
             if search["base"]
@@ -91,4 +118,5 @@ def absolute_spec(spec: str, folder: Path) -> str:
         path = folder / os.path.expanduser(text)
         return os.path.abspath(path) if agent_path(path) or os.path.isfile(path) else text
 
-    return with_paths(spec, located)
+    is_theirs = spec.lower() in _LATER_NAMES and _is_run(str(folder / spec))
+    return located(spec) if is_theirs else with_paths(spec, located)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._agents.batched import ModulePlayer
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError, blaming, needing_train_extra
@@ -74,6 +75,19 @@ class StockPlayer(PolicyPlayer):
                     "so its probabilities are unknown; make them agree, or wrap its predict in a "
                     "sevens_env.Agent"
                 )
+
+    def as_module(self) -> ModulePlayer:
+        """The actor as a plain torch module, for export."""
+        from sevens_env._formats.stock_actor import Actor
+
+        normalizer = self.preprocess.function
+        if not isinstance(normalizer, Normalizer | None):
+            raise SevensError(f"{self.name} cannot be exported with a function as its preprocess")
+        player = ModulePlayer(Actor(self.policy, normalizer), self.encoding, self.name)
+        player.sha256, trials = self.sha256, trial_positions(self.encoding)
+        if not np.allclose(player.probabilities(*trials), self.probabilities(*trials), atol=1e-4):
+            raise SevensError(f"{self.name} cannot be exported: its policy does more than its layers show")
+        return player
 
     def _masking(self, masks: Bytes) -> dict[str, Array]:
         return {"action_masks": masks != 0} if self.takes_masks else {}

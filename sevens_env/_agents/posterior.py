@@ -1,0 +1,81 @@
+"""Deals drawn in proportion to how likely they make the moves so far."""
+
+import numpy as np
+
+from sevens_env._agents.player import Player, encoded
+from sevens_env._base.arrays import Array
+from sevens_env._base.errors import rows_of
+from sevens_env._core.cards import DECK_SIZE
+from sevens_env._core.encodings import HISTORY
+from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._engine import batch, chains
+from sevens_env._engine.records import copied, take
+from sevens_env._engine.threads import stop_if_abandoned
+
+NOISE = 0.02  # the share of a seat's moves taken to be random, so that no move is ever impossible
+POSITIONS_AT_ONCE = 1024  # each keeps 20 KB of its past
+_THINNING = 8
+_LUCK = 2**40  # a draw's luck is numbered from here, clear of the chains' own
+
+
+class Posterior:
+    """Chains for each table, as its observer sees it. A table's draws depend on its stream alone."""
+
+    def __init__(
+        self,
+        tables: Array,
+        observers: Array,
+        streams: Array,
+        model: Player,
+        *,
+        each: int,
+        burn_in: int,
+        noise: float = NOISE,
+    ) -> None:
+        batch.check_order_is_known(tables, [HISTORY])
+        self._model, self._streams, self._each, self._plan = model, streams, each, (burn_in, _THINNING, noise)
+        owners = np.arange(len(tables)).repeat(each)
+        starts = take(tables, owners)
+        batch.redeal(starts, streams[owners], np.tile(np.arange(each), len(tables)), observers[owners])
+        self._tables, self._drawn = (
+            take(starts, np.arange(0, len(starts), each)),
+            np.zeros(len(tables), np.int64),
+        )
+        plays, counts = np.empty((len(tables), DECK_SIZE), chains.PLAY), np.empty(len(tables), np.int64)
+        chains.list_plays(self._tables, copied(self._tables), observers, plays, counts, np.zeros(MAX_PLAYERS))
+        self._past, self._chains = (self._tables, plays, counts), np.zeros(len(starts), chains.CHAIN)
+        self._chains["position"], self._chains["observer"] = owners, observers[owners]
+        chains.start_chains(self._chains, starts)
+
+    def hands(self, positions: Array, draws: int) -> Array:
+        """[position, chain * draw, seat]: the next hands from each chain, as sets of cards."""
+        numbers = (positions[:, np.newaxis] * self._each + np.arange(self._each)).ravel()
+        found, waiting = np.empty((len(self._chains), draws, MAX_PLAYERS), np.int64), numbers.copy()
+        self._chains["drawn"] = 0
+        written, masks = batch.blank_views(len(waiting), self._model.encoding)
+        cards, answers = np.empty(len(waiting), np.int64), np.empty(0)
+        while count := chains.run_chains(
+            self._past, self._plan, self._chains, waiting, answers, (written, masks, cards), found
+        ):
+            stop_if_abandoned()
+            waiting = waiting[:count]
+            with rows_of(waiting // self._each):
+                seen = encoded(written[:count], self._model.encoding)
+                answers = self._model.chances_of(seen, masks[:count], cards[:count])
+        return found[numbers].reshape(len(positions), -1, MAX_PLAYERS)
+
+    def tables(self, positions: Array, draws: int) -> Array:
+        """The same as whole tables, position by position."""
+        hands, each = self.hands(positions, draws), self._each * draws
+        owners = positions.repeat(each)
+        numbers = _LUCK + self._drawn[owners] + np.tile(np.arange(each), len(positions))
+        self._drawn[positions] += each
+        dealt = take(self._tables, owners)
+        chains.hand_out(dealt, hands.reshape(-1, MAX_PLAYERS), self._streams[owners], numbers)
+        return dealt
+
+
+def holding_chances(hands: Array) -> Array:
+    """[position, card, seat], from [position, draw, seat]."""
+    held = np.unpackbits(hands.astype("<i8").view(np.uint8).reshape(*hands.shape, 8), 3, DECK_SIZE, "little")
+    return held.mean(axis=1).swapaxes(1, 2)

@@ -1,0 +1,111 @@
+"""`reader`: search on deals that are weighed by how the other seats have played."""
+
+import numpy as np
+
+from sevens_env._agents.player import Player, encoded
+from sevens_env._agents.playing import play_out
+from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._agents.posterior import NOISE, Posterior
+from sevens_env._agents.search import Searcher
+from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import rows_of
+from sevens_env._core.cards import PASS
+from sevens_env._core.encodings import HISTORY
+from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._engine import batch
+from sevens_env._networks.slots import legal_cards_by_slot
+
+CHAINS, BURN_IN, DRAWS_A_LAP = 8, 160, 4
+STAND_IN_NOISE = 0.06  # a stand-in also misses the moves that its network makes by reading
+_POSITIONS_AT_ONCE = 256
+# The base's opinion counts as so many playouts in which two moves differ. One that reads the table earns
+# more.
+_TRUST, _TRUST_IN_A_READER = 12, 64
+_ODDS_PER_LOGIT, _LONGEST_ODDS = 0.02, -0.4
+_STANDARD_ERRORS = 1.6  # behind the leader, at which a move leaves the race
+_QUIET_DRAWS = 96  # if no playout has differed by now, the move does not matter
+
+
+def posterior_for(
+    observations: Bytes, streams: Array, model: Player, each: int = CHAINS, burn_in: int = BURN_IN
+) -> Posterior:
+    """Under the model's quick stand-in."""
+    quick, tables = model.stand_in(), batch.tables_seen_in(observations)
+    noise = NOISE if quick is model else STAND_IN_NOISE
+    return Posterior(
+        tables, np.zeros(len(tables), np.int64), streams, quick, each=each, burn_in=burn_in, noise=noise
+    )
+
+
+def shared_playouts(dealt: Array, cards: Array, player: Player) -> Array:
+    """[deal, slot]: seat 0's return after each card, with `player` in every seat; zero for PASS."""
+    rows, slots = map(np.ascontiguousarray, np.nonzero(cards != PASS))
+    lineups, returns = np.zeros((len(dealt), MAX_PLAYERS), np.int64), np.zeros(cards.shape)
+    returns[rows, slots] = play_out(dealt, rows, cards[rows, slots], [player], lineups, merging=True)[:, 0]
+    return returns
+
+
+class Reader(Searcher):
+    """Races the legal moves on shared deals, a lap at a time, until one is left or the budget is spent."""
+
+    block = 256
+
+    def __init__(self, base: Player, rollouts: int, name: str) -> None:
+        super().__init__(base, rollouts, name)
+        self.encoding, self._quick = HISTORY, base.stand_in().likeliest()
+        self._trust = _TRUST if base.stand_in() is base else _TRUST_IN_A_READER
+
+    def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
+        seen, cards = encoded(observations, self.base.encoding), legal_cards_by_slot(masks)
+        actions = self.player.choose(seen, masks, chances)
+        # The log-odds that a move does better than the usual one, where they differ.
+        odds = np.where(cards == actions[:, np.newaxis], 0, _LONGEST_ODDS)
+        if isinstance(self.base, PolicyPlayer):
+            logits = np.where(cards == PASS, -np.inf, self.base.scores(seen, masks)[1].clip(-1e9))
+            odds = _ODDS_PER_LOGIT * np.nan_to_num(logits - logits.max(axis=1, keepdims=True), nan=0)
+            odds = odds if self._trust == _TRUST_IN_A_READER else odds.clip(_LONGEST_ODDS)
+        leanings = np.tanh(odds / 2) * self._trust
+        racing = (cards != PASS) & (leanings > -_STANDARD_ERRORS * np.sqrt(self._trust))
+        undecided, streams = np.flatnonzero(racing.sum(axis=1) > 1), (chances * 2**53).astype(np.int64)
+        for start in range(0, len(undecided), _POSITIONS_AT_ONCE):
+            rows = undecided[start : start + _POSITIONS_AT_ONCE]
+            with rows_of(rows):
+                posterior = posterior_for(observations[rows], streams[rows], self.base)
+                actions[rows] = cards[rows, self._race(posterior, cards[rows], racing[rows], leanings[rows])]
+        return actions
+
+    def _race(self, posterior: Posterior, cards: Array, racing: Array, leanings: Array) -> Array:
+        """Each position's winning slot."""
+        count, slots = cards.shape
+        gains, squares, differing = np.zeros((3, count, slots, slots))  # of one slot's return over another's
+        spent, leaders, lap = np.zeros(count), leanings.argmax(axis=1), CHAINS * DRAWS_A_LAP
+        live, drawn = np.arange(count), 0
+        while len(live):
+            tried = np.where(racing[live], cards[live], PASS).repeat(lap, axis=0)
+            dealt = posterior.tables(live, DRAWS_A_LAP)
+            with rows_of(live.repeat(lap)):
+                returns = shared_playouts(dealt, tried, self._quick).reshape(len(live), lap, slots)
+            both = racing[live, :, np.newaxis] & racing[live, np.newaxis]
+            gaps = (returns[..., np.newaxis] - returns[:, :, np.newaxis]) * both[:, np.newaxis]
+            gains[live] += gaps.sum(axis=1)
+            squares[live] += (gaps**2).sum(axis=1)
+            differing[live] += (gaps != 0).sum(axis=1)
+            spent[live] += lap * racing[live].sum(axis=1)
+            drawn += lap
+
+            # In units of a typical difference, so that one rule serves every kind of reward.
+            sizes = np.sqrt(
+                (squares[live].sum(axis=(1, 2)) + 1e-12) / (differing[live].sum(axis=(1, 2)) + 1e-12)
+            )
+            over_leader = gains[live, :, leaders[live]] / sizes[:, np.newaxis]
+            leads = np.where(racing[live], over_leader + leanings[live], -np.inf)
+            leaders[live] = leads.argmax(axis=1)
+            variances = squares[live, :, leaders[live]] / sizes[:, np.newaxis] ** 2
+            racing[live] &= leads - leads.max(axis=1, keepdims=True) > -_STANDARD_ERRORS * np.sqrt(
+                variances + self._trust
+            )
+            if drawn >= _QUIET_DRAWS:
+                racing[live] &= variances > 0
+            racing[live, leaders[live]] = True
+            live = live[(racing[live].sum(axis=1) > 1) & (spent[live] < self.rollouts)]
+        return leaders

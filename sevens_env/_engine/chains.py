@@ -1,0 +1,192 @@
+"""Metropolis chains over the hidden hands. Each runs until it needs a model's chance for one past move.
+
+A seat's moves depend only on its own hand and the public past, so a deal's likelihood is a product over
+seats, and moving cards between two seats changes only their two factors.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sevens_env._base.arrays import Array
+from sevens_env._core.cards import ACTIONS, ALL_CARDS, DECK_SIZE, PASS, count_cards, lowest_card, nth_card
+from sevens_env._core.chance import advanced, below, branch, fraction
+from sevens_env._core.dealing import seed_table, start_round
+from sevens_env._core.legality import is_forced, legal_cards
+from sevens_env._core.observation import HAND, HISTORY_SIZE, write_mask
+from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.turns import take_turn
+from sevens_env._engine import intrinsics
+from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.kernels import show
+
+# A card that another seat played, with all that the seat knew then but its hand.
+PLAY = np.dtype(
+    [(name, np.int64) for name in ("seat", "card", "fitting", "played_later")]
+    + [("seen", np.int8, HISTORY_SIZE), ("mask", np.int8, ACTIONS)],
+    align=True,
+)
+CHAIN = np.dtype(
+    [
+        (name, np.int64)
+        for name in ("position", "observer", "chance", "steps", "drawn", "changed", "cursor", "choices")
+    ]
+    + [(name, np.int64, MAX_PLAYERS) for name in ("hands", "proposed")]
+    + [(name, np.float64, MAX_PLAYERS) for name in ("fits", "proposed_fits")]  # log-likelihoods
+    + [("slack", np.float64)],  # how much further the proposal's log-likelihood may fall
+    align=True,
+)
+_THREE_WAY = 0.15  # of proposals; swaps alone cannot reach every deal where much is known
+
+
+@kernel
+def list_plays(
+    tables: Array, spares: Array, observers: Array, plays: Array, counts: Array, rewards: Any
+) -> None:
+    """Replay each round on its spare copy. No hidden card affects what is kept."""
+    for row in range(len(tables)):
+        now, table, counts[row] = tables[row], spares[row], 0
+        table.over = False
+        start_round(table)
+        for place in range(1, count_cards(now.layout) + 1):
+            card = 0
+            while now.order[card] != place:
+                card += 1
+            while table.seat != now.dealt_to[card] and not table.over:
+                take_turn(table, PASS, rewards)
+            if table.seat != observers[row]:
+                play = plays[row, counts[row]]
+                play.seat, play.card, play.fitting = table.seat, card, table.fitting
+                play.played_later = table.hands[table.seat] & now.layout
+                show(table, table.seat, play.seen, play.mask)
+                counts[row] += 1
+            if table.hands[table.seat] == 1 << card:  # the round's last card
+                break
+            take_turn(table, card, rewards)
+
+
+@kernel
+def start_chains(chains: Array, dealt: Array) -> None:
+    """From an even redeal each, whose likelihood is the first to be found."""
+    for row in range(len(chains)):
+        chain = chains[row]
+        chain.chance, chain.changed, chain.cursor, chain.slack = (
+            branch(dealt[row].move_chance, 0),
+            -1,
+            DECK_SIZE,
+            np.inf,
+        )
+        for seat in range(MAX_PLAYERS):
+            chain.hands[seat] = chain.proposed[seat] = dealt[row].hands[seat]
+
+
+@inlined
+def _random_card(chain: Any, cards: int) -> tuple[int, int]:
+    """One of the cards, as a set, and its holder."""
+    chain.chance = advanced(chain.chance)
+    card, seat = 1 << nth_card(cards, below(chain.chance, count_cards(cards))), 0
+    while not chain.hands[seat] & card:
+        seat += 1
+    return card, seat
+
+
+@inlined
+def _propose(chain: Any, table: Any, warmth: float) -> None:
+    """Pass cards round two or three seats. Leaves nothing `changed` if that cannot be."""
+    hidden = ALL_CARDS & ~table.layout & ~chain.hands[chain.observer]
+    first, one = _random_card(chain, hidden)
+    if hidden == chain.hands[one]:
+        return
+    chain.chance = advanced(chain.chance)
+    if fraction(chain.chance) < _THREE_WAY and table.players > 3:
+        (second, two), (third, three) = _random_card(chain, hidden), _random_card(chain, hidden)
+        if one == two or two == three or three == one:
+            return
+    else:
+        second, two = _random_card(chain, hidden & ~chain.hands[one])
+        third, three = second, two
+    if first & table.lacks[two] or third & table.lacks[one] or (two != three and second & table.lacks[three]):
+        return
+    chain.changed, chain.cursor = 1 << one | 1 << two | 1 << three, DECK_SIZE
+    chain.chance = advanced(chain.chance)
+    # The threshold is drawn first, so that most refusals come before the whole likelihood is known.
+    chain.slack = -np.log(1 - fraction(chain.chance)) / warmth
+    for seat in range(table.players):
+        chain.proposed[seat], chain.proposed_fits[seat] = chain.hands[seat], 0
+        chain.slack -= chain.fits[seat] * (chain.changed >> seat & 1)
+    chain.proposed[one] ^= first | third
+    chain.proposed[two] ^= first | second
+    chain.proposed[three] ^= second ^ third
+
+
+@inlined
+def _next_question(chain: Any, table: Any, plays: Any, count: int) -> int:
+    """The legal cards at the next play that the model must weigh; none once the proposal is settled."""
+    chain.cursor = min(chain.cursor, count)
+    while chain.cursor and chain.slack >= 0:
+        chain.cursor -= 1
+        play = plays[chain.cursor]
+        if chain.changed >> play.seat & 1:
+            legal = legal_cards(
+                chain.proposed[play.seat] | play.played_later, play.fitting, table.sevens_first
+            )
+            if not is_forced(legal):
+                return legal
+    for seat in range(table.players):
+        if chain.slack >= 0 and chain.changed >> seat & 1:
+            chain.hands[seat], chain.fits[seat] = chain.proposed[seat], chain.proposed_fits[seat]
+    chain.changed = 0
+    return 0
+
+
+@kernel
+def run_chains(
+    past: Any, plan: Any, chains: Array, waiting: Array, answers: Array, questions: Any, draws: Array
+) -> int:
+    """Take the answers to the last questions, and ask the next; returns how many chains still wait."""
+    (tables, all_plays, counts), (burn_in, thinning, noise), (observations, masks, cards) = (
+        past,
+        plan,
+        questions,
+    )
+    asking = 0
+    for index, number in enumerate(waiting):
+        chain = chains[number]
+        table, plays, count = tables[chain.position], all_plays[chain.position], counts[chain.position]
+        if len(answers):
+            fit = np.log((1 - noise) * answers[index] + noise / chain.choices)
+            chain.proposed_fits[plays[chain.cursor].seat] += fit
+            chain.slack += fit
+        while chain.drawn < draws.shape[1]:
+            legal = _next_question(chain, table, plays, count) if chain.changed else 0
+            if legal:
+                play, seen = plays[chain.cursor], observations[asking]
+                written = play.seen
+                for at in range(len(seen)):
+                    seen[at] = written[at]
+                intrinsics.spread_deck(seen, HAND, chain.proposed[play.seat] | play.played_later)
+                write_mask(masks[asking], legal)
+                cards[asking], waiting[asking], chain.choices = play.card, number, count_cards(legal)
+                asking += 1
+                break
+            chain.steps += 1
+            if chain.steps > burn_in and (chain.steps - burn_in) % thinning == 0:
+                for seat in range(MAX_PLAYERS):
+                    draws[number, chain.drawn, seat] = chain.hands[seat]
+                chain.drawn += 1
+            if table.layout and count_cards(table.layout | chain.hands[chain.observer]) < DECK_SIZE:
+                _propose(chain, table, min(2 * chain.steps / burn_in, 1.0))
+    return asking
+
+
+@kernel
+def hand_out(tables: Array, hands: Array, streams: Array, numbers: Array) -> None:
+    """Give each table these hands, and luck and later rounds of its own."""
+    for row in range(len(tables)):
+        table = tables[row]
+        seed_table(table, branch(streams[row], numbers[row]))
+        for seat in range(table.players):
+            table.hands[seat] = cards = hands[row, seat]
+            while cards:
+                table.dealt_to[lowest_card(cards)] = seat
+                cards &= cards - 1

@@ -1,0 +1,53 @@
+"""Playouts of one deal often meet again, since two cards can be laid in either order. Only one need go on."""
+
+import numpy as np
+
+from sevens_env._base.arrays import Array
+from sevens_env._core.chance import scrambled
+from sevens_env._engine.compiling import kernel
+
+_CHOICES_IN_A_ROUND = 52  # at most, so the hash table never fills
+
+
+class Merger:
+    """Tables with the same stream of deals must have the same deal and lineup."""
+
+    def __init__(self, tables: Array) -> None:
+        self._tables, self._deals, self._leaders = (
+            tables,
+            tables["deal_chance"].copy(),
+            np.arange(len(tables)),
+        )
+        self._met = np.zeros((1 << (len(tables) * _CHOICES_IN_A_ROUND).bit_length(), 2), np.int32)
+
+    def unmet(self, rows: Array) -> Array:
+        """Those of `rows` at a position that no other table has reached."""
+        return rows[: _keep_unmet(self._tables, self._deals, self._met, self._leaders, rows)]
+
+    def leaders(self) -> Array:
+        """For each table, the one that played its ending."""
+        leaders = self._leaders
+        while not np.array_equal(further := leaders[leaders], leaders):
+            leaders = further
+        return leaders
+
+
+@kernel
+def _keep_unmet(tables: Array, deals: Array, met: Array, leaders: Array, rows: Array) -> int:
+    kept, last = 0, len(met) - 1
+    for row in rows:
+        table, turn = tables[row], 0
+        if table.deal_chance == deals[row]:  # still the first round, so nothing has been paid
+            for seat in range(table.players):
+                turn += table.passes[seat]
+            key = scrambled(scrambled(table.deal_chance ^ table.layout) ^ turn)
+            slot, check = key & last, key >> 31
+            while met[slot, 0] and not (met[slot, 1] == check and deals[met[slot, 0] - 1] == deals[row]):
+                slot = (slot + 1) & last
+            if met[slot, 0]:
+                leaders[row] = met[slot, 0] - 1
+                continue
+            met[slot, 0], met[slot, 1] = row + 1, check
+        rows[kept] = row
+        kept += 1
+    return kept

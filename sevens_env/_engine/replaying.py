@@ -1,0 +1,34 @@
+"""Writing down every real decision of games whose choices are known."""
+
+from typing import Any
+
+import numpy as np
+
+from sevens_env._base.arrays import Array
+from sevens_env._core.cards import DECK_SIZE
+from sevens_env._core.turns import take_turn
+from sevens_env._engine.compiling import kernel
+from sevens_env._engine.kernels import NO_SEAT, play_forced, show
+
+
+@kernel
+def write_decisions(tables: Array, counts: Array, actions: Array, paid: Array, out: Any) -> None:
+    """`actions` holds each table's `counts` choices in turn."""
+    observations, masks, seats, returns, holders = out
+    end = 0
+    for number in range(len(tables)):
+        table, rewards, first, end = tables[number], paid[number], end, end + counts[number]
+        for row in range(first, end):
+            play_forced(table, rewards, NO_SEAT, table.rounds)
+            seat = seats[row] = table.seat
+            returns[row] = -rewards[seat]
+            show(table, seat, observations[row], masks[row])
+            held, dealt_to, played_by, players = holders[row], table.dealt_to, table.played_by, table.players
+            for card in range(DECK_SIZE):  # all in bytes, so that 32 cards go at once
+                behind = np.int8(dealt_to[card] - seat)
+                counted = np.int8(behind + players) if behind < 0 else behind
+                held[card] = np.int8(-1) if played_by[card] else counted
+            take_turn(table, actions[row], rewards)
+        play_forced(table, rewards, NO_SEAT, table.rounds)
+        for row in range(first, end):
+            returns[row] += rewards[seats[row]]
