@@ -4,6 +4,7 @@ from sevens_env._base.errors import needing_train_extra as _needing_train_extra
 
 with _needing_train_extra("training"):
     from sevens_env.training._exploit import exploit
+    from sevens_env.training._networks import MoveTransformer, SuitNetwork
     from sevens_env.training._run import train
 
-__all__ = ["exploit", "train"]
+__all__ = ["MoveTransformer", "SuitNetwork", "exploit", "train"]

@@ -11,7 +11,8 @@ from sevens_env._agents.playing import Choices, play_on
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core import observation as layout
 from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.rules import MAX_PLAYERS, SCORE
+from sevens_env._core.rules import CHOICES, MAX_PLAYERS, SCORE
+from sevens_env._core.scoring import TYPICAL_SCORES
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env.training._config import Config
@@ -22,7 +23,7 @@ from sevens_env.training._model import Model
 from sevens_env.training._ppo import Loss, ppo_loss
 
 _WIDTH, _VALUE_WEIGHT = 64, 0.5
-_SCORE_SIZES = np.array([2, 15, 15])  # a typical `score` reward, under cards, pips and chips
+_SCORE_SIZES = np.array([TYPICAL_SCORES[name] for name in CHOICES["scoring"]])
 _HOLDERS = MAX_PLAYERS + 1
 
 

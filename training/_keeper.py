@@ -10,7 +10,7 @@ from sevens_env._base.files import write_file
 from sevens_env._base.outputs import RUN_AGENT, RUN_BEST, RUN_CHECKPOINTS, RUN_CURVE, RUN_EVALUATIONS
 from sevens_env._core.chance import Purpose
 from sevens_env._evaluation.charts import Point, strength_curves
-from sevens_env._evaluation.evaluating import Contest
+from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.matches import Deals, deal_count
 from sevens_env._formats.loading import load_player
 from sevens_env.training._config import Config
@@ -80,7 +80,7 @@ class Keeper:
             self._learner.player(self._learner.weights),
         )
         for spec, opponent in self._opponents.items():
-            contest = Contest(deals, [player], opponent, config.threads)
+            contest = Contest(deals, [player], [opponent], config.threads)
             found = contest.run(deal_count(config.evaluation_games, deals.rules))[0].to_dict()
             kept = {name: found[name] for name in Evaluation.model_fields if name in found}
             self._evaluations.append(

@@ -2,10 +2,15 @@
 
 import os
 from argparse import Namespace
+from dataclasses import replace
+from glob import glob
 
 import sevens_env
+from sevens_env._base.errors import SevensError, shown
+from sevens_env._base.outputs import check_output, write_output
 from sevens_env._cli.output import check_reports, deliver, progress_bar
 from sevens_env._cli.parser import given, given_rules
+from sevens_env._evaluation.reports import deals_as_csv
 
 MATCH_OPTIONS = ("games", "deterministic", "threads")
 
@@ -15,9 +20,36 @@ def evaluate(options: Namespace) -> None:
     chosen = given(
         options, *MATCH_OPTIONS, "against", "seed", "precision", "history", "records", "record_games"
     )
+    if options.table:
+        chosen["against"] = [*chosen.get("against", []), *options.table]
+    if chosen.setdefault("deal_values", options.deal_values is not None):
+        check_output(options.deal_values)
     with progress_bar("evaluating") as progress:
         results = sevens_env.evaluate(options.agents, progress=progress, **chosen, **given_rules(options))
-    deliver(results, options)
+    try:
+        if options.deal_values is not None:
+            write_output(options.deal_values, deals_as_csv(results))
+    finally:
+        deliver([replace(result, deal_values=None) for result in results], options)
+
+
+def compare(options: Namespace) -> None:
+    check_reports(options)
+    groups: dict[str, list[str]] = {}
+    for text in options.groups:
+        name, equals, runs = (part.strip() for part in text.partition("="))
+        if not equals or not name or name in groups:
+            raise SevensError(f"each group is NAME=RUN,RUN,... with a name of its own, not {shown(text)}")
+        # A shell leaves a pattern alone after NAME=.
+        listed = filter(None, map(str.strip, runs.split(",")))
+        groups[name] = [
+            each for run in listed for each in ([] if os.path.exists(run) else sorted(glob(run))) or [run]
+        ]
+    chosen = given(options, *MATCH_OPTIONS, "against", "seed", "curve_games")
+    chosen |= {"against": options.table} if options.table else {}
+    with progress_bar("comparing") as progress:
+        found = sevens_env.compare(groups, progress=progress, **chosen, **given_rules(options))
+    deliver(found, options)
 
 
 def tournament(options: Namespace) -> None:

@@ -15,7 +15,8 @@ from rich.table import Table
 
 from sevens_env._base.outputs import check_output
 from sevens_env._base.text import printable
-from sevens_env._evaluation.reports import Report, as_json, write_report, writer_for
+from sevens_env._evaluation.reports import as_json, write_report, writer_for
+from sevens_env._evaluation.results import Report
 from sevens_env._evaluation.summaries import Summary, summaries
 
 _LOG_SECONDS = 10
@@ -56,19 +57,19 @@ def deliver(report: Report, options: Namespace) -> None:
     try:
         for path in options.report:
             write_report(report, path)
-            _remark(f"wrote {printable(path)}")
+            remark(f"wrote {path}")
     finally:
         if options.json:
             print(as_json(report), end="")
         else:
-            for summary in summaries(report):
+            for summary in summaries(report, in_detail=getattr(options, "details", False)):
                 print_summary(plain_console(), summary)
 
 
-def _remark(line: str) -> None:
+def remark(line: str) -> None:
     """Work goes on when nobody reads its log any more."""
     with suppress(BrokenPipeError):
-        print(line, file=sys.stderr)
+        print(printable(line), file=sys.stderr)
 
 
 @contextmanager
@@ -93,7 +94,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         bar.update(task, completed=done, total=total, description=detail)
         if not console.is_interactive and time.monotonic() - logged_at > _LOG_SECONDS:
             logged_at = time.monotonic()
-            _remark(f"{label}: {done / total:.0%}{detail}")
+            remark(f"{label}: {done / total:.0%}{detail}")
 
     if console.is_interactive and os.environ.get("RANK", "0") == "0":
         with bar:

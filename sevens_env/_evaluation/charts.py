@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from sevens_env._base.text import printable
 from sevens_env._core.rules import describe_rules
-from sevens_env._evaluation.results import Rating, Result
+from sevens_env._evaluation.results import Comparison, Rating, Result
 
 _DPI = 120
 
@@ -21,6 +22,7 @@ class Point(NamedTuple):
     win_rate: float
     interval: Sequence[float]
     par: float
+    line: str = ""  # which of a panel's curves it lies on
 
 
 def plain(name: str) -> str:
@@ -41,15 +43,17 @@ def strength_curves(curves: dict[str, list[Point]]) -> bytes:
     """A panel for each opponent, since a shared axis would hide gains of a fraction of a point."""
     columns = min(len(curves), 3)
     rows = -(-len(curves) // columns)
-    figure = Figure(figsize=(4.2 * columns, 3.2 * rows), layout="constrained")
+    figure = Figure(figsize=(4.2 * columns, 3.2 * rows) if len(curves) > 1 else (6, 4), layout="constrained")
     for index, (opponent, points) in enumerate(curves.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
-        _draw_curve(axes, points)
+        for line in dict.fromkeys(point.line for point in points):
+            _draw_curve(axes, [point for point in points if point.line == line])
         axes.set_title(f"against {plain(opponent)}", fontsize=11)
         (low, high), par = axes.get_ylim(), points[0].par
         if low - (high - low) < par < high + (high - low):
             axes.axhline(par, color="gray", linestyle="--", linewidth=1, label="par")
-            axes.legend()
+        if handles := [line for line in axes.get_lines() if line.get_gid() or line.get_label() == "par"]:
+            axes.legend(handles, [line.get_gid() or "par" for line in handles], fontsize=8)
     return png(figure)
 
 
@@ -66,7 +70,7 @@ def _draw_curve(axes: Any, points: list[Point]) -> None:
         axes.set_xlim(-0.5, len(points) - 0.5)
     else:
         steps = [point.at for point in points]
-        axes.plot(steps, rates, marker="o", markersize=3)
+        axes.plot(steps, rates, marker="o", markersize=3, gid=plain(points[0].line))
         axes.fill_between(steps, lows, highs, alpha=0.25)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set_xlabel("decisions learned from")
@@ -76,18 +80,37 @@ def _draw_curve(axes: Any, points: list[Point]) -> None:
 
 
 def result_curves(results: Sequence[Result]) -> bytes:
-    """Strength over training for one run's checkpoints, and side by side for any other agents."""
-    steps = {result.agent: result.steps for result in results}
-    is_history = None not in steps.values() and len(set(steps.values())) == len(steps)
-    rules_differ = len({result.rules for result in results}) > 1
+    """Strength over training for runs' checkpoints, a line for each run; side by side for any other
+    agents.
+    """
+    runs = {result.agent: str(Path(result.agent).parent.parent) for result in results}
+    is_history = all(result.steps is not None for result in results)
+    rules_differ, runs_differ = len({result.rules for result in results}) > 1, len(set(runs.values())) > 1
     curves: dict[str, list[Point]] = {}
     for result in sorted(results, key=lambda result: (result.steps or 0) * is_history):
         at = result.steps or 0 if is_history else result.agent
         table = result.opponent + (f" ({describe_rules(result.rules)})" if rules_differ else "")
+        line = runs[result.agent] if is_history and runs_differ else ""
         curves.setdefault(table, []).append(
-            Point(at, result.win_rate, result.win_rate_interval, result.win_rate_par)
+            Point(at, result.win_rate, result.win_rate_interval, result.win_rate_par, line)
         )
     return strength_curves(curves)
+
+
+def group_curves(report: Comparison) -> bytes:
+    """Bands across seeds. A group without checkpoints is level, and if none has any, all stand side by
+    side.
+    """
+    first, steps = report.groups[0].runs[0], [at.steps for group in report.groups for at in group.curve]
+    points = []
+    for group in report.groups:
+        level: list[tuple[Any, Any]] = (
+            [(min(steps), group), (max(steps), group)] if steps else [(group.name, group)]
+        )
+        for at, found in [(each.steps, each) for each in group.curve] or level:
+            line = f"{group.name} ({len(group.runs)} run{'s' * (len(group.runs) > 1)})" if steps else ""
+            points.append(Point(at, found.win_rate, found.win_rate_interval, first.win_rate_par, line))
+    return strength_curves({first.opponent: points})
 
 
 def heat_map(results: Sequence[Result]) -> bytes:

@@ -27,12 +27,13 @@ Progress = Callable[[int, int], None]
 
 
 class Outcomes(NamedTuple):
-    """Each is [deal, rotation, chair]. In rotation r, chair c is at seat (c + r) % players."""
+    """The first four are [deal, rotation, chair]. In rotation r, chair c is at seat (c + r) % players."""
 
     scores: Array
     places: Array
     sharing: Array
     rewards: Array
+    leaders: Array  # [deal]: the seat that moves first
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Deals:
         seated = np.broadcast_to(chairs, (count, players))[:, (turn - turn[:, np.newaxis]) % players]
         lineups = np.zeros((len(tables), MAX_PLAYERS), np.int64)
         lineups[:, :players] = seated.reshape(-1, players)
-        rewards = np.zeros((len(tables), MAX_PLAYERS))
+        rewards, leaders = np.zeros((len(tables), MAX_PLAYERS)), tables["seat"][::players].astype(np.int64)
         try:
             play_on(tables, np.arange(len(tables)), rewards, agents, lineups, watch=watch)
         except AgentError as error:
@@ -70,7 +71,8 @@ class Deals:
         places, sharing = batch.standings(tables, players)
         seats = ((turn + turn[:, np.newaxis]) % players)[np.newaxis]
         by_seat = (tables["totals"].astype(np.int64), places, sharing, rewards)
-        return Outcomes(*(np.take_along_axis(each.reshape(count, players, -1), seats, 2) for each in by_seat))
+        by_chair = (np.take_along_axis(each.reshape(count, players, -1), seats, 2) for each in by_seat)
+        return Outcomes._make([*by_chair, leaders])
 
     def games(self, number: int, agents: Sequence[Player], chairs: Array) -> list[Game]:
         """One deal's matches, by rotation, as finished games that can be saved."""
@@ -99,6 +101,11 @@ class Deals:
         tables = batch.deal_tables(self.rules, stream(self.seed, self.purpose), repeated)
         kernels.branch_move_chances(tables, np.arange(len(tables)) % players)
         return tables
+
+
+def part_of(progress: Progress | None, index: int, parts: int) -> Progress | None:
+    """Reports one of several equal jobs as its share of the whole."""
+    return progress and (lambda done, total: progress(index * total + done, parts * total))
 
 
 def deal_count(games: object, rules: Rules) -> int:

@@ -5,7 +5,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,22 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import write_output
 from sevens_env._base.text import printable
-from sevens_env._evaluation.results import Result, Tournament
+from sevens_env._evaluation.results import METRICS, Comparison, Report, Result, Tournament
 from sevens_env._evaluation.summaries import summaries
 
-Report = list[Result] | Tournament
 
+def write_report(report: Result | Sequence[Result] | Tournament | Comparison, path: PathLike) -> None:
+    """Write what `evaluate`, `benchmark`, `tournament` or `compare` found.
 
-def write_report(report: Result | Sequence[Result] | Tournament, path: PathLike) -> None:
-    """Write results in the format that `path` ends in: .json, .csv, .html, .md or .png."""
-    found = (
-        report if isinstance(report, Tournament) else [report] if isinstance(report, Result) else list(report)
-    )
+    Args:
+        report: What one of them returned, or a single `Result`.
+        path: Ends in .json, .csv, .md, .png or .html, which sets the format.
+
+    Raises:
+        SevensError: There is nothing to report, or the file cannot be written.
+    """
+    is_whole = isinstance(report, Tournament | Comparison)
+    found: Any = report if is_whole else [report] if isinstance(report, Result) else list(report)  # type: ignore[arg-type]
     if not found:
         raise SevensError("there are no results to report")
     write_output(path, writer_for(path)(found))
@@ -40,17 +46,24 @@ def writer_for(path: PathLike) -> Callable[[Report], str | bytes]:
 
 
 def _results(report: Report) -> list[Result]:
+    if isinstance(report, Comparison):
+        return [run for group in report.groups for run in group.runs]
     return report.results if isinstance(report, Tournament) else report
 
 
 def as_json(report: Report) -> str:
-    plain = report.to_dict() if isinstance(report, Tournament) else [result.to_dict() for result in report]
+    plain = [result.to_dict() for result in report] if isinstance(report, list) else report.to_dict()
     return json.dumps(plain, indent=1) + "\n"
 
 
 def _columns(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in fields.items():
-        if isinstance(value, dict):
+        if name in ("positions", "places"):
+            for number, part in enumerate(value, 1):
+                yield from _columns(dict(list(part.items())[1:]), f"{prefix}{name[:-1]}_{number}.")
+        elif name in ("deal_values", "runs", "curve"):
+            continue
+        elif isinstance(value, dict):
             yield from _columns(value, f"{prefix}{name}.")
         elif name.endswith("_interval"):
             yield from zip(
@@ -65,9 +78,39 @@ def _columns(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 def _as_csv(report: Report) -> str:
     ratings = {each.agent: vars(each) for each in report.ratings} if isinstance(report, Tournament) else {}
-    rows = [dict(_columns(result.to_dict() | ratings.get(result.agent, {}))) for result in _results(report)]
+    if isinstance(report, Comparison):
+        fields = [{"row": "final", "group": group.name} | asdict(group) for group in report.groups]
+        fields += [{"row": "pair"} | asdict(pair) for pair in report.pairs]
+        fields += [
+            {"row": "curve", "group": group.name} | asdict(at)
+            for group in report.groups
+            for at in group.curve
+        ]
+        return _table({key: value for key, value in each.items() if key != "name"} for each in fields)
+    return _table(result.to_dict() | ratings.get(result.agent, {}) for result in _results(report))
+
+
+def deals_as_csv(results: list[Result]) -> str:
+    return _table(
+        {
+            "agent": each.agent,
+            "opponent": each.opponent,
+            "deal": deal,
+            **dict(zip(METRICS, values, strict=True)),
+        }
+        for each in results
+        for deal, values in enumerate(zip(*(each.deal_values or {}).values(), strict=True))
+    )
+
+
+def _table(fields: Iterable[dict[str, Any]]) -> str:
+    rows = [dict(_columns(each)) for each in fields]
+    # Columns that came after the first release go last, so that the others keep their places.
+    names = dict.fromkeys(name for row in rows for name in row)
     text = io.StringIO()
-    writer = csv.DictWriter(text, dict.fromkeys(name for row in rows for name in row))
+    writer = csv.DictWriter(
+        text, sorted(names, key=lambda name: bool(re.match(r"(position|place)_\d", name)))
+    )
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
@@ -95,6 +138,8 @@ def _as_markdown(report: Report) -> str:
 def _pictures(report: Report) -> dict[str, bytes]:
     from sevens_env._evaluation import charts
 
+    if isinstance(report, Comparison):
+        return {"Learning curves": charts.group_curves(report)}
     pictures = {}
     if isinstance(report, Tournament):
         pictures = {
@@ -119,7 +164,7 @@ def _as_html(report: Report) -> str:
         provenance |= dict.fromkeys(facts + [(name, f"sha256 {digest}") for name, digest in files if digest])
     template = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True).render(
-        heading="tournament" if isinstance(report, Tournament) else "evaluation",
+        heading="evaluation" if isinstance(report, list) else type(report).__name__.lower(),
         summaries=summaries(report),
         pictures={title: base64.b64encode(picture).decode() for title, picture in _pictures(report).items()},
         provenance=provenance,

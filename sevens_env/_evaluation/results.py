@@ -1,6 +1,6 @@
 """What an evaluation found, and what it takes to repeat it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sevens_env._core.rules import Rules
@@ -27,8 +27,39 @@ class Difference:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AtPosition:
+    """The games in which the agent had one position in the first round's order of play; 1 moves first."""
+
+    position: int
+    win_rate: float
+    win_rate_interval: Interval
+    reward: float
+    reward_interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlaceShare:
+    """The share of games that ended in one place. A tie is spread over the places that it covers."""
+
+    place: int
+    share: float
+    share_interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
-    """One seat of `agent` against a table of `opponent`. Intervals are 95%, over deals."""
+    """One seat of `agent` against a table of `opponent`. Intervals are 95%, over deals.
+
+    Attributes:
+        opponent: A name, or a mixed table's names joined by " + "; `opponent_sha256` follows it.
+        win_rate: Like `place`, `score` and `reward`, a mean with its `_interval` and its `_par`.
+        difference: From the evaluation's first agent, on the same deals; None for that agent.
+        steps: The decisions that a run's checkpoint had learned from.
+        deals: Which stream of the seed: "evaluation" or "benchmark".
+        positions: The figures for each position in the order of play.
+        places: The share of each place.
+        deal_values: If asked for, each metric's value for each deal, averaged over the seats.
+    """
 
     agent: str
     opponent: str
@@ -56,6 +87,9 @@ class Result:
     rules: Rules
     versions: dict[str, str]
     format_version: int = RESULT_FORMAT_VERSION
+    positions: tuple[AtPosition, ...] = field(default=(), repr=False)
+    places: tuple[PlaceShare, ...] = field(default=(), repr=False)
+    deal_values: dict[str, list[float]] | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         low, high = self.win_rate_interval
@@ -65,6 +99,7 @@ class Result:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain values, as in the JSON report."""
         return asdict(self)
 
 
@@ -87,4 +122,61 @@ class Tournament:
     format_version: int = RESULT_FORMAT_VERSION
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain values, as in the JSON report."""
         return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurvePoint:
+    """A group's means after so many decisions, with 95% intervals over seeds and deals."""
+
+    steps: int
+    win_rate: float
+    win_rate_interval: Interval
+    reward: float
+    reward_interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """The final means of a group's `runs`, with 95% intervals over seeds and deals, and its learning
+    `curve`.
+    """
+
+    name: str
+    win_rate: float
+    win_rate_interval: Interval
+    reward: float
+    reward_interval: Interval
+    runs: list[Result]
+    curve: list[CurvePoint]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    """One group's lead over another, and the `probability` that a new run of it earns the higher reward."""
+
+    group: str
+    versus: str
+    win_rate: float
+    win_rate_interval: Interval
+    reward: float
+    reward_interval: Interval
+    probability: float
+    probability_interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What `compare` found: its `groups` in the order given, and each of their `pairs`."""
+
+    groups: list[Group]
+    pairs: list[Pair]
+    format_version: int = RESULT_FORMAT_VERSION
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as in the JSON report."""
+        return asdict(self)
+
+
+Report = list[Result] | Tournament | Comparison

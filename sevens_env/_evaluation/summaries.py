@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sevens_env._core.rules import describe_rules
-from sevens_env._evaluation.results import METRICS, Difference, Result, Tournament
+from sevens_env._evaluation.results import METRICS, Comparison, Difference, Pair, Report, Result, Tournament
 
 _HEADINGS = ("win rate", "place", "score", "reward")
+_PER_CENT = ("win_rate", "share", "probability")
 _INTERVALS = "Brackets hold 95% intervals over deals."
 
 
@@ -19,15 +20,15 @@ class Summary(NamedTuple):
 
 
 def _number(metric: str, value: float, sign: str = "") -> str:
-    return f"{100 * value:{sign}z.2f}" if metric == "win_rate" else f"{value:{sign}z.3f}"
+    return f"{100 * value:{sign}z.2f}" if metric in _PER_CENT else f"{value:{sign}z.3f}"
 
 
-def figure(found: Result | Difference, metric: str) -> str:
+def figure(found: object, metric: str) -> str:
     """A mean and its interval; win rates in per cent, and their differences in points."""
-    is_difference = isinstance(found, Difference)
+    is_difference = isinstance(found, Difference | Pair) and metric != "probability"
     sign = "+" if is_difference or metric == "reward" else ""
     low, high = (_number(metric, end, sign) for end in getattr(found, f"{metric}_interval"))
-    unit = "%" if metric == "win_rate" and not is_difference else ""
+    unit = "%" if metric in _PER_CENT and not is_difference else ""
     return f"{_number(metric, getattr(found, metric), sign)}{unit} [{low}, {high}]"
 
 
@@ -47,7 +48,9 @@ def _play_note(results: list[Result]) -> str:
     return f" Networks {styles[0]}." if styles else ""
 
 
-def summaries(report: list[Result] | Tournament) -> list[Summary]:
+def summaries(report: Report, in_detail: bool = True) -> list[Summary]:
+    if isinstance(report, Comparison):
+        return _comparison(report)
     if isinstance(report, Tournament):
         return [_ratings(report), _cross_table(report.results)]
     if all(result.deals == "benchmark" for result in report):
@@ -55,7 +58,9 @@ def summaries(report: list[Result] | Tournament) -> list[Summary]:
     tables = [
         list(table) for _, table in groupby(report, lambda each: (each.opponent, each.rules, each.seed))
     ]
-    return [summary for results in tables for summary in _against_one(results)]
+    return [
+        summary for results in tables for summary in _against_one(results) + _details(results) * in_detail
+    ]
 
 
 def _against_one(results: list[Result]) -> list[Summary]:
@@ -72,6 +77,48 @@ def _against_one(results: list[Result]) -> list[Summary]:
         headings = ["agent", "win rate (points)", *_HEADINGS[1:]]
         found.append(Summary(f"Difference from {paired[0][1].versus}, on the same deals", headings, rows))
     return found
+
+
+def _details(results: list[Result]) -> list[Summary]:
+    if not all(result.positions for result in results):
+        return []
+    numbers, note = (
+        range(1, results[0].rules.players + 1),
+        "Position 1 moves first in the match's first round.",
+    )
+    by_position = [[each.agent, *(figure(at, "win_rate") for at in each.positions)] for each in results]
+    by_place = [[each.agent, *(figure(place, "share") for place in each.places)] for each in results]
+    return [
+        Summary("Win rate by position", ["agent", *(f"position {at}" for at in numbers)], by_position, note),
+        Summary("Share of each place", ["agent", *(f"place {at}" for at in numbers)], by_place),
+    ]
+
+
+def _comparison(report: Comparison) -> list[Summary]:
+    first, metrics = report.groups[0].runs[0], ("win_rate", "reward")
+    title = f"Against {first.opponent}: {describe_rules(first.rules)}; {first.games:,} games a run, "
+    title += f"seed {first.seed}"
+    note = f"Brackets hold 95% intervals over seeds and deals. Par is {first.win_rate_par:.2%}."
+    if alone := [group.name for group in report.groups if len(group.runs) == 1]:
+        note += f" With one run, nothing is known of how seeds differ in {', '.join(alone)}."
+    rows = [
+        [
+            group.name,
+            *(figure(group, metric) for metric in metrics),
+            ", ".join(_number("win_rate", run.win_rate) for run in group.runs),
+        ]
+        for group in report.groups
+    ]
+    pairs = [
+        [pair.group, pair.versus, *(figure(pair, each) for each in (*metrics, "probability"))]
+        for pair in report.pairs
+    ]
+    headings = ["group", "versus", "win rate (points)", "reward", "chance to beat it"]
+    meaning = (
+        "The chance is that of a new run of the group earning a higher reward than a new run of the other."
+    )
+    found = [Summary(title, ["group", "win rate", "reward", "each run's win rate"], rows, note)]
+    return found + [Summary("Differences, on the same deals", headings, pairs, meaning)] * bool(pairs)
 
 
 def _ratings(report: Tournament) -> Summary:

@@ -3,14 +3,15 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 from sevens_env._agents.player import Player
 from sevens_env._base.errors import SevensError
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RulesLike, resolve_rules
-from sevens_env._evaluation.evaluating import DEFAULT_GAMES, Contest, part_of
-from sevens_env._evaluation.matches import Deals, Progress, deal_count
+from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
+from sevens_env._evaluation.contest import Contest
+from sevens_env._evaluation.evaluating import DEFAULT_GAMES
+from sevens_env._evaluation.matches import Deals, Progress, deal_count, part_of
 from sevens_env._evaluation.ratings import rate
 from sevens_env._evaluation.results import Tournament
 from sevens_env._formats.loading import load_player
@@ -28,9 +29,24 @@ def tournament(
     deterministic: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
-    **rule_fields: Any,
+    **rule_fields: Unpack[RuleFields],
 ) -> Tournament:
-    """Play `games` for each cell of the cross-table, and `games` for each agent at mixed tables."""
+    """Play every agent against a table of every other, and rate them at mixed tables.
+
+    Args:
+        agents: 2 to 64 specs. Their order changes no figure.
+        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        games: Matches for each cell of the cross-table, and for each agent at mixed tables.
+        seed: Fixes the deals and the agents' luck; fresh if None.
+        deterministic: Networks take their likeliest move.
+        threads: By default, one for each core, up to 8. They change no figure.
+        progress: Gets the games played and the games in all.
+        **rule_fields: Override fields of `rules`.
+
+    Raises:
+        SevensError: An argument is not valid.
+        AgentError: An agent failed, or chose an illegal action.
+    """
     deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     count, specs = deal_count(games, deals.rules), listed_specs(agents)
     if not 2 <= len(specs) <= MAX_ENTRANTS:
@@ -38,7 +54,7 @@ def tournament(
     entrants = _named_apart([load_player(spec, deterministic) for spec in specs])
     parts = len(entrants) + 1
     columns = [
-        Contest(deals, entrants, opponent, threads).run(count, None, part_of(progress, index, parts))
+        Contest(deals, entrants, [opponent], threads).run(count, None, part_of(progress, index, parts))
         for index, opponent in enumerate(entrants)
     ]
     mixed, mixed_count = replace(deals, purpose=Purpose.RATING), count * len(entrants)

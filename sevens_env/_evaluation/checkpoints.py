@@ -1,0 +1,24 @@
+"""The checkpoints of a run folder."""
+
+import os
+import re
+from pathlib import Path
+
+from sevens_env._base.outputs import RUN_CHECKPOINTS, run_agent
+from sevens_env._formats.specs import AgentSpec, built_in_name
+
+_CHECKPOINT = re.compile(r"step-(\d+)\.(?:safetensors|onnx)")
+
+
+def steps_of(name: str) -> int | None:
+    match = _CHECKPOINT.fullmatch(Path(name).name)
+    return int(match[1]) if match else None
+
+
+def checkpoints_of(spec: AgentSpec) -> dict[int, Path]:
+    """By steps, in order; none for anything but a run folder."""
+    if not isinstance(spec, str | os.PathLike) or built_in_name(spec):
+        return {}
+    folder = Path(os.path.expanduser(spec))
+    paths = (folder / RUN_CHECKPOINTS).glob(f"step-*{run_agent(folder).suffix}")
+    return dict(sorted((steps, path) for path in paths if (steps := steps_of(path.name)) is not None))

@@ -1,0 +1,163 @@
+"""`compare`: named groups of runs, one run for each seed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, Unpack
+
+import numpy as np
+
+from sevens_env._agents.player import Player
+from sevens_env._base.arrays import Array
+from sevens_env._base.errors import SevensError, blaming
+from sevens_env._base.values import whole_number
+from sevens_env._core.chance import Purpose, checked_seed
+from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
+from sevens_env._evaluation.checkpoints import checkpoints_of
+from sevens_env._evaluation.contest import Contest
+from sevens_env._evaluation.evaluating import DEFAULT_GAMES, load_tables
+from sevens_env._evaluation.matches import Deals, Progress, deal_count
+from sevens_env._evaluation.results import Comparison, CurvePoint, Group, Pair, Result
+from sevens_env._evaluation.seeds import contrast, mean_with_interval
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import AgentSpec, listed_specs
+
+MAX_RUNS, MIN_GAMES, MAX_GAMES = 200, 100, 4_000_000
+_METRICS = ("win_rate", "reward")
+
+
+def compare(
+    groups: Mapping[str, Sequence[AgentSpec]],
+    against: AgentSpec | Sequence[AgentSpec] = "heuristic",
+    rules: RulesLike = None,
+    *,
+    games: int = DEFAULT_GAMES,
+    curve_games: int | None = None,
+    seed: int | None = 0,
+    deterministic: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **rule_fields: Unpack[RuleFields],
+) -> Comparison:
+    """Compare ways of training, each run with several seeds. All runs play the same fresh deals.
+
+    Args:
+        groups: For each name, its run folders, one for each seed. Any other spec counts as a run that has no
+            learning curve. A group of one has intervals that count the deals alone.
+        against: One spec for the other seats, or a list with one for each.
+        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        games: Matches for each run's final agent.
+        curve_games: Matches for each checkpoint; by default, a fifth of `games`.
+        seed: Fixes the deals and the agents' luck; fresh if None.
+        deterministic: Networks take their likeliest move.
+        threads: By default, one for each core, up to 8. They change no figure.
+        progress: Gets the agents measured and the agents in all.
+        **rule_fields: Override fields of `rules`.
+
+    Raises:
+        SevensError: An argument is not valid, or a group has one agent twice.
+    """
+    deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    games = whole_number("games", games, MIN_GAMES, MAX_GAMES)
+    curve_games = (
+        max(games // 5, MIN_GAMES)
+        if curve_games is None
+        else whole_number("curve_games", curve_games, MIN_GAMES, MAX_GAMES)
+    )
+    if not isinstance(groups, Mapping) or not groups:
+        raise SevensError("groups must be a dict from each name to its runs")
+    specs = {str(name): listed_specs(runs) for name, runs in groups.items()}
+    whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
+    table = load_tables([against], deals.rules, deterministic)[0]
+    finals = {name: _load_group(name, runs, deterministic) for name, runs in specs.items()}
+    histories = {name: list(map(checkpoints_of, runs)) for name, runs in specs.items()}
+    histories = {name: runs if all(runs) else [] for name, runs in histories.items()}
+    total, done = (
+        sum(map(len, finals.values())) + sum(len(run) for runs in histories.values() for run in runs),
+        0,
+    )
+
+    def measured(player: Player, count: int) -> Result:
+        nonlocal done
+        (result,) = Contest(deals, [player], table, threads, keeps_deals=True).run(
+            deal_count(count, deals.rules)
+        )
+        done += 1
+        if progress:
+            progress(done, total)
+        return result
+
+    found, values = [], {}
+    for name, players in finals.items():
+        results = [measured(player, games) for player in players]
+        values[name] = np.stack(list(map(_by_deal, results)))
+        curves = [
+            {
+                steps: _by_deal(measured(load_player(path, deterministic), curve_games))
+                for steps, path in run.items()
+            }
+            for run in histories[name]
+        ]
+        runs = [replace(result, deal_values=None) for result in results]
+        found.append(Group(name=name, **_figures(values[name]), runs=runs, curve=_curve(curves)))
+    return Comparison(groups=found, pairs=[_pair(*names, values) for names in combinations(values, 2)])
+
+
+def _load_group(name: str, runs: list[AgentSpec], deterministic: bool) -> list[Player]:
+    with blaming(f"group {name}"):
+        players = [load_player(run, deterministic) for run in runs]
+        if not players:
+            raise SevensError("it has no runs")
+        for one, other in combinations(players, 2):
+            if one.sha256 and one.sha256 == other.sha256:
+                raise SevensError(
+                    f"{one.name} and {other.name} are the same agent, and would pass for two seeds"
+                )
+    return players
+
+
+def _by_deal(result: Result) -> Array:
+    assert result.deal_values is not None
+    return np.array([result.deal_values[metric] for metric in _METRICS])
+
+
+def _figures(values: Array) -> dict[str, Any]:
+    """From [run, metric, deal]."""
+    (win_rate, (low, high)), (reward, interval) = (
+        mean_with_interval(values[:, metric]) for metric in range(2)
+    )
+    return {
+        "win_rate": win_rate,
+        "win_rate_interval": (max(low, 0.0), min(high, 1.0)),
+        "reward": reward,
+        "reward_interval": interval,
+    }
+
+
+def _curve(runs: list[dict[int, Array]]) -> list[CurvePoint]:
+    """At the first run's checkpoints, as far as all runs reach. The others are interpolated."""
+
+    def at(run: dict[int, Array], steps: int) -> Array:
+        before, after = max(each for each in run if each <= steps), min(each for each in run if each >= steps)
+        return run[before] + (run[after] - run[before]) * (steps - before) / max(after - before, 1)
+
+    shared = [
+        steps for steps in (runs[0] if runs else ()) if all(min(run) <= steps <= max(run) for run in runs)
+    ]
+    return [
+        CurvePoint(steps=steps, **_figures(np.stack([at(run, steps) for run in runs]))) for steps in shared
+    ]
+
+
+def _pair(first: str, second: str, values: dict[str, Array]) -> Pair:
+    wins, rewards = (contrast(values[first][:, metric], values[second][:, metric]) for metric in range(2))
+    return Pair(
+        group=first,
+        versus=second,
+        win_rate=wins[0],
+        win_rate_interval=wins[1],
+        reward=rewards[0],
+        reward_interval=rewards[1],
+        probability=rewards[2],
+        probability_interval=rewards[3],
+    )
