@@ -18,14 +18,25 @@ __version__ = _VERSION
 
 # These load on first use, since they bring in numba, pydantic or scipy.
 _LAZY = {
+    "Advice": "_analysis.advice",
     "Agent": "_agents.agent",
+    "AtPosition": "_evaluation.results",
+    "Comparison": "_evaluation.results",
+    "CurvePoint": "_evaluation.results",
     "Decisions": "_adapters.collecting",
+    "Difference": "_evaluation.results",
+    "Group": "_evaluation.results",
+    "Pair": "_evaluation.results",
+    "PlaceShare": "_evaluation.results",
+    "Rating": "_evaluation.results",
     "Result": "_evaluation.results",
     "Tables": "_adapters.tables",
     "Tournament": "_evaluation.results",
+    "advise": "_analysis.advice",
     "beliefs": "_adapters.beliefs",
     "benchmark": "_evaluation.benchmark",
     "collect": "_adapters.collecting",
+    "compare": "_evaluation.comparing",
     "evaluate": "_evaluation.evaluating",
     "export_agent": "_formats.exporting",
     "features": "_agents.features",
@@ -42,10 +53,23 @@ if _typing.TYPE_CHECKING:
     from sevens_env._agents.agent import Agent
     from sevens_env._agents.batched import policy_agent
     from sevens_env._agents.features import features
+    from sevens_env._analysis.advice import Advice, advise
     from sevens_env._evaluation.benchmark import benchmark
+    from sevens_env._evaluation.comparing import compare
     from sevens_env._evaluation.evaluating import evaluate
     from sevens_env._evaluation.reports import write_report
-    from sevens_env._evaluation.results import Result, Tournament
+    from sevens_env._evaluation.results import (
+        AtPosition,
+        Comparison,
+        CurvePoint,
+        Difference,
+        Group,
+        Pair,
+        PlaceShare,
+        Rating,
+        Result,
+        Tournament,
+    )
     from sevens_env._evaluation.tournament import tournament
     from sevens_env._formats.exporting import export_agent
     from sevens_env._formats.loading import load_agent
@@ -61,22 +85,33 @@ __all__ = [
     "OBSERVATION_PARTS",
     "OBSERVATION_VERSION",
     "PASS",
+    "Advice",
     "Agent",
     "AgentError",
+    "AtPosition",
+    "Comparison",
+    "CurvePoint",
     "Decisions",
+    "Difference",
     "Game",
+    "Group",
     "IllegalMoveError",
     "Observation",
+    "Pair",
+    "PlaceShare",
+    "Rating",
     "Result",
     "Rules",
     "SevensError",
     "Tables",
     "Tournament",
+    "advise",
     "beliefs",
     "benchmark",
     "card_id",
     "card_name",
     "collect",
+    "compare",
     "decode_moves",
     "decode_observation",
     "env",

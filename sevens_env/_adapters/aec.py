@@ -71,7 +71,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        match, agents = self._dealer.new_match(seed, options), list(self._seats)
+        match, agents = self._dealer.new_match(seed, options, [self._encoding]), list(self._seats)
         self._match = None  # until all is in place
         self.agents, self._game = agents, game_of(match)
         self.rewards = dict.fromkeys(agents, 0.0)

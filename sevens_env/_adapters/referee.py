@@ -9,10 +9,11 @@ from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._base.values import one_of, real_number
 from sevens_env._core.cards import lowest_card
 from sevens_env._core.chance import checked_seed, stream
-from sevens_env._core.game import new_match
-from sevens_env._core.match import Match
+from sevens_env._core.encodings import Encoding
+from sevens_env._core.game import match_of, new_match
+from sevens_env._core.match import NO_ORDER, Match
 from sevens_env._core.refusals import checked_action
-from sevens_env._core.rules import Rules
+from sevens_env._core.rules import Rules, describe_rules
 
 NOT_RESET = "call reset() before using the environment"
 
@@ -56,9 +57,12 @@ class Dealer:
         self._rules = rules
         self._next_seed: int | None = None
 
-    def new_match(self, seed: int | None, options: Mapping[str, Any] | None) -> Match:
+    def new_match(
+        self, seed: int | None, options: Mapping[str, Any] | None, encodings: list[Encoding]
+    ) -> Match:
         number = checked_seed(self._next_seed if seed is None else seed)
-        match = new_match(self._rules, number, *fixed_deal(options))
+        given = given_matches(options, self._rules, encodings, 1)
+        match = given[0].copy() if given else new_match(self._rules, number, *fixed_deal(options))
         self._next_seed = stream(number)
         return match
 
@@ -66,8 +70,38 @@ class Dealer:
 def fixed_deal(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
     """The deck and dealer among reset options. Checkers pass other keys, which are ignored."""
     if options is not None and not isinstance(options, Mapping):
-        raise SevensError("options must be a dict, with the keys 'deck' and 'dealer' if you like")
+        raise SevensError("options must be a dict, with the keys 'deck' and 'dealer', or 'game', if you like")
     return (options.get("deck"), options.get("dealer")) if options else (None, None)
+
+
+def given_matches(
+    options: Mapping[str, Any] | None, rules: Rules, encodings: list[Encoding], count: int
+) -> list[Match]:
+    """The positions that the reset option "game" gives: none, one for all tables, or one for each."""
+    fixed = fixed_deal(options)
+    if not options or (games := options.get("game")) is None:
+        return []
+    if any(part is not None for part in fixed):
+        raise SevensError("the option 'game' has its own deal, so it takes no 'deck' or 'dealer'")
+    matches = [
+        match_of(game, "the option 'game'")
+        for game in (games if isinstance(games, list | tuple) else [games])
+    ]
+    if len(matches) not in (1, count):
+        raise SevensError(
+            f"the option 'game' must be one game, or one for each of the {count} tables, not {len(matches)}"
+        )
+    for match in matches:
+        if match.rules != rules:
+            raise SevensError(
+                f"the game's rules ({describe_rules(match.rules)}) are not the environment's "
+                f"({describe_rules(rules)})"
+            )
+        if match.table.over:
+            raise SevensError("the game is over, so an episode cannot start from it")
+        if not match.table.has_order and any(encoding.needs_order for encoding in encodings):
+            raise SevensError(NO_ORDER)
+    return matches
 
 
 class Independent:

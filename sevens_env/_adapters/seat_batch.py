@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sevens_env._adapters.referee import NOT_RESET, Referee, fixed_deal
+from sevens_env._adapters.referee import NOT_RESET, Referee, fixed_deal, given_matches
 from sevens_env._adapters.seating import Opponents, Seating
 from sevens_env._agents.playing import play_on
 from sevens_env._base.arrays import Array, Bytes
@@ -18,7 +18,7 @@ from sevens_env._core.legality import ONLY_PASS
 from sevens_env._core.match import Match
 from sevens_env._core.rules import MAX_PLAYERS, RulesLike, resolve_rules
 from sevens_env._engine import batch, kernels
-from sevens_env._engine.records import copied, put, python_table, take
+from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
 
 
 class Seats(NamedTuple):
@@ -91,11 +91,23 @@ class SeatBatch:
             self._seed(tables, seed)
             kernels.start_matches(tables, rows)
             batch.fix_deals(tables, *fixed_deal(options))
+            if given := given_matches(
+                options, self.rules, [self.encoding, *self._seating.encodings], self.count
+            ):
+                fresh, tables = (
+                    tables,
+                    take(from_python_tables([match.table for match in given]), rows % len(given)),
+                )
+                for chance in (
+                    "deal_chance",
+                    "move_chance",
+                ):  # or tables that share a game would share all later ones
+                    tables[chance] = fresh[chance]
             ended, choiceless = np.zeros((2, self.count), np.bool_)
             new = Seats(
                 tables, 0 * rows, np.zeros(by_seat, np.int64), np.zeros(by_seat), ended, choiceless, tables
             )
-            self._seats = self._seated(new, rows)
+            self._seats = self._seated(new, rows, tables["seat"].astype(np.int64) if given else None)
             return self._observe(self._seats, rows)
 
     def _seed(self, tables: Array, seed: int | list[int | None] | None) -> None:
@@ -158,12 +170,12 @@ class SeatBatch:
         places, _ = batch.standings(tables, self.rules.players)
         return tables["totals"][at_seats].astype(np.int64), places[at_seats]
 
-    def _seated(self, new: Seats, rows: Array) -> Seats:
+    def _seated(self, new: Seats, rows: Array, movers: Array | None = None) -> Seats:
         """Draw the seats at freshly dealt tables, and play on to the learner's first choice."""
         if not len(rows):
             return new
         chances = batch.draw_seat_chances(new.tables, rows, self.rules.players)
-        new.seats[rows], new.lineups[rows] = self._seating.draw(chances)
+        new.seats[rows], new.lineups[rows] = self._seating.draw(chances, movers)
         new.owed[rows], new.ended[rows] = 0, False
         self._play_on(new, rows, waiting_seats=new.seats)
         first_turns = take(new.tables, rows)

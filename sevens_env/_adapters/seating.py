@@ -9,6 +9,7 @@ from sevens_env._agents.playing import CALLER
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
+from sevens_env._core.encodings import Encoding
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._formats.loading import load_distinct, load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
@@ -31,15 +32,19 @@ class Seating:
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         self.players = [load_player(spec, deterministic) for spec in specs]
 
-    def draw(self, chances: Array) -> tuple[Array, Array]:
+    @property
+    def encodings(self) -> list[Encoding]:
+        return [player.encoding for player in self.players]
+
+    def draw(self, chances: Array, movers: Array | None = None) -> tuple[Array, Array]:
         """The learner's seats and the lineups, from a number in [0, 1) for each [table, player].
 
-        A list of opponents sits clockwise from the learner, and a pool is drawn from for each seat.
+        A list of opponents sits clockwise from the learner, and a pool is drawn from for each seat. A learner
+        with no fixed seat takes those of `movers`, if given.
         """
         count, players = chances.shape
-        seats = (
-            (chances[:, 0] * players).astype(np.int64) if self._seat is None else np.full(count, self._seat)
-        )
+        seats = (chances[:, 0] * players).astype(np.int64) if movers is None else movers
+        seats = seats if self._seat is None else np.full(count, self._seat)
         clockwise = (chances * len(self.players)).astype(np.int64)
         if self._is_listed:
             clockwise[:] = np.arange(players) - 1

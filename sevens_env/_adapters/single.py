@@ -61,10 +61,11 @@ class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        match = self._dealer.new_match(seed, options)
+        match = self._dealer.new_match(seed, options, [self._encoding, *self._seating.encodings])
         self._game = None  # until the opponents have played
         super().reset(seed=None if seed is None else checked_seed(seed))
-        seats, lineups = self._seating.draw(self.np_random.random((1, self.rules.players)))
+        movers = np.array([match.table.seat]) if options and options.get("game") is not None else None
+        seats, lineups = self._seating.draw(self.np_random.random((1, self.rules.players)), movers)
         self.seat, self._lineup = int(seats[0]), [self._seating.players[index] for index in lineups[0]]
         owed = self._play_on(match, stop_when_forced=True)
         first_turn = match.copy()

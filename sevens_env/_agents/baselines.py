@@ -1,4 +1,4 @@
-"""The rule-based players: `random`, `greedy` and `heuristic`."""
+"""The rule-based players: the baselines `random`, `greedy` and `heuristic`, and two levels."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core import observation as layout
+from sevens_env._core.arms import BEYOND, shape_of
 from sevens_env._core.cards import PASS, CardSet, count_cards, lowest_card, nth_card
 from sevens_env._core.legality import next_outward
 from sevens_env._core.observation import read_cards
@@ -14,7 +15,7 @@ from sevens_env._core.rules import PIPS
 from sevens_env._core.scoring import card_pips, hand_pips
 from sevens_env._engine.compiling import inlined, kernel
 
-_MOST_PIPS, _TABLE_WISDOM = range(2)
+_MOST_PIPS, _TABLE_WISDOM, _OWN_CARDS, _NO_BIG_GIFTS = range(4)
 
 # The heuristic's weights, each for one card.
 _NEEDED = 1.0  # another seat's card that must be laid before one of ours can be
@@ -23,6 +24,7 @@ _RELEASED = 0.5  # another seat's card that this lets out, with none of ours beh
 _THREAT = 2.0  # how much more a released card costs while some seat is nearly out
 _PIP = 0.05  # a pip shed or freed, under `pips`
 _NEARLY_OUT = 2
+_BIG_GIFT = 4  # others' cards behind ours, at which `medium` notices that it is helping them
 
 
 class RandomPlayer(Player):
@@ -66,6 +68,14 @@ def heuristic() -> Player:
     return RulePlayer("heuristic", _TABLE_WISDOM)
 
 
+def easy() -> Player:
+    return RulePlayer("easy", _OWN_CARDS)
+
+
+def medium() -> Player:
+    return RulePlayer("medium", _NO_BIG_GIFTS)
+
+
 @kernel
 def _choose_randomly(masks: Array, chances: Array, actions: Array) -> None:
     for row in range(len(masks)):
@@ -82,13 +92,21 @@ def _choose_by_rule(rule: int, observations: Array, masks: Array, actions: Array
         while cards:
             card = lowest_card(cards)
             cards &= cards - 1
-            value = (
-                card_pips(card, seen[layout.ACE_POINTS])
-                if rule == _MOST_PIPS
-                else _table_wisdom(seen, hand, card)
-            )
+            value = _value(rule, seen, hand, card)
             if value > best:
                 actions[row], best = card, value
+
+
+@inlined
+def _value(rule: int, seen: Any, hand: CardSet, card: int) -> float:
+    if rule == _MOST_PIPS:
+        return card_pips(card, seen[layout.ACE_POINTS])
+    if rule == _TABLE_WISDOM:
+        return _table_wisdom(seen, hand, card)
+    # A beginner plays where it holds the most, then its highest card, and does not think of holding one back.
+    beyond = BEYOND[shape_of(seen), card]
+    is_big_gift = rule == _NO_BIG_GIFTS and not beyond & hand and count_cards(beyond) >= _BIG_GIFT
+    return count_cards(beyond & hand) - is_big_gift + card_pips(card, seen[layout.ACE_POINTS]) / 100
 
 
 @inlined

@@ -91,3 +91,19 @@ class NetworkPlayer(PolicyPlayer):
         if not self.network.is_compiled:
             return super().scores(observations, masks)
         return self._scorer.scores(observations, masks)
+
+
+class TemperedPlayer(PolicyPlayer):
+    """Another player's logits, divided by a temperature."""
+
+    def __init__(self, player: PolicyPlayer, temperature: float) -> None:
+        super().__init__(f"{player.name}@{temperature:g}", player.deterministic or not temperature)
+        self._player, self._temperature = player, max(temperature, 1e-6)
+        self.encoding, self.sha256, self.thread_safe = player.encoding, player.sha256, player.thread_safe
+
+    def logits(self, observations: Array, masks: Bytes) -> Array:
+        return self._player.logits(observations, masks).astype(np.float64) / self._temperature
+
+    def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
+        cards, logits = self._player.scores(observations, masks)
+        return cards, logits / self._temperature

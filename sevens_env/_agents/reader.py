@@ -38,8 +38,8 @@ def posterior_for(
 
 
 def shared_playouts(dealt: Array, cards: Array, player: Player) -> Array:
-    """[deal, slot]: seat 0's return after each card, with `player` in every seat; zero for PASS."""
-    rows, slots = map(np.ascontiguousarray, np.nonzero(cards != PASS))
+    """[deal, slot]: seat 0's return after each card, with `player` in every seat; zero where a card is -1."""
+    rows, slots = map(np.ascontiguousarray, np.nonzero(cards >= 0))
     lineups, returns = np.zeros((len(dealt), MAX_PLAYERS), np.int64), np.zeros(cards.shape)
     returns[rows, slots] = play_out(dealt, rows, cards[rows, slots], [player], lineups, merging=True)[:, 0]
     return returns
@@ -81,7 +81,7 @@ class Reader(Searcher):
         spent, leaders, lap = np.zeros(count), leanings.argmax(axis=1), CHAINS * DRAWS_A_LAP
         live, drawn = np.arange(count), 0
         while len(live):
-            tried = np.where(racing[live], cards[live], PASS).repeat(lap, axis=0)
+            tried = np.where(racing[live], cards[live], -1).repeat(lap, axis=0)
             dealt = posterior.tables(live, DRAWS_A_LAP)
             with rows_of(live.repeat(lap)):
                 returns = shared_playouts(dealt, tried, self._quick).reshape(len(live), lap, slots)

@@ -8,8 +8,10 @@ from sevens_env._base.version import VERSION
 from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
 
 _AGENTS = (
-    "An AGENT is random, greedy, heuristic, champion or another shipped network; search[@ROLLOUTS][:AGENT]; "
-    "a run folder; a .safetensors, .onnx or .zip file; or module:callable."
+    "An AGENT is random, greedy, easy, medium, heuristic, champion, master or another shipped network; "
+    "reader[@ROLLOUTS][:AGENT] or search[@ROLLOUTS][:AGENT]; a run folder; a .safetensors, .onnx or .zip "
+    "file; or "
+    "module:name. NETWORK@T sets a temperature, and MODEL.zip+STATISTICS.pkl gives VecNormalize's statistics."
 )
 _RULE_HELP = {
     "players": "seats at the table, 3 to 8",
@@ -40,10 +42,13 @@ def build_parser() -> ArgumentParser:
         ("learning", _export),
         ("measuring", _evaluate),
         ("measuring", _tournament),
+        ("measuring", _compare),
         ("learning", _exploit),
         ("measuring", _benchmark),
         ("play", _play),
         ("replay", _replay),
+        ("advising", _advise),
+        ("reviewing", _review),
     ):
         name = add_options.__name__.removeprefix("_")
         summary = _SUMMARIES[name]
@@ -56,13 +61,16 @@ def build_parser() -> ArgumentParser:
 
 
 _SUMMARIES = {
-    "train": "train an agent with PPO",
+    "train": "train an agent",
     "export": "write an agent as .safetensors or .onnx",
     "evaluate": "measure agents, one seat each, against tables of opponents",
     "tournament": "play every agent against every other, and rate them",
+    "compare": "compare groups of runs across seeds, with learning curves",
     "exploit": "train a best response, to bound an agent's exploitability from below",
     "benchmark": "run the standard benchmark",
     "play": "play in the terminal, against agents or friends",
+    "advise": "price the moves of a hand that you type in",
+    "review": "find the mistakes in a game record, or in an agent's games",
     "replay": "step through a game record, or make a GIF of it",
 }
 
@@ -157,6 +165,17 @@ def _evaluate(command: ArgumentParser) -> None:
         action="extend",
         help="each fills a table of its own (random greedy heuristic)",
     )
+    command.add_argument(
+        "--table",
+        metavar="AGENT",
+        nargs="+",
+        action="append",
+        help="one mixed table, clockwise; self is the agent again; repeatable",
+    )
+    command.add_argument(
+        "--details", action="store_true", help="also print results by position, and the share of each place"
+    )
+    command.add_argument("--deal-values", metavar="FILE", help="write each deal's figures as CSV")
     _matches(command, "20,000")
     _seed(command, "0")
     command.add_argument(
@@ -182,14 +201,28 @@ def _tournament(command: ArgumentParser) -> None:
     _rules(command)
 
 
+def _compare(command: ArgumentParser) -> None:
+    command.add_argument(
+        "groups",
+        metavar="NAME=RUN,RUN,...",
+        nargs="+",
+        help="a group, with a run for each seed; * matches folders",
+    )
+    opponents = command.add_mutually_exclusive_group()
+    opponents.add_argument("--against", metavar="AGENT", help="fills the other seats (heuristic)")
+    opponents.add_argument("--table", metavar="AGENT", nargs="+", help="one for each other seat, clockwise")
+    _matches(command, "20,000 for each run")
+    command.add_argument(
+        "--curve-games", metavar="N", help="matches for each checkpoint (a fifth of --games)"
+    )
+    _seed(command, "0")
+    _rules(command)
+
+
 def _exploit(command: ArgumentParser) -> None:
     command.add_argument("agent", metavar="AGENT", help="fills the frozen table")
-    command.add_argument(
-        "--steps", metavar="N", help="the best response's budget in decisions (the exploit config's)"
-    )
-    command.add_argument(
-        "--start-from", metavar="AGENT", help="its first network (champion); '' for a new one"
-    )
+    command.add_argument("--steps", metavar="N", help="the best response's budget in decisions (3,000,000)")
+    command.add_argument("--start-from", metavar="AGENT", help="its first network (master); '' for a new one")
     command.add_argument("--out", metavar="DIR", help="keep its run folder here")
     _matches(command, "400,000")
     _seed(command, "0")
@@ -213,7 +246,15 @@ def _play(command: ArgumentParser) -> None:
     )
     command.add_argument("--humans", metavar="N", help="people at the keyboard, from seat 0; 0 to watch (1)")
     command.add_argument("--names", metavar="NAME", nargs="+", help="a name for each person")
-    command.add_argument("--hint", metavar="AGENT", default="champion", help="who answers 'hint' (champion)")
+    command.add_argument(
+        "--hint",
+        metavar="AGENT",
+        default="champion",
+        help="whose choice 'hint' shows, above the advice (champion)",
+    )
+    command.add_argument(
+        "--from", dest="start", metavar="RECORD", help="go on from an unfinished game record"
+    )
     command.add_argument("--record", metavar="FILE", help="save the match here, even if you leave early")
     _seed(command, "a new one each time")
     _rules(command)
@@ -227,3 +268,57 @@ def _replay(command: ArgumentParser) -> None:
     )
     command.add_argument("--seat", metavar="N", help="show this seat's hand alone (all hands)")
     command.add_argument("--round", metavar="N", help="show this round alone, from 1 (all rounds)")
+
+
+def _search(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--model", metavar="AGENT", default="master", help="what all seats are taken to play like (master)"
+    )
+    command.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    _seed(command, "0")
+
+
+def _advise(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--hand", metavar="CARDS", nargs="+", required=True, help='your cards, now or as dealt: "6H 9C KS"'
+    )
+    command.add_argument(
+        "--moves",
+        metavar="MOVES",
+        nargs="*",
+        default=[],
+        help='the round so far, up to your turn: "7H 8H pass"',
+    )
+    command.add_argument(
+        "--dealer", metavar="N", help="clockwise from you, from 0; asked for when it matters"
+    )
+    command.add_argument(
+        "--totals", metavar="N,N,...", help="the match totals, yours first; --totals=-3,... if it is negative"
+    )
+    command.add_argument("--round", metavar="N", help="the round being played, from 1")
+    command.add_argument(
+        "--follow", action="store_true", help="go on with a game at a real table, one typed move at a time"
+    )
+    command.add_argument("--first", metavar="N", help="with --follow: who moved first, clockwise from you")
+    command.add_argument("--deals", metavar="N", help="deals of the hidden cards to try (6,144)")
+    _search(command)
+    _rules(command)
+
+
+def _review(command: ArgumentParser) -> None:
+    command.add_argument("record", metavar="RECORD", nargs="?", help="a game record's JSON file")
+    command.add_argument("--seat", metavar="S", help="review this seat alone, and hide the other hands")
+    command.add_argument(
+        "--agent", metavar="AGENT", help="in place of a record: play many games, and show where it loses"
+    )
+    command.add_argument("--against", metavar="AGENT", help="with --agent: fills the other seats (champion)")
+    command.add_argument("--games", metavar="N", help="with --agent: matches to play (100)")
+    command.add_argument(
+        "--report",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="also write an .html page or .json; repeatable",
+    )
+    _search(command)
+    _rules(command)

@@ -10,6 +10,7 @@ from sevens_env._core.cards import PASS, SUIT_SYMBOLS, card_name
 from sevens_env._render.scene import Scene
 from sevens_env._render.text import scene_text
 
+QUIT, UNDO = ("q", "quit", "exit"), ("u", "undo")
 _TALLEST_SCREEN = 100  # lines
 
 

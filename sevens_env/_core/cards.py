@@ -30,24 +30,31 @@ THREE_TO_SEVEN = _of_ranks(TWO + 1, SEVEN)
 SEVEN_TO_KING = _of_ranks(SEVEN, KING)
 
 _NAMES = (*(rank + suit for suit in SUITS for rank in RANKS), "pass")
-_IDS = {name.upper(): action for action, name in enumerate(_NAMES)}
+_IDS = {name.upper(): action for action, name in enumerate(_NAMES)} | {"P": PASS}
+_IDS |= {name[-1] + name[:-1]: card for card, name in enumerate(_NAMES[:DECK_SIZE])}
 # Phones add a variation selector after a suit's symbol.
 _PLAIN_SPELLING = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, " \ufe0e\ufe0f")
 
 
+def plainly_spelt(name: str) -> str:
+    return name.strip().translate(_PLAIN_SPELLING).upper()
+
+
 def card_id(name: str) -> int:
-    """The id of a card such as "7H", "7h", "7♥", "10S" or "TS"; "pass" gives `PASS`."""
-    if isinstance(name, str):
-        plain = name.strip().translate(_PLAIN_SPELLING).upper().replace("T", "10")
-        if plain in _IDS:
-            return _IDS[plain]
+    """The id of the card `name`: "7H", "7h", "7♥", "♥7", "10S" or "TS". "pass" and "p" give `PASS`.
+
+    Raises:
+        SevensError: It names no card.
+    """
+    if isinstance(name, str) and (plain := plainly_spelt(name).replace("T", "10")) in _IDS:
+        return _IDS[plain]
     raise SevensError(
         f"{shown(name)} is not a card: write a rank (2 to 10, J, Q, K, A) and a suit (C, D, H, S), as in 7H"
     )
 
 
 def card_name(card: int) -> str:
-    """The name of a card's id, such as "7H"; `PASS` gives "pass"."""
+    """The name of the id `card`, such as "7H". `PASS` gives "pass", and anything else a `SevensError`."""
     return _NAMES[whole_number("a card id", card, 0, PASS)]
 
 

@@ -18,6 +18,10 @@ def seat_after(seat: int, players: int) -> int:
     return seat + 1 if seat + 1 < players else 0
 
 
+def dealt_sizes(dealer: int, players: int) -> list[int]:
+    return [len(range((seat - dealer - 1) % players, DECK_SIZE, players)) for seat in range(players)]
+
+
 @shared
 def seed_table(table: Table, state: int) -> None:
     table.deal_chance = branch(state, 0)

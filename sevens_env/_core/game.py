@@ -1,6 +1,6 @@
 """`Game`: one match, with no framework."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Unpack
 
 from sevens_env._base.arrays import Array
@@ -10,6 +10,7 @@ from sevens_env._base.values import whole_number
 from sevens_env._core.cards import cards_in, checked_deck
 from sevens_env._core.encodings import ObservationName, encoding_named
 from sevens_env._core.match import Match
+from sevens_env._core.retelling import Retelling
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._core.scoring import standing
 
@@ -53,6 +54,40 @@ class Game:
             SevensError: No game gives this observation.
         """
         return game_of(Match.seen_in(observation, seed), cls)
+
+    @classmethod
+    def from_moves(
+        cls,
+        hand: str | Iterable[int | str],
+        moves: str | Iterable[int | str] = "",
+        rules: RulesLike = None,
+        seed: int | None = None,
+        *,
+        dealer: int | None = None,
+        totals: Sequence[int] | None = None,
+        round: int | None = None,
+        **rule_fields: Unpack[RuleFields],
+    ) -> "Game":
+        """A position from one seat's view. The hand's owner is to move, and becomes seat 0.
+
+        Args:
+            hand: The cards now held, or those first dealt: text such as "6H 9c, K♠", or a list of ids or
+                names.
+            moves: All of the round's moves so far, passes included, written in the same way.
+            rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+            seed: Fixes the hidden cards, which are drawn evenly, and the later rounds; fresh if None.
+            dealer: Counted clockwise from the owner. It is needed only where it decides who has an extra
+                card.
+            totals: Each seat's match total, the owner's first.
+            round: The round being played, from 0.
+            **rule_fields: Override fields of `rules`.
+
+        Raises:
+            SevensError: The position is impossible. The message names the first move that cannot be, and why.
+        """
+        return game_of(
+            Retelling(hand, moves, resolve_rules(rules, rule_fields)).match(seed, dealer, totals, round), cls
+        )
 
     @staticmethod
     def load(path: PathLike) -> "Game":
@@ -137,6 +172,14 @@ class Game:
             The flat "observation", and the "action_mask", int8 [53], all zeros unless the seat is to move.
         """
         return self._match.observe(self._checked_seat(seat), encoding_named(observation, self.rules))
+
+    def positions(self) -> Iterator[tuple["Game", int]]:
+        """Each position of the match so far, as an independent game, with the action that was taken there.
+
+        Raises:
+            SevensError: The game's earlier moves are unknown.
+        """
+        return ((game_of(before), action) for before, action in self._match.positions())
 
     def copy(self) -> "Game":
         """An independent game in the same position, which will be dealt the same later rounds."""

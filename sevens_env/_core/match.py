@@ -1,5 +1,6 @@
 """One match in plain Python: its table and its past. `Game` is the public face of it."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ from sevens_env._core.table import Table
 from sevens_env._core.turns import take_turn
 
 NO_ORDER = 'the order of play is unknown in a game made from a compact observation; use observation="history"'
+NOT_WHOLE = "it was made from an observation, a table or a later round, so its earlier moves are unknown"
 _INT8 = np.dtype(np.int8)
 
 
@@ -159,6 +161,26 @@ class Match:
         except BaseException:  # Ctrl-C
             self.rewind(snapshot, moves)
             raise
+
+    def positions(self) -> Iterator[tuple["Match", int]]:
+        """A copy before each move, and that move."""
+        if not self.is_whole:
+            raise SevensError(f"this game cannot be replayed: {NOT_WHOLE}")
+        table = Table(self.rules)
+        table.deal_chance, table.dealer, table.dealt_to[:] = self.table.deal_chance, *self.deals[0][:2]
+        start_round(table)
+        match, deals = Match(self.rules, table), {deal.first_move: deal for deal in self.deals[1:]}
+        for number, action in enumerate(self.moves[:], 1):
+            yield match.copy(), action
+            match.play(action)
+            if number in deals:
+                match.deal_again(*deals[number][:2])
+
+    def deal_again(self, dealer: int, dealt_to: bytes) -> None:
+        """Replace a round's deal, before its first move."""
+        self.table.dealer, self.table.dealt_to[:] = dealer, dealt_to
+        start_round(self.table)
+        self.note_new_deal()
 
     def rewind(self, snapshot: Snapshot, moves: int) -> None:
         """Go back to when `self.snapshot` and `len(self.moves)` had these values."""

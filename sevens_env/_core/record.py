@@ -12,8 +12,8 @@ from sevens_env._base.files import PathLike, read_text, tidy_keys
 from sevens_env._base.outputs import write_output
 from sevens_env._base.schema import Document, whole
 from sevens_env._core.cards import DECK_SIZE, card_id, card_name, checked_deck
-from sevens_env._core.dealing import start_round
-from sevens_env._core.match import Deal, Match
+from sevens_env._core.dealing import dealt_sizes
+from sevens_env._core.match import NOT_WHOLE, Deal, Match
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
 
 # Written as one string, to keep the file small; a list of names reads the same.
@@ -71,17 +71,11 @@ def _deal_as_recorded(match: Match, recorded: Round, index: int) -> None:
             expected = f"seat {table.dealer}" if index else f"a seat from 0 to {players - 1}"
             raise SevensError(f"the dealer must be {expected}, not {recorded.dealer}")
         deck = checked_deck([card for hand in recorded.hands for card in hand])
-        sizes = [
-            len(range((seat - recorded.dealer - 1) % players, DECK_SIZE, players)) for seat in range(players)
-        ]
+        sizes = dealt_sizes(recorded.dealer, players)
         if [len(hand) for hand in recorded.hands] != sizes:
             raise SevensError(f"with this dealer, the hands must have {sizes} cards")
-    holders = [seat for seat, size in enumerate(sizes) for _ in range(size)]
-    for card, seat in zip(deck, holders, strict=True):
-        table.dealt_to[card] = seat
-    table.dealer = recorded.dealer
-    start_round(table)
-    match.note_new_deal()
+    holders = dict(zip(deck, (seat for seat, size in enumerate(sizes) for _ in range(size)), strict=True))
+    match.deal_again(recorded.dealer, bytes(holders[card] for card in range(DECK_SIZE)))
 
 
 def read_record(path: PathLike) -> tuple[Record, Match]:
@@ -94,10 +88,7 @@ def read_record(path: PathLike) -> tuple[Record, Match]:
 
 def write_record(path: PathLike, match: Match, names: Sequence[str] | None) -> None:
     if not match.is_whole:
-        raise SevensError(
-            "this game cannot be saved: it was made from an observation or a table, and its earlier "
-            "moves are unknown"
-        )
+        raise SevensError(f"this game cannot be saved: {NOT_WHOLE}")
     if names is not None and (isinstance(names, str) or len(names) != match.rules.players):
         raise SevensError(f"names must be a list with one name for each of the {match.rules.players} seats")
     ends = [*(deal.first_move for deal in match.deals[1:]), len(match.moves)]

@@ -5,6 +5,8 @@ from sevens_env._core.rules import CARDS, CHIPS, PIPS, SCORE, WIN
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
+TYPICAL_SCORES = {"cards": 2, "pips": 15, "chips": 15}  # how far one round can easily move a score
+
 
 @shared
 def card_pips(card: int, ace_points: int) -> int:

@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sevens_env._agents.agent import Agent, agent_for, player_of, reseeded
 from sevens_env._agents.callables import CallablePlayer
 from sevens_env._agents.player import Player
+from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
 from sevens_env._base.errors import SevensError, shown, unknown
-from sevens_env._base.values import whole_number
+from sevens_env._base.values import real_number, whole_number
 from sevens_env._formats.agent_file import read_agent
 from sevens_env._formats.onnx_player import read_onnx_player
 from sevens_env._formats.preprocessing import preprocessing_for
 from sevens_env._formats.specs import (
-    BASELINES,
     FILE_SUFFIXES,
+    RULE_PLAYERS,
     AgentSpec,
     agent_path,
     built_in_name,
@@ -24,6 +26,7 @@ from sevens_env._formats.specs import (
     search_in,
     shipped_agents,
     split_preprocess,
+    split_temperature,
 )
 from sevens_env._formats.stock import read_stock_player
 
@@ -38,6 +41,7 @@ def load_agent(
     base: AgentSpec | None = None,
     rollouts: int | None = None,
     preprocess: Any = None,
+    temperature: float | None = None,
 ) -> Agent:
     """The agent that a spec names.
 
@@ -51,11 +55,14 @@ def load_agent(
         rollouts: For those two, the budget for a move.
         preprocess: For a `.zip` or `.onnx` that was trained on changed observations: a `VecNormalize`, its
             saved file, or a function of rows. The spec "MODEL+FILE" or "MODEL+module:function" says the same.
+        temperature: Divides a network's logits: above 1 it plays more loosely, and 0 takes the likeliest
+            move. The spec "AGENT@TEMPERATURE" says the same.
 
     Raises:
         SevensError: The spec names nothing that can play as its owner meant; the message says why.
     """
     player = load_player(spec, deterministic, base=base, rollouts=rollouts, preprocess=preprocess)
+    player = player if temperature is None else _tempered(player, temperature)
     return (
         reseeded(spec, seed)
         if isinstance(spec, Agent) and player is player_of(spec)
@@ -122,12 +129,14 @@ def _from_object(spec: Any, name: str | None = None) -> Player:
 
 
 def _named(spec: Any) -> Player:
+    if isinstance(spec, str) and (parts := split_temperature(spec))[1]:
+        return _tempered(_named(parts[0]), parts[1])
     name, (model, preprocess) = os.fspath(spec).strip(), split_preprocess(spec)
     if preprocess or agent_path(spec):
         player = _from_file(model, preprocess)
         player.name = built_in_name(spec) or name
         return player
-    if name.lower() in BASELINES:
+    if built_in_name(name):
         from sevens_env._agents import baselines
 
         return getattr(baselines, name.lower())()
@@ -136,9 +145,18 @@ def _named(spec: Any) -> Player:
     if beside := _with_a_suffix(name):
         raise SevensError(f"unknown agent {shown(name)}; did you mean {beside}? Give the file's whole name")
     raise SevensError(
-        f"{unknown('agent', name, [*BASELINES, 'search', 'reader', *shipped_agents()])}, "
+        f"{unknown('agent', name, [*RULE_PLAYERS, 'search', 'reader', *shipped_agents()])}, "
         f"or give a run folder, a file ({', '.join(FILE_SUFFIXES)}) or module:callable"
     )
+
+
+def _tempered(player: Player, given: object) -> Player:
+    with suppress(ValueError):
+        given = float(given) if isinstance(given, str) else given
+    temperature = real_number("temperature", given, 0, 1e6)
+    if not isinstance(player, PolicyPlayer):
+        raise SevensError(f"temperature is for a network, and {player.name} has no logits")
+    return TemperedPlayer(player, temperature)
 
 
 def _with_a_suffix(name: str) -> str | None:

@@ -16,10 +16,12 @@ from sevens_env._base.outputs import run_agent
 AgentSpec = PathLike | Callable[..., Any]
 
 BASELINES = ("random", "greedy", "heuristic")
+RULE_PLAYERS = (*BASELINES, "easy", "medium")  # each is made by the function of its name in baselines.py
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
 # Names that came after the first release. A user's own folder or module of such a name still means theirs.
 _LATER_NAMES = ("master", "reader", "easy", "medium")
 _SEARCH = re.compile(r"(?P<kind>search|reader)(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
+_WITH_TEMPERATURE = re.compile(r"(?P<agent>.+?) *@ *(?P<temperature>[\d.]+(?:e-?\d+)?)", re.IGNORECASE)
 _IMPORT = re.compile(r"[\w.]+ *: *[\w.]+")
 _PREPROCESSED = re.compile(r"(?P<model>.+?\.(?:zip|onnx)) *\+ *(?P<preprocess>.+)", re.IGNORECASE)
 
@@ -38,7 +40,7 @@ def built_in_name(spec: PathLike) -> str | None:
     name = spec.strip().lower() if isinstance(spec, str) else None
     if name in _LATER_NAMES and _is_run(str(spec).strip()):
         return None
-    return name if name in BASELINES or name in shipped_agents() else None
+    return name if name in RULE_PLAYERS or name in shipped_agents() else None
 
 
 def search_in(spec: str) -> re.Match[str] | None:
@@ -82,6 +84,14 @@ def split_preprocess(spec: PathLike) -> tuple[PathLike, str | None]:
     return parts["model"], parts["preprocess"]
 
 
+def split_temperature(spec: str) -> tuple[str, str | None]:
+    """AGENT@TEMPERATURE as its two parts, unless a folder has that very name."""
+    parts = _WITH_TEMPERATURE.fullmatch(spec.strip())
+    if not parts or os.path.exists(os.path.expanduser(parts[0])):
+        return spec, None
+    return parts["agent"], parts["temperature"]
+
+
 def is_import(spec: str) -> bool:
     return bool(_IMPORT.fullmatch(spec.strip()))
 
@@ -105,6 +115,9 @@ def with_paths(spec: str, change: Callable[[str], str]) -> str:
             if search["base"]
             else spec.lower()
         )
+    agent, temperature = split_temperature(spec)
+    if temperature and change(spec) == spec:
+        return f"{with_paths(agent, change)}@{temperature}"
     model, preprocess = split_preprocess(spec)
     if preprocess is None:
         return change(spec)

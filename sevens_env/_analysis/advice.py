@@ -1,0 +1,132 @@
+"""`advise`: each legal move's expected result."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sevens_env._agents.player import Player
+from sevens_env._analysis.pricing import Prices, price
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import whole_number
+from sevens_env._core.arms import BEYOND, INWARD
+from sevens_env._core.cards import ALL_CARDS, PASS, card_name, cards_in
+from sevens_env._core.chance import stream
+from sevens_env._core.encodings import HISTORY
+from sevens_env._core.game import Game, match_of
+from sevens_env._core.legality import next_outward
+from sevens_env._core.match import Match
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import AgentSpec
+
+CHAINS, USUAL_DEALS, MAX_DEALS = 64, 6144, 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """One legal move.
+
+    Attributes:
+        action: A card's id, or `PASS`.
+        card: Its name.
+        value: The mover's expected reward after it; under the `score` reward, for this round.
+        loss: How far `value` lies below the best move's.
+        loss_interval: A 95% interval for that. One that starts at 0 means that this move may be the best.
+        opens: For each hidden card that the move lets out, the chance that each seat holds it, with seats
+            counted from the mover.
+    """
+
+    action: int
+    card: str
+    value: float
+    loss: float
+    loss_interval: tuple[float, float]
+    opens: dict[str, list[float]]
+
+
+class Belief(NamedTuple):
+    card: int
+    reason: str
+    chances: list[float]  # by seat, from the mover
+
+
+def advise(
+    game: Game, seed: int | None = 0, *, model: AgentSpec = "master", deals: int = USUAL_DEALS
+) -> list[Advice]:
+    """Price each legal move of the seat to move, from what that seat knows alone. It takes about a second.
+
+    Hidden cards are dealt in proportion to how well they explain the moves so far, and every move is played
+    out on the same deals.
+
+    Args:
+        game: An unfinished game that knows its round's moves.
+        seed: Fixes the deals; fresh if None.
+        model: The agent that all seats are taken to play like.
+        deals: How many to try. A match with rounds to come gets fewer, as each takes longer.
+
+    Returns:
+        An `Advice` for each legal move, best first.
+
+    Raises:
+        SevensError: The game is over, or was made from a `compact` observation.
+    """
+    match = match_of(game)
+    return advice_from(
+        match, prices_at(match, load_player(model), seed, whole_number("deals", deals, 1, MAX_DEALS))
+    )
+
+
+def prices_at(match: Match, model: Player, seed: int | None, deals: int = USUAL_DEALS) -> Prices:
+    if match.table.over:
+        raise SevensError("the match is over, so there is no move to advise on")
+    observation, mask = (part[np.newaxis] for part in match.observe(match.table.seat, HISTORY).values())
+    return price(observation, mask, np.array([stream(seed)]), model, CHAINS, -(-deals // CHAINS))[0]
+
+
+def advice_from(match: Match, prices: Prices) -> list[Advice]:
+    table, (best, *others) = match.table, np.argsort(-prices.values, kind="stable").tolist()
+    hidden, advice = ALL_CARDS & ~table.layout & ~table.hands[table.seat], []
+    for move in (best, *others):
+        action, (loss, margin) = int(prices.actions[move]), prices.lead(best, move)
+        # The best move's own loss is whatever another might really lead it by.
+        highest = (
+            max([0.0, *(sum(prices.lead(other, best)) for other in others)])
+            if move == best
+            else loss + margin
+        )
+        opened = (
+            [] if action == PASS else cards_in(next_outward(1 << action, table.ace, table.build) & hidden)
+        )
+        advice.append(
+            Advice(
+                action=action,
+                card=card_name(action),
+                value=float(prices.values[move]),
+                loss=max(loss, 0.0),
+                loss_interval=(max(loss - margin, 0.0), max(highest, 0.0)),
+                opens={card_name(card): prices.holding[card].tolist() for card in opened},
+            )
+        )
+    return advice
+
+
+def cards_that_matter(match: Match, prices: Prices) -> list[Belief]:
+    """The first hidden card beyond each legal move, and in the way of each of the mover's own cards."""
+    table = match.table
+    reasons: dict[int, str] = {}
+    shape, hand = table.ace + 2 * table.build, table.hands[table.seat]
+    hidden = ALL_CARDS & ~table.layout & ~hand
+
+    def nearest(cards: int) -> list[int]:
+        return [
+            card
+            for card in cards_in(cards & hidden)
+            if int(INWARD[shape, card]) & cards & hidden == 1 << card
+        ]
+
+    for action in prices.actions[prices.actions != PASS].tolist():
+        reasons |= dict.fromkeys(nearest(int(BEYOND[shape, action])), f"lies beyond {card_name(action)}")
+    for own in cards_in(hand):
+        if not int(BEYOND[shape, own]) & hand:
+            reasons |= dict.fromkeys(nearest(int(INWARD[shape, own])), f"holds up your {card_name(own)}")
+    return [Belief(card, reasons[card], prices.holding[card].tolist()) for card in sorted(reasons)]

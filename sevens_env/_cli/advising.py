@@ -1,0 +1,138 @@
+"""The command advise."""
+
+import json
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+from sevens_env._agents.player import Player
+from sevens_env._analysis.advice import (
+    MAX_DEALS,
+    USUAL_DEALS,
+    Advice,
+    advice_from,
+    cards_that_matter,
+    prices_at,
+)
+from sevens_env._analysis.wording import advice_tables
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import whole_number
+from sevens_env._cli.output import print_summary
+from sevens_env._cli.parser import given, given_rules
+from sevens_env._cli.screen import QUIT, UNDO, Screen
+from sevens_env._core.cards import card_name, cards_in
+from sevens_env._core.chance import checked_seed
+from sevens_env._core.legality import is_forced
+from sevens_env._core.match import Match
+from sevens_env._core.retelling import Retelling, RoundOverError
+from sevens_env._core.rules import resolve_rules
+from sevens_env._core.typed import typed_actions
+from sevens_env._formats.loading import load_player
+from sevens_env._render.scene import scene_of
+
+_HELP = "Type each move as it is made (7h, 10s, p), undo or quit. On your turn, Enter takes the advice."
+
+
+def show_advice(
+    screen: Screen, match: Match, names: Sequence[str], model: Player, seed: int, deals: int = USUAL_DEALS
+) -> Advice:
+    """Returns the best move."""
+    prices, seat = prices_at(match, model, seed, deals), match.table.seat
+    advice, others = advice_from(match, prices), [*names[seat + 1 :], *names[:seat]]
+    for summary in advice_tables(match.rules, advice, cards_that_matter(match, prices), others, screen.spell):
+        print_summary(screen.console, summary)
+    return advice[0]
+
+
+def advise(options: Namespace) -> None:
+    if options.follow and options.json:
+        raise SevensError("--follow is for a person at the keyboard, so it has no --json")
+    adviser = _Adviser(options)
+    if options.follow:
+        with suppress(EOFError):
+            adviser.follow(options.first)
+        return
+    if options.first is not None:
+        raise SevensError("--first goes with --follow; otherwise you are the one to move")
+    match = adviser.position(adviser.moves, None)
+    if options.json:
+        print(json.dumps(list(map(asdict, advice_from(match, prices_at(match, *adviser.search)))), indent=1))
+    else:
+        adviser.show(match)
+
+
+class _Adviser:
+    def __init__(self, options: Namespace) -> None:
+        fields = given_rules(options)
+        self._rules, self._screen = resolve_rules(fields.pop("rules", None), fields), Screen()
+        self._hand, self.moves = " ".join(options.hand), typed_actions(" ".join(options.moves), "move")
+        self._setting: dict[str, Any] = given(options, "dealer", "totals")
+        if options.round is not None:
+            self._setting["round"] = whole_number("--round", options.round, 1, self._rules.rounds) - 1
+        self._seed, self._options = checked_seed(options.seed or 0), options
+        self._names = ["You", *(f"seat {seat}" for seat in range(1, self._rules.players))]
+
+    @cached_property
+    def search(self) -> tuple[Player, int, int]:
+        return (
+            load_player(self._options.model),
+            self._seed,
+            whole_number("--deals", self._options.deals or USUAL_DEALS, 1, MAX_DEALS),
+        )
+
+    def position(self, moves: list[int], first: int | None) -> Match:
+        return Retelling(self._hand, moves, self._rules, first).match(self._seed, **self._setting)
+
+    def show(self, match: Match) -> Advice:
+        model, seed, deals = self.search
+        self._screen.show(scene_of(match, 0, self._names))
+        self._screen.say("")
+        return show_advice(self._screen, match, self._names, model, seed, deals)
+
+    def follow(self, given_first: str | None) -> None:
+        screen, moves, first = self._screen, self.moves, self._first_mover(given_first)
+        match = self.position(moves, first)
+        screen.say(_HELP, "dim")
+        while True:
+            usual = None
+            if match.table.seat == 0:
+                usual = cards_in(match.legal)[0] if is_forced(match.legal) else self.show(match).action
+            prompt = self._names[match.table.seat] + (
+                "" if usual is None else f" (Enter for {screen.spell(usual)})"
+            )
+            while True:
+                if (answer := screen.ask(f"{prompt}> ")) in QUIT:
+                    return
+                try:
+                    typed = self._after(moves, answer, usual)
+                    match, moves = self.position(typed, first), typed
+                    break
+                except RoundOverError as ending:
+                    screen.say(f"{str(ending).capitalize()}.")
+                    return
+                except SevensError as error:
+                    screen.say(str(error), "yellow")
+
+    def _after(self, moves: list[int], answer: str, usual: int | None) -> list[int]:
+        if answer in UNDO and moves:
+            self._screen.say(f"Taken back: {card_name(moves[-1])}")
+            return moves[:-1]
+        if answer in ("?", "help", *UNDO) or (not answer and usual is None):
+            raise SevensError("There is no move to take back." if answer in UNDO else _HELP)
+        return moves + (typed_actions(answer, "entry") if answer else [usual or 0])
+
+    def _first_mover(self, given_first: str | None) -> int:
+        last = self._rules.players - 1
+        if given_first is not None:
+            return whole_number("--first", given_first, 0, last)
+        if self.moves or self._rules.opening in map(card_name, typed_actions(self._hand, "the hand's card")):
+            return -len(self.moves) % self._rules.players
+        while (
+            answer := self._screen.ask(f"Who moves first? Count clockwise from you, 0 to {last}> ")
+        ) not in QUIT:
+            with suppress(SevensError):
+                return whole_number("the seat", answer, 0, last)
+        raise EOFError
