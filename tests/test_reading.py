@@ -9,6 +9,7 @@ from helpers import SAMPLES, positions
 
 import sevens_env
 from sevens_env import Game, SevensError, beliefs, collect, evaluate, export_agent, load_agent
+from sevens_env._agents.player import NO_RULE
 from sevens_env._agents.playing import play_out
 from sevens_env._engine import batch as engine
 from sevens_env._formats.exporting import stored_network
@@ -119,6 +120,7 @@ def test_playouts_that_meet_share_the_ending_that_each_would_have_had():
         np.ascontiguousarray, np.nonzero(engine.observe(tables, every, greedy[0].encoding)[1])
     )
     asked, choose = [], greedy[0].choose
+    greedy[0].rule = NO_RULE
     greedy[0].choose = lambda *given: asked.append(len(given[1])) or choose(*given)
     apart, cost = play_out(tables, rows, actions, greedy, lineups), sum(asked)
     assert np.array_equal(play_out(tables, rows, actions, greedy, lineups, merging=True), apart)

@@ -10,7 +10,8 @@ from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import AgentError, SevensError, blaming
 from sevens_env._core.chance import checked_seed
-from sevens_env._core.encodings import encoding_named
+from sevens_env._core.checking import plainly_legal
+from sevens_env._core.encodings import COMPACT, encoding_named
 
 
 class Agent:
@@ -43,9 +44,15 @@ class Agent:
             AgentError: The agent failed, or chose an illegal action.
         """
         player = player_of(self)
-        if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
-            raise SevensError(f"{player.name} takes a dict with the keys 'observation' and 'action_mask'")
-        return int(self._ask(player, [observation["observation"]], [observation["action_mask"]])[0])
+        try:
+            seen, mask = observation["observation"], observation["action_mask"]
+        except (LookupError, TypeError):
+            raise SevensError(
+                f"{player.name} takes a dict with the keys 'observation' and 'action_mask'"
+            ) from None
+        if player.encoding is COMPACT and (legal := plainly_legal(seen, mask)):
+            return player.choose_one(seen, legal, self._chances(None))
+        return int(self._ask(player, [seen], [mask])[0])
 
     def act(self, observations: Any, masks: Any) -> Array:
         """A legal action for each row, as int64 [row].
@@ -75,7 +82,7 @@ class Agent:
         rows, legal = player.checked(observations, masks)
         return player.choose_few(rows, legal, self._chances(len(rows)))
 
-    def _chances(self, count: int) -> Array:
+    def _chances(self, count: int | None) -> Any:
         return np.random.default_rng().random(count)
 
 
@@ -97,7 +104,7 @@ class _Loaded(Agent):
         twin._random = copy.deepcopy(self._random)
         return twin
 
-    def _chances(self, count: int) -> Array:
+    def _chances(self, count: int | None) -> Any:
         return self._random.random(count)
 
 

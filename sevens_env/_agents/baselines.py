@@ -7,15 +7,14 @@ import numpy as np
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core import observation as layout
-from sevens_env._core.arms import BEYOND, shape_of
+from sevens_env._core.arms import BEYOND, outlook, shape_of
 from sevens_env._core.cards import PASS, CardSet, count_cards, lowest_card, nth_card
-from sevens_env._core.legality import next_outward
 from sevens_env._core.observation import read_cards
 from sevens_env._core.rules import PIPS
 from sevens_env._core.scoring import card_pips, hand_pips
 from sevens_env._engine.compiling import inlined, kernel
 
-_MOST_PIPS, _TABLE_WISDOM, _OWN_CARDS, _NO_BIG_GIFTS = range(4)
+_ANY_CARD, _MOST_PIPS, _TABLE_WISDOM, _OWN_CARDS, _NO_BIG_GIFTS = range(5)
 
 # The heuristic's weights, each for one card.
 _NEEDED = 1.0  # another seat's card that must be laid before one of ours can be
@@ -28,6 +27,8 @@ _BIG_GIFT = 4  # others' cards behind ours, at which `medium` notices that it is
 
 
 class RandomPlayer(Player):
+    rule = _ANY_CARD
+
     def __init__(self) -> None:
         super().__init__("random", deterministic=False)
 
@@ -45,11 +46,11 @@ class RulePlayer(Player):
 
     def __init__(self, name: str, rule: int) -> None:
         super().__init__(name, deterministic=True)
-        self._rule = rule
+        self.rule = rule
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         actions = np.empty(len(masks), np.int64)
-        _choose_by_rule(self._rule, observations, masks, actions)
+        _choose_by_rule(self.rule, observations, masks, actions)
         return actions
 
     def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
@@ -80,57 +81,59 @@ def medium() -> Player:
 def _choose_randomly(masks: Array, chances: Array, actions: Array) -> None:
     for row in range(len(masks)):
         cards = read_cards(masks[row], 0)
-        actions[row] = nth_card(cards, int(chances[row] * count_cards(cards))) if cards else PASS
+        actions[row] = _any_card(cards, chances[row]) if cards else PASS
 
 
 @kernel
 def _choose_by_rule(rule: int, observations: Array, masks: Array, actions: Array) -> None:
     for row in range(len(masks)):
-        seen, cards = observations[row], read_cards(masks[row], 0)
-        hand = read_cards(seen, layout.HAND)
-        actions[row], best = PASS, -np.inf
-        while cards:
-            card = lowest_card(cards)
-            cards &= cards - 1
-            value = _value(rule, seen, hand, card)
-            if value > best:
-                actions[row], best = card, value
+        seen, is_threatened = observations[row], False
+        for seat in range(1, seen[layout.PLAYERS]):
+            is_threatened |= seen[layout.HAND_SIZES + seat] <= _NEARLY_OUT
+        known = shape_of(seen), seen[layout.ACE_POINTS], seen[layout.SCORING], is_threatened
+        actions[row] = _best_card(rule, read_cards(masks[row], 0), read_cards(seen, layout.HAND), known)
 
 
 @inlined
-def _value(rule: int, seen: Any, hand: CardSet, card: int) -> float:
+def choose_at_table(rule: int, table: Any, cards: CardSet, chance: float) -> int:
+    """The same choice without an observation. Of the other hands, only the sizes are read."""
+    if rule == _ANY_CARD:
+        return _any_card(cards, chance)
+    is_threatened = False
+    for seat in range(table.players):
+        is_threatened |= (seat != table.seat) & (count_cards(table.hands[seat]) <= _NEARLY_OUT)
+    known = table.ace + 2 * table.build, table.ace_points, table.scoring, is_threatened
+    return _best_card(rule, cards, table.hands[table.seat], known)
+
+
+@inlined
+def _any_card(cards: CardSet, chance: float) -> int:
+    return nth_card(cards, int(chance * count_cards(cards)))
+
+
+@inlined
+def _best_card(rule: int, cards: CardSet, hand: CardSet, known: Any) -> int:
+    action, best = PASS, -np.inf
+    while cards:
+        card = lowest_card(cards)
+        cards &= cards - 1
+        value = _value(rule, hand, card, known)
+        if value > best:
+            action, best = card, value
+    return action
+
+
+@inlined
+def _value(rule: int, hand: CardSet, card: int, known: Any) -> float:
+    shape, ace_points, scoring, is_threatened = known
     if rule == _MOST_PIPS:
-        return card_pips(card, seen[layout.ACE_POINTS])
-    if rule == _TABLE_WISDOM:
-        return _table_wisdom(seen, hand, card)
+        return card_pips(card, ace_points)
+    ours = BEYOND[shape, card] & hand
+    if rule == _TABLE_WISDOM:  # work toward our own far cards, and sit on a card that only others need
+        needed, released = outlook(shape, hand, card)
+        release_cost = _RELEASED * _THREAT if is_threatened else _RELEASED
+        value = _NEEDED * needed + _FREED * count_cards(ours) - release_cost * released
+        return value + _PIP * hand_pips(ours | 1 << card, ace_points) if scoring == PIPS else value
     # A beginner plays where it holds the most, then its highest card, and does not think of holding one back.
-    beyond = BEYOND[shape_of(seen), card]
-    is_big_gift = rule == _NO_BIG_GIFTS and not beyond & hand and count_cards(beyond) >= _BIG_GIFT
-    return count_cards(beyond & hand) - is_big_gift + card_pips(card, seen[layout.ACE_POINTS]) / 100
-
-
-@inlined
-def _table_wisdom(seen: Any, hand: CardSet, card: int) -> float:
-    """Work toward our own far cards, and sit on a card that only others need."""
-    ace, build = seen[layout.ACE_RULE], seen[layout.BUILD]
-    ours, needed, released = 0, 0, 0
-    ends = next_outward(1 << card, ace, build)
-    while ends:  # a seven opens two
-        step, waiting = ends & -ends, 0
-        ends ^= step
-        while step:
-            if step & hand:
-                ours, needed, waiting = ours | step, needed + waiting, 0
-            else:
-                waiting += 1
-            step = next_outward(step, ace, build)
-        released += waiting
-
-    release_cost = _RELEASED
-    for seat in range(1, seen[layout.PLAYERS]):
-        if seen[layout.HAND_SIZES + seat] <= _NEARLY_OUT:
-            release_cost = _RELEASED * _THREAT
-    value = _NEEDED * needed + _FREED * count_cards(ours) - release_cost * released
-    if seen[layout.SCORING] == PIPS:
-        value += _PIP * hand_pips(ours | 1 << card, seen[layout.ACE_POINTS])
-    return value
+    is_big_gift = rule == _NO_BIG_GIFTS and not ours and count_cards(BEYOND[shape, card]) >= _BIG_GIFT
+    return count_cards(ours) - is_big_gift + card_pips(card, ace_points) / 100

@@ -7,12 +7,14 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import AgentError
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, card_name, card_names
+from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names
 from sevens_env._core.checking import checked_masks, checked_observations
 from sevens_env._core.encodings import COMPACT, Encoding
+from sevens_env._core.views import mask_of
 
 WORTH_COMPILING = 64  # rows
 SLOW_BLOCK = 32
+NO_RULE = -1
 
 
 class Player(ABC):
@@ -24,6 +26,7 @@ class Player(ABC):
     encoding: Encoding = COMPACT
     sha256: str | None = None
     thread_safe = True
+    rule = NO_RULE  # a player with a rule from baselines.py is played inside the engine
     block = 1024  # deals that an evaluation gives it at once; a power of two
 
     def __init__(self, name: str, deterministic: bool) -> None:
@@ -36,6 +39,11 @@ class Player(ABC):
     def choose_few(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         """`choose` for a user's call, which may be too small to be worth compiling for."""
         return self.choose(observations, masks, chances)
+
+    def choose_one(self, observation: Array, legal: CardSet, chance: float) -> int:
+        """The same for one row, with its legal actions as a set."""
+        rows = observation[np.newaxis], mask_of(legal)[np.newaxis]
+        return int(self.choose_few(*rows, np.array([chance]))[0])
 
     def probabilities(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         """[row, 53]. Without a policy to read, all of it is on the move that one call chooses."""

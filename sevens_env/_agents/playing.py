@@ -6,11 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevens_env._agents.player import Player
+from sevens_env._agents.baselines import choose_at_table
+from sevens_env._agents.player import NO_RULE, Player
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import rows_of
+from sevens_env._core.cards import lowest_card
+from sevens_env._core.legality import is_forced, legal_actions
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, SCORE
+from sevens_env._core.turns import take_turn
 from sevens_env._engine import batch, kernels
+from sevens_env._engine.compiling import kernel
+from sevens_env._engine.kernels import draw_chance
 from sevens_env._engine.merging import Merger
 from sevens_env._engine.records import take
 from sevens_env._engine.threads import stop_if_abandoned
@@ -50,10 +56,11 @@ def play_on(
         waiting_seats = np.full(len(tables), kernels.NO_SEAT)
     if last_rounds is None:
         last_rounds = np.full(len(tables), MAX_ROUNDS)
+    rules = np.array([NO_RULE if watch or merger else agent.rule for agent in agents])
     while len(rows):
         stop_if_abandoned()
         queues, lengths = np.empty((len(agents), len(rows)), np.int64), np.zeros(len(agents), np.int64)
-        kernels.queue_movers(tables, rows, rewards, lineups, waiting_seats, last_rounds, queues, lengths)
+        _queue_movers(tables, rows, rewards, lineups, rules, waiting_seats, last_rounds, queues, lengths)
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]
         if merger:
             moved = list(map(merger.unmet, moved))
@@ -66,6 +73,41 @@ def play_on(
                     watch(Choices(index, queue, observations, masks, actions))
                 kernels.take_turns(tables, queue, actions, rewards)
         rows = np.concatenate(moved)
+
+
+@kernel
+def _queue_movers(
+    tables: Array,
+    rows: Array,
+    rewards: Array,
+    lineups: Array,
+    rules: Array,
+    waiting_seats: Array,
+    last_rounds: Array,
+    queues: Array,
+    lengths: Array,
+) -> None:
+    """Play the forced turns and the rule players', then queue each table for the agent whose choice it is."""
+    for row in rows:
+        table, paid, waiting_seat, last_round = (
+            tables[row],
+            rewards[row],
+            waiting_seats[row],
+            last_rounds[row],
+        )
+        while not table.over and table.seat != waiting_seat and table.round <= last_round:
+            legal = legal_actions(table)
+            action = lowest_card(legal)
+            if not is_forced(legal):
+                agent = lineups[row, table.seat]
+                if agent == CALLER:
+                    break
+                if rules[agent] == NO_RULE:
+                    queues[agent, lengths[agent]] = row
+                    lengths[agent] += 1
+                    break
+                action = choose_at_table(rules[agent], table, legal, draw_chance(table))
+            take_turn(table, action, paid)
 
 
 def play_out(

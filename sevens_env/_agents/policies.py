@@ -1,15 +1,18 @@
 """Players that choose from logits."""
 
 import copy
+import math
 from abc import abstractmethod
+from bisect import bisect
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from sevens_env._agents.player import WORTH_COMPILING, Player, sample
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import ACTIONS
+from sevens_env._core.cards import ACTIONS, CardSet, cards_in
 from sevens_env._networks.network import Network, Scorer
 
 _NOT_FINITE = "gave logits that are not finite"
@@ -75,6 +78,19 @@ class NetworkPlayer(PolicyPlayer):
     @cached_property
     def _scorer(self) -> Scorer:
         return self.network.scorer()
+
+    def choose_one(self, observation: Array, legal: CardSet, chance: float) -> int:
+        cards = cards_in(legal)
+        if len(cards) == 1:
+            return cards[0]
+        logits = self.network.card_logits(observation, cards).tolist()
+        if not math.isfinite(sum(logits)):
+            return super().choose_one(observation, legal, chance)
+        highest = max(logits)
+        if self.deterministic:
+            return cards[logits.index(highest)]
+        running = list(accumulate([math.exp(logit - highest) for logit in logits]))
+        return cards[bisect(running, chance * running[-1], hi=len(cards) - 1)]
 
     def stand_in(self) -> Player:
         base = self.network.stand_in

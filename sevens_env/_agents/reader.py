@@ -61,8 +61,8 @@ class Reader(Searcher):
         # The log-odds that a move does better than the usual one, where they differ.
         odds = np.where(cards == actions[:, np.newaxis], 0, _LONGEST_ODDS)
         if isinstance(self.base, PolicyPlayer):
-            logits = np.where(cards == PASS, -np.inf, self.base.scores(seen, masks)[1].clip(-1e9))
-            odds = _ODDS_PER_LOGIT * np.nan_to_num(logits - logits.max(axis=1, keepdims=True), nan=0)
+            logits = np.where(cards == PASS, -1e9, self.base.scores(seen, masks)[1].clip(-1e9))
+            odds = _ODDS_PER_LOGIT * (logits - logits.max(axis=1, keepdims=True))
             odds = odds if self._trust == _TRUST_IN_A_READER else odds.clip(_LONGEST_ODDS)
         leanings = np.tanh(odds / 2) * self._trust
         racing = (cards != PASS) & (leanings > -_STANDARD_ERRORS * np.sqrt(self._trust))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sevens_env._base.arrays import Array
-from sevens_env._core.cards import DECK_SIZE, SEVEN
+from sevens_env._core.cards import DECK_SIZE, SEVEN, CardSet, count_cards, lowest_card
 from sevens_env._core.legality import row_ranks
 from sevens_env._core.observation import ACE_RULE, BUILD, ROW_ENDS
 from sevens_env._core.shared import shared
@@ -37,3 +37,14 @@ def _tables() -> tuple[Array, ...]:
 # empty under build="up". INNER[shape, card]: the card that this one is laid beside, or NO_CARD for a seven.
 # As sets: ARMS[shape, arm], and the cards BEYOND[shape, card] and INWARD[shape, card], itself included.
 LINES, INNER, ARMS, BEYOND, INWARD = _tables()
+
+
+@shared
+def outlook(shape: int, hand: CardSet, card: int) -> tuple[int, int]:
+    """How many of the others' cards beyond `card` lie before one of ours, and how many do not."""
+    beyond, reach = int(BEYOND[shape, card]), 0
+    ours = beyond & hand
+    while ours:
+        reach |= int(INWARD[shape, lowest_card(ours)])
+        ours &= ours - 1
+    return count_cards(beyond & reach & ~hand), count_cards(beyond & ~reach)

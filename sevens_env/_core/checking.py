@@ -9,14 +9,17 @@ from sevens_env._base.errors import SevensError
 from sevens_env._core import features
 from sevens_env._core import observation as layout
 from sevens_env._core.arms import INNER, NO_CARD
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, SEVENS, card_names, cards_in
+from sevens_env._core.cards import ACTIONS, DECK_SIZE, SEVENS, CardSet, card_names, cards_in
 from sevens_env._core.encodings import BY_SIZE, COMPACT, FEATURES, HISTORY, SIZES_IN_WORDS, Encoding
 from sevens_env._core.legality import MAX_CHOICES, ONLY_PASS, OPENING_CARDS, next_outward
 from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.views import mask_bytes
 
 NO_GAME = "no game gives this observation: its cards, seats and rounds do not add up"
 _FEW = 8  # rows, below which plain Python is quicker than numpy
 _PARTS = HISTORY.parts
+_INT8, _SHAPES = np.dtype(np.int8), ((COMPACT.size,), (ACTIONS,))
+_LOWEST, _SPANS = COMPACT.bounds[0], (COMPACT.bounds[1] - COMPACT.bounds[0]).view(np.uint8)
 
 
 def checked_observations(
@@ -51,6 +54,22 @@ def checked_observations(
     if given is HISTORY:
         _check_histories(rows)
     return rows, given
+
+
+def plainly_legal(observation: Any, mask: Any) -> CardSet:
+    """The legal actions, if this is a compact observation and its mask as an environment gives them, or 0.
+
+    It is a quick way to a yes. Anything else is for the full checks to accept or explain.
+    """
+    if not (
+        type(observation) is type(mask) is np.ndarray
+        and observation.dtype is mask.dtype is _INT8
+        and (observation.shape, mask.shape) == _SHAPES
+        and not np.count_nonzero((observation - _LOWEST).view(np.uint8) > _SPANS)
+    ):
+        return 0
+    legal = layout.observers_actions(observation.tobytes())  # type: ignore[arg-type]
+    return legal if mask.tobytes() == mask_bytes(legal) else 0
 
 
 def _check_histories(rows: Bytes) -> None:

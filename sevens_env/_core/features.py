@@ -2,7 +2,7 @@
 
 from sevens_env._base.arrays import Array
 from sevens_env._core import observation as layout
-from sevens_env._core.arms import ARMS, BEYOND, INNER, INWARD, LINES, NO_CARD, shape_of
+from sevens_env._core.arms import ARMS, BEYOND, INNER, LINES, NO_CARD, outlook, shape_of
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, count_cards, lowest_card
 from sevens_env._core.observation import ROW_ENDS, Layout, observers_actions, read_cards, read_wide
 from sevens_env._core.rules import CHIPS, MAX_PLAYERS, MIN_PLAYERS
@@ -69,14 +69,10 @@ def _write_outlooks(out: Array, shape: int, hand: CardSet, playable: CardSet) ->
     while playable:
         card = lowest_card(playable)
         playable &= playable - 1
-        beyond, reach = int(BEYOND[shape, card]), 0
-        ours = beyond & hand
-        out[FREED + card] = min(count_cards(ours) / 4, 1)
-        while ours:
-            reach |= int(INWARD[shape, lowest_card(ours)])
-            ours &= ours - 1
-        out[NEEDED + card] = min(count_cards(beyond & reach & ~hand) / 4, 1)
-        out[RELEASED + card] = min(count_cards(beyond & ~reach) / 6, 1)
+        needed, released = outlook(shape, hand, card)
+        out[FREED + card] = min(count_cards(int(BEYOND[shape, card]) & hand) / 4, 1)
+        out[NEEDED + card] = min(needed / 4, 1)
+        out[RELEASED + card] = min(released / 6, 1)
 
 
 @shared

@@ -7,7 +7,7 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import IllegalMoveError, SevensError
-from sevens_env._core.cards import ACTIONS
+from sevens_env._core.cards import PASS
 from sevens_env._core.chance import branch, stream
 from sevens_env._core.checking import NO_GAME
 from sevens_env._core.dealing import (
@@ -23,22 +23,20 @@ from sevens_env._core.decoding import moves_in, table_seen_in
 from sevens_env._core.encodings import COMPACT, HISTORY, Encoding
 from sevens_env._core.legality import legal_actions
 from sevens_env._core.observation import (
-    OBSERVATION_SIZE,
     STATE_SIZE,
-    write_mask,
-    write_play,
-    write_round,
-    write_state,
+    write_holders,
 )
 from sevens_env._core.refusals import broken_rule, checked_action
 from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import standing
 from sevens_env._core.table import Table
 from sevens_env._core.turns import take_turn
+from sevens_env._core.views import Views, mask_of
 
 NO_ORDER = 'the order of play is unknown in a game made from a compact observation; use observation="history"'
 NOT_WHOLE = "it was made from an observation, a table or a later round, so its earlier moves are unknown"
-_INT8 = np.dtype(np.int8)
+_NO_REWARDS: list[float] = []
+_PLAIN_INTEGERS = (np.int64, int)
 
 
 class Deal(NamedTuple):
@@ -59,7 +57,7 @@ class Match:
     """`deals` and `moves` begin with the round in which the match was taken up."""
 
     __slots__ = (
-        "_round_views",
+        "_views",
         "deals",
         "is_whole",
         "last_mover",
@@ -118,8 +116,7 @@ class Match:
     def _reread_table(self) -> None:
         """Renew what is kept about the table, after anything but an ordinary turn has changed it."""
         self.legal = 0 if self.table.over else legal_actions(self.table)
-        # The parts of each seat's observation that hold for a round, written when first asked for.
-        self._round_views: list[bytearray | None] = [None] * self.rules.players
+        self._views: Views | None = None  # until one is asked for
         self.snapshot = Snapshot(self.table.copy(), self.deals, len(self.moves))
 
     def note_new_deal(self) -> None:
@@ -151,16 +148,34 @@ class Match:
             self.last_mover = table.seat
             self.moves.append(action)
             take_turn(table, action, rewards)
-            if table.round == round_before and not table.over:
-                self.legal = legal_actions(table)
-                return rewards
-            if not table.over:
+            if table.round == round_before:
+                self.legal = 0 if table.over else legal_actions(table)
+                if self._views:
+                    self._views.note(self.last_mover, action)
+                    if table.over:
+                        self._views.note_totals()
+            else:
                 self.deals += (Deal(table.dealer, bytes(table.dealt_to), moves + 1),)
-            self._reread_table()
+                self._reread_table()
             return rewards
         except BaseException:  # Ctrl-C
             self.rewind(snapshot, moves)
             raise
+
+    def play_quietly(self, action: Any) -> bool:
+        """`play`, sooner, if the action is legal and pays nothing. After Ctrl-C, the caller rewinds."""
+        if type(action) not in _PLAIN_INTEGERS or not 0 <= (action := int(action)) <= PASS:
+            return False
+        table, card = self.table, 1 << action
+        if not self.legal & card or table.hands[table.seat] == card:
+            return False
+        seat = self.last_mover = table.seat
+        self.moves.append(action)
+        take_turn(table, action, _NO_REWARDS)
+        self.legal = legal_actions(table)
+        if self._views is not None:
+            self._views.note(seat, action)
+        return True
 
     def positions(self) -> Iterator[tuple["Match", int]]:
         """A copy before each move, and that move."""
@@ -201,8 +216,11 @@ class Match:
             self.moves[:],
         )
         twin.last_mover, twin.legal, twin.snapshot = self.last_mover, self.legal, self.snapshot
-        twin.is_whole, twin._round_views = self.is_whole, self._round_views[:]
+        twin.is_whole, twin._views = self.is_whole, None
         return twin
+
+    def __deepcopy__(self, _: Any) -> "Match":
+        return self.copy()
 
     def resampled(self, seat: int, seed: int | None) -> "Match":
         twin = self.copy()
@@ -213,24 +231,19 @@ class Match:
         return twin
 
     def observe(self, seat: int, encoding: Encoding = COMPACT) -> dict[str, Array]:
-        table, written, mask = self.table, self._round_views[seat], bytearray(ACTIONS)
-        if written is None:
-            written = bytearray(OBSERVATION_SIZE)
-            write_round(written, table, seat)
-            self._round_views[seat] = written
-        written = written.copy()
-        write_play(written, table, seat)
-        if seat == table.seat:
-            write_mask(mask, self.legal)
-        if encoding is COMPACT:
-            observation = np.ndarray(OBSERVATION_SIZE, _INT8, written)
-        elif table.has_order:
-            observation = encoding.from_bytes(np.frombuffer(written + table.order, _INT8)[np.newaxis])[0]
-        else:
-            raise SevensError(NO_ORDER)
-        return {"observation": observation, "action_mask": np.ndarray(ACTIONS, _INT8, mask)}
+        table, views = self.table, self._views
+        if views is None:
+            views = self._views = Views(table)
+        if encoding is COMPACT and seat == table.seat:
+            return views.movers(self.legal)
+        seen = views.seen_by(seat, encoding.written)
+        if encoding is not COMPACT:
+            if not table.has_order:
+                raise SevensError(NO_ORDER)
+            seen = encoding.from_bytes(seen[np.newaxis])[0]
+        return {"observation": seen, "action_mask": mask_of(self.legal if seat == table.seat else 0)}
 
     def state(self, seat: int = 0) -> Bytes:
-        state = bytearray(STATE_SIZE)
-        write_state(state, self.table, seat)
-        return np.frombuffer(state, _INT8)
+        state = bytearray(self.observe(seat)["observation"]).ljust(STATE_SIZE)
+        write_holders(state, self.table, seat)
+        return np.frombuffer(state, np.int8)

@@ -4,10 +4,9 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, lowest_card
+from sevens_env._core.cards import DECK_SIZE, CardSet, lowest_card
 from sevens_env._core.legality import ONLY_PASS, cards_fitting, fitting_cards, legal_cards, row_end
-from sevens_env._core.rules import CHIPS, MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
-from sevens_env._core.scoring import pot
+from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
@@ -65,59 +64,7 @@ ORDER = HISTORY_LAYOUT.add("order", DECK_SIZE, 0, DECK_SIZE)
 HOLDERS = STATE_LAYOUT.add("holders", DECK_SIZE, 0, MAX_PLAYERS)
 HISTORY_SIZE, STATE_SIZE = len(HISTORY_LAYOUT.low), len(STATE_LAYOUT.low)
 
-_DIGITS_TO_BYTES = bytes.maketrans(b"01", b"\0\1")
 _BYTES_TO_DIGITS = bytes.maketrans(b"\0\1", b"01")
-_ABOVE_THE_DECK = 1 << DECK_SIZE  # keeps a set's leading zeros in bin()
-_CARD_BITS = [1 << action for action in range(ACTIONS)]
-_IS_PLAYED = b"\0".ljust(256, b"\1")
-_ENDS = [[[row_end(card, ace, build) for card in range(DECK_SIZE)] for build in range(2)] for ace in range(2)]
-
-
-def _outlook(observer: int, players: int) -> tuple[bytes, list[tuple[int, int, int, int]]]:
-    """How `played_by` reads from a seat, and where each seat's size, passes and lacks are written."""
-    positions = [(seat - observer) % players for seat in range(players)]
-    places = [
-        (seat, HAND_SIZES + at, PASSES + at, LACKS + ROW_ENDS * at) for seat, at in enumerate(positions)
-    ]
-    return bytes([0, *(at + 1 for at in positions)]).ljust(256), places
-
-
-_OUTLOOKS = [
-    [_outlook(observer, players) for observer in range(players)] for players in range(MAX_PLAYERS + 1)
-]
-
-
-# The next three have compiled twins in the engine, since Python is quick with whole strings and numba
-# with vector instructions. The agreement tests hold each pair to the same bytes.
-def write_play(out: bytearray, table: Table, observer: int) -> None:
-    """Write the parts that change from turn to turn, over zeros."""
-    hands, passes, known, fitting = table.hands, table.passes, table.lacks, table.fitting
-    seen_from_here, places = _OUTLOOKS[table.players][observer]
-    out[HAND:LACKS] = (
-        bin(hands[observer] | _ABOVE_THE_DECK)[:2:-1].encode().translate(_DIGITS_TO_BYTES)
-        + table.played_by.translate(_IS_PLAYED)
-        + table.played_by.translate(seen_from_here)
-    )
-    for seat, size_at, passes_at, lacks_at in places:
-        out[size_at] = hands[seat].bit_count()
-        out[passes_at] = passes[seat]
-        # A card fits until it is played, so every deduction that still matters is about a row's end.
-        if lacks := known[seat] & fitting:
-            ends = _ENDS[table.ace][table.build]
-            while lacks:
-                card = lacks.bit_length() - 1
-                out[lacks_at + ends[card]] = 1
-                lacks ^= _CARD_BITS[card]
-    out[TO_MOVE] = (table.seat - observer) % table.players
-    if table.scoring == CHIPS:
-        write_wide(out, POT, pot(table))
-
-
-def write_mask(out: bytearray, actions: CardSet) -> None:
-    while actions:
-        action = actions.bit_length() - 1
-        out[action] = 1
-        actions ^= _CARD_BITS[action]
 
 
 def read_cards(values: list[int], start: int) -> CardSet:
@@ -162,9 +109,7 @@ def write_round(out: bytearray, table: Table, observer: int) -> None:
 
 
 @shared
-def write_state(out: bytearray, table: Table, observer: int) -> None:
-    write_round(out, table, observer)
-    write_play(out, table, observer)
+def write_holders(out: bytearray, table: Table, observer: int) -> None:
     for card in range(DECK_SIZE):
         holder = seen_from(observer, table.dealt_to[card], table.players)
         out[HOLDERS + card] = 0 if table.played_by[card] else holder + 1

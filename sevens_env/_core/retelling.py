@@ -211,6 +211,6 @@ def _checked_totals(given: Any, finished: int, rules: Rules) -> list[int]:
         totals = [
             whole_number("a total", total, -most * (rules.scoring == "chips"), most) for total in listed
         ]
-    if rules.scoring == "chips" and sum(totals):
-        raise SevensError(f"totals are net chips, so they must add up to 0, not {sum(totals)}")
+    if rules.scoring == "chips" and (balance := sum(totals)) != 0:
+        raise SevensError(f"totals are net chips, so they must add up to 0, not {balance}")
     return totals

@@ -1,7 +1,5 @@
 """The whole state of one match."""
 
-from operator import attrgetter
-
 from sevens_env._core.cards import DECK_SIZE, CardSet
 from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
 
@@ -18,8 +16,6 @@ _NUMBERS = (
     "move_chance",
 )
 _SEQUENCES = ("hands", "lacks", "passes", "totals", "dealt_to", "played_by", "order")
-
-_numbers_of = attrgetter(*_NUMBERS)
 
 
 class Table:
@@ -60,8 +56,8 @@ class Table:
 
     def copy(self) -> "Table":
         twin = Table.__new__(Table)
-        for name, value in zip(_NUMBERS, _numbers_of(self), strict=True):
-            setattr(twin, name, value)
+        for name in _NUMBERS:
+            setattr(twin, name, getattr(self, name))
         for name in _SEQUENCES:
             setattr(twin, name, getattr(self, name)[:])
         return twin

@@ -2,7 +2,7 @@
 
 from sevens_env._core.cards import PASS, SEVENS, count_cards
 from sevens_env._core.dealing import deal_round, seat_after
-from sevens_env._core.legality import fitting_cards
+from sevens_env._core.legality import cards_fitting
 from sevens_env._core.scoring import settle_round
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
@@ -23,7 +23,7 @@ def take_turn(table: Table, action: int, rewards: list[float]) -> None:
         table.layout |= card
         table.played_by[action] = seat + 1
         table.order[action] = count_cards(table.layout)
-        table.fitting = fitting_cards(table)
+        table.fitting = cards_fitting(table.layout, table.opening, table.ace, table.build)
     if table.hands[seat]:
         table.seat = seat_after(seat, table.players)
     else:

@@ -142,14 +142,14 @@ def standings(tables: Array, players: int) -> tuple[Array, Array]:
 
 def draw_chances(tables: Array, rows: Array) -> Array:
     """A number in [0, 1) from each table's own stream."""
-    chances = np.empty(len(rows))
-    kernels.draw_chances(tables, rows, chances)
-    return chances
+    return draw_seat_chances(tables, rows, 1)[:, 0]
 
 
 def draw_seat_chances(tables: Array, rows: Array, players: int) -> Array:
     """[row, seat]: a draw for each seat."""
-    return np.stack([draw_chances(tables, rows) for _ in range(players)], axis=1)
+    chances = np.empty((len(rows), players))
+    kernels.draw_chances(tables, rows, chances)
+    return chances
 
 
 def checked_actions(actions: Any, count: int, name: str = "actions") -> Array:

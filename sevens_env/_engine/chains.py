@@ -13,12 +13,12 @@ from sevens_env._core.cards import ACTIONS, ALL_CARDS, DECK_SIZE, PASS, count_ca
 from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import seed_table, start_round
 from sevens_env._core.legality import is_forced, legal_cards
-from sevens_env._core.observation import HAND, HISTORY_SIZE, write_mask
+from sevens_env._core.observation import HAND, HISTORY_SIZE
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._core.turns import take_turn
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._engine.kernels import show
+from sevens_env._engine.showing import show, write_mask
 
 # A card that another seat played, with all that the seat knew then but its hand.
 PLAY = np.dtype(

@@ -79,6 +79,12 @@ def trailing_zeros(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, _BIT(0))
 
 
+@_instruction(types.int64, 3)
+def add_atomically(builder: Any, counters: Any, index: Any, amount: Any) -> Any:
+    """Returns the value before. Writes made before it are seen by whichever thread adds next."""
+    return builder.atomic_rmw("add", builder.gep(counters, [index]), amount, "acq_rel")
+
+
 @_instruction(types.none, 3)
 def spread_deck(builder: Any, out: Any, start: Any, cards: Any) -> None:
     """Write 52 bits as 52 bytes."""

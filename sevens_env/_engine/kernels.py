@@ -9,33 +9,25 @@ from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, s
 from sevens_env._core.features import write_features
 from sevens_env._core.legality import is_forced, legal_actions
 from sevens_env._core.observation import (
-    LACKS,
-    OBSERVATION_SIZE,
-    ORDER,
     read_observation,
-    write_mask,
-    write_play,
-    write_round,
-    write_state,
+    seen_from,
 )
 from sevens_env._core.scoring import standing
 from sevens_env._core.turns import take_turn
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.showing import show, write_state
 
 NO_SEAT = -1
+PORTION = 128  # tables that a thread takes at a time
+_TAKEN, _FINISHED = 0, 8  # places among a step's counters, a cache line apart
 _INTERLEAVED = 64  # one table's turns wait on each other, but the processor overlaps different tables'
 
 
 @inlined
-def show(table: Any, seat: int, observation: Any, mask: Any) -> None:
-    for index in range(LACKS, OBSERVATION_SIZE):  # the cards before are written whole
-        observation[index] = 0
-    write_round(observation, table, seat)
-    write_play(observation, table, seat)
-    if len(observation) > ORDER:
-        intrinsics.copy_deck(observation, ORDER, table.order)
-    write_mask(mask, 0 if table.over else legal_actions(table))
+def draw_chance(table: Any) -> float:
+    table.move_chance = advanced(table.move_chance)
+    return fraction(table.move_chance)
 
 
 @inlined
@@ -85,6 +77,44 @@ def observe(tables: Array, rows: Array, seats: Array, observations: Array, masks
 
 
 @kernel
+def observe_learners(tables: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
+    """A finished table has only the pass, so that no mask is empty."""
+    for index, row in enumerate(rows):
+        show(tables[row], seats[row], observations[index], masks[index])
+        masks[index, PASS] |= tables[row].over
+
+
+@kernel
+def pay_learners(
+    tables: Array,
+    rows: Array,
+    seats: Array,
+    owed: Array,
+    rewards: Array,
+    steps: Array,
+    most_steps: int,
+    ended: Array,
+) -> None:
+    """Close a step at the tables of a vector environment."""
+    for row in rows:
+        rewards[row] += owed[row, seats[row]]
+        owed[row, seats[row]] = 0
+        steps[row] += 1
+        ended[row] = tables[row].over or steps[row] >= most_steps
+
+
+@kernel
+def list_endings(
+    tables: Array, rows: Array, seats: Array, is_over: Array, scores: Array, places: Array
+) -> None:
+    for index, row in enumerate(rows):
+        table = tables[row]
+        is_over[index], scores[index] = table.over, table.totals[seats[row]]
+        for seat in range(table.players):
+            places[index, seen_from(seats[row], seat, table.players)] = standing(table, seat)[0]
+
+
+@kernel
 def observe_states(tables: Array, seats: Array, states: Array) -> None:
     for row in range(len(tables)):
         write_state(states[row], tables[row], seats[row])
@@ -99,9 +129,8 @@ def derive_features(histories: Array, features: Array) -> None:
 @kernel
 def draw_chances(tables: Array, rows: Array, chances: Array) -> None:
     for index, row in enumerate(rows):
-        table = tables[row]
-        table.move_chance = advanced(table.move_chance)
-        chances[index] = fraction(table.move_chance)
+        for draw in range(chances.shape[1]):
+            chances[index, draw] = draw_chance(tables[row])
 
 
 @kernel
@@ -125,28 +154,6 @@ def take_turns(tables: Array, rows: Array, actions: Array, rewards: Array) -> No
 
 
 @kernel
-def queue_movers(
-    tables: Array,
-    rows: Array,
-    rewards: Array,
-    lineups: Array,
-    waiting_seats: Array,
-    last_rounds: Array,
-    queues: Array,
-    lengths: Array,
-) -> None:
-    """Play the forced turns, then add each table to the queue of the agent whose choice it is."""
-    for row in rows:
-        table = tables[row]
-        play_forced(table, rewards[row], waiting_seats[row], last_rounds[row])
-        if not table.over and table.seat != waiting_seats[row] and table.round <= last_rounds[row]:
-            agent = lineups[row, table.seat]
-            if agent >= 0:
-                queues[agent, lengths[agent]] = row
-                lengths[agent] += 1
-
-
-@kernel
 def skip_openings(tables: Array, rewards: Array) -> None:
     for row in range(len(tables)):
         _play_forced_opening(tables[row], rewards[row])
@@ -165,29 +172,36 @@ def step_tables(
     observations: Array,
     masks: Array,
     skip_forced: bool,
-    is_done: Array,
+    counters: Array,
+    waits: bool,
 ) -> None:
-    """Does nothing once `is_done`, so that a step which Ctrl-C may have cut short can be run again."""
-    if is_done[0]:
-        return
-    is_done[0] = True
-    for row in range(len(tables)):
-        table = tables[row]
-        for seat in range(table.players):
-            rewards[row, seat] = final_scores[row, seat] = final_places[row, seat] = 0
-        take_turn(table, actions[row], rewards[row])
-        if skip_forced:
-            play_forced(table, rewards[row], NO_SEAT, table.rounds)
-        done[row] = table.over
-        if table.over:
+    """Step the tables that no call with these counters has taken; if it `waits`, until all are finished.
+
+    So threads share a step without being waited for, and one that Ctrl-C cut short can be run again.
+    """
+    first = intrinsics.add_atomically(counters, _TAKEN, PORTION)
+    while first < len(tables):
+        for row in range(first, min(first + PORTION, len(tables))):
+            table = tables[row]
             for seat in range(table.players):
-                final_scores[row, seat] = table.totals[seat]
-                final_places[row, seat] = standing(table, seat)[0]
-            start_match(table)
+                rewards[row, seat] = final_scores[row, seat] = final_places[row, seat] = 0
+            take_turn(table, actions[row], rewards[row])
             if skip_forced:
-                _play_forced_opening(table, rewards[row])
-        seats[row], legal[row] = table.seat, legal_actions(table)
-        show(table, table.seat, observations[row], masks[row])
+                play_forced(table, rewards[row], NO_SEAT, table.rounds)
+            done[row] = table.over
+            if table.over:
+                for seat in range(table.players):
+                    final_scores[row, seat] = table.totals[seat]
+                    final_places[row, seat] = standing(table, seat)[0]
+                start_match(table)
+                if skip_forced:
+                    _play_forced_opening(table, rewards[row])
+            seats[row], legal[row] = table.seat, legal_actions(table)
+            show(table, table.seat, observations[row], masks[row])
+        intrinsics.add_atomically(counters, _FINISHED, PORTION)
+        first = intrinsics.add_atomically(counters, _TAKEN, PORTION)
+    while waits and intrinsics.add_atomically(counters, _FINISHED, 0) < len(tables):
+        pass
 
 
 @kernel

@@ -1,7 +1,5 @@
 """One step of a batch of tables, made so that Ctrl-C at any moment leaves it whole or able to be finished."""
 
-from collections.abc import Sequence
-from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +8,7 @@ from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.encodings import Encoding
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied
-from sevens_env._engine.threads import run_all, slices
+from sevens_env._engine.threads import ask_for_help
 
 
 class Position(NamedTuple):
@@ -46,25 +44,13 @@ class Step:
         scores, places = np.empty(by_seat, np.int32), np.empty(by_seat, np.int32)
         views = batch.blank_views(count, encoding)
         self._next = Position(now.tables, now.legal, scores, places, np.empty(count, np.int64), *views)
-        self._encoding, self._skip_forced = encoding, skip_forced
-        arrays = (actions, self.rewards, self.done, *self._next)
-        parts = (
-            [arrays]
-            if threads == 1
-            else [[array[rows] for array in arrays] for rows in slices(count, threads)]
-        )
-        self._jobs = [(Lock(), np.zeros(1, np.bool_), part) for part in parts]
+        self._encoding, self._helpers = encoding, min(threads - 1, count // kernels.PORTION)
+        self._arguments = (actions, self.rewards, self.done, *self._next, skip_forced, np.zeros(16, np.int64))
 
     def finished(self) -> Position:
-        if len(self._jobs) == 1:
-            self._run(self._jobs[0])
-        else:
-            run_all(self._run, self._jobs)
+        if self._helpers:
+            ask_for_help(self._helpers, kernels.step_tables, *self._arguments, False)
+        kernels.step_tables(*self._arguments, True)
         if self._encoding.derive is None:
             return self._next
         return self._next._replace(observations=batch.derived(self._next.observations, self._encoding))
-
-    def _run(self, job: tuple[Lock, Array, Sequence[Array]]) -> None:
-        running, is_done, arrays = job
-        with running:
-            kernels.step_tables(*arrays, self._skip_forced, is_done)

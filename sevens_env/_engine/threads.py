@@ -5,9 +5,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -18,6 +19,25 @@ Outcome = TypeVar("Outcome")
 def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits a pool without its threads."""
     return ThreadPoolExecutor(threads)
+
+
+@cache
+def _helper(_number: int, _process: int) -> "SimpleQueue[Callable[[], object]]":
+    def serve() -> None:
+        while True:
+            with suppress(Exception):  # whoever asked makes the same call, and meets the same error
+                requests.get()()
+
+    requests: SimpleQueue[Callable[[], object]] = SimpleQueue()
+    threading.Thread(target=serve, daemon=True).start()
+    return requests
+
+
+def ask_for_help(helpers: int, work: Callable[..., object], *arguments: object) -> None:
+    """Have other threads make a call, if they are free. Nothing comes back, so it costs less than a pool."""
+    for number in range(helpers):
+        if (requests := _helper(number, os.getpid())).empty():
+            requests.put(partial(work, *arguments))
 
 
 def usable_cores() -> int:

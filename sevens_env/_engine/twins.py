@@ -2,25 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from sevens_env._core import cards
 from sevens_env._core import observation as layout
-from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.legality import row_end
-from sevens_env._core.observation import seen_from, write_wide
-from sevens_env._core.scoring import pot
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import compiled_form_of
-
-_SUIT = 2**13 - 1
-# [ace, build]: the ranks that are laid below the seven.
-_BELOW = np.array(
-    [
-        [sum(1 << rank for rank in range(13) if row_end(rank, ace, build) == 0) for build in range(2)]
-        for ace in range(2)
-    ]
-)
 
 
 @compiled_form_of(cards.count_cards)
@@ -36,33 +21,3 @@ def _lowest_card(cards: int) -> int:
 @compiled_form_of(layout.read_cards)
 def _read_cards(values: Any, start: int) -> int:
     return intrinsics.gather_deck(values, start)
-
-
-@compiled_form_of(layout.write_mask)
-def _write_mask(out: Any, actions: int) -> None:
-    intrinsics.spread_deck(out, 0, actions)
-    out[DECK_SIZE] = actions >> DECK_SIZE
-
-
-@compiled_form_of(layout.write_play)
-def _write_play(out: Any, table: Any, observer: int) -> None:
-    intrinsics.spread_deck(out, layout.HAND, table.hands[observer])
-    intrinsics.spread_deck(out, layout.LAYOUT, table.layout)
-    played_by, part = table.played_by, out[layout.PLAYED_BY :]
-    own, players = np.int8(observer), table.players  # all in bytes, so that 32 cards go at once
-    for card in range(DECK_SIZE):
-        player = played_by[card]
-        counted = np.int8(player - own) if player > own else np.int8(player - own + players)
-        part[card] = counted if player else np.int8(0)
-
-    below = _BELOW[table.ace, table.build]
-    for seat in range(players):
-        position = seen_from(observer, seat, players) & 7  # a known range spares numba's index checks
-        out[layout.HAND_SIZES + position] = intrinsics.count_ones(table.hands[seat])
-        out[layout.PASSES + position] = table.passes[seat]
-        lacks, ends = table.lacks[seat] & table.fitting, layout.LACKS + layout.ROW_ENDS * position
-        for suit in range(4):
-            out[ends + 2 * suit] = lacks & below << 13 * suit != 0
-            out[ends + 2 * suit + 1] = lacks & (_SUIT ^ below) << 13 * suit != 0
-    out[layout.TO_MOVE] = seen_from(observer, table.seat, players)
-    write_wide(out, layout.POT, pot(table))

@@ -41,7 +41,13 @@ class MlpNetwork(Network):
     def _normalizer(self) -> Normalizer:
         return Normalizer(*(self.tensors[f"input.{name}"] for name in ("mean", "scale", "clip")))
 
+    def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
+        return self._dense(observation[np.newaxis])[0, cards]
+
     def logits(self, observations: Array, masks: Bytes) -> Array:
+        return self._dense(observations)
+
+    def _dense(self, observations: Array) -> Array:
         values = observations.astype(np.float64)
         if self.shape.normalized:
             values = self._normalizer(values)

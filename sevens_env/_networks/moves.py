@@ -14,6 +14,8 @@ from sevens_env._networks.network import Network, Scorer, Shape, Shapes, layer_s
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph
 
+_ZERO = np.zeros((), np.float32)
+
 
 def moves_shape(widths: tuple[int, ...]) -> Shape:
     return Shape(kind="moves", widths=widths, activation="relu")
@@ -40,21 +42,17 @@ class MovesNetwork(Network):
 
         return CompiledMoves(self)
 
-    def logits(self, observations: Array, masks: Bytes) -> Array:
-        logits = np.zeros(masks.shape)
-        for row, mask in enumerate(masks):
-            cards = np.flatnonzero(mask[:DECK_SIZE])
-            logits[row, cards] = self.judge(observations[row], cards)[1]
-        return logits
+    def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
+        return self.judge(observation, cards)[1]
 
-    def judge(self, observation: Array, cards: Array) -> tuple[Array, Array]:
+    def judge(self, observation: Bytes, cards: list[int]) -> tuple[Array, Array]:
         """For each of one position's cards, the last hidden layer and the logit."""
-        embedding, (*hidden, (last_weight, last_bias)) = self.tensors["embedding.weight"], self.layers
-        of_position, of_moves = features.embedding_rows(observation[:OBSERVATION_SIZE], cards)
-        values = np.maximum(embedding[of_position].sum(axis=0) + embedding[of_moves].sum(axis=1), 0)
+        (*hidden, (last_weight, last_bias)), embedding = self.layers, self.tensors["embedding.weight"]
+        rows = features.embedding_rows(observation[:OBSERVATION_SIZE], cards)
+        values = np.maximum(features.row_sums(len(cards)).dot(embedding.take(rows, 0)), _ZERO)
         for weight, bias in hidden:
-            values = np.maximum(values @ weight.T + bias, 0)
-        return values, (values @ last_weight.T + last_bias)[:, 0]
+            values = np.maximum(values.dot(weight.T) + bias, _ZERO)
+        return values, values.dot(last_weight[0]) + last_bias
 
     def graph(self, node: "Graph") -> str:
         return node("Pad", self.judging_graph(node, "observation")[1], [0, 0, 0, 1])  # the pass is no choice

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, ClassVar, Protocol, Self
 
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.schema import Document, choice, whole
+from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.encodings import ENCODINGS, Encoding
 
 if TYPE_CHECKING:
@@ -52,8 +54,16 @@ class Network(ABC):
         """Raises a `SevensError` for a shape that this kind cannot have."""
 
     @abstractmethod
+    def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
+        """For some of one position's cards, on numpy alone."""
+
     def logits(self, observations: Array, masks: Bytes) -> Array:
         """[row, 53], on numpy alone; only the legal actions' values mean anything."""
+        logits = np.zeros(masks.shape)
+        for row, mask in enumerate(masks):
+            if cards := np.flatnonzero(mask[:DECK_SIZE]).tolist():
+                logits[row, cards] = self.card_logits(observations[row], cards)
+        return logits
 
     @abstractmethod
     def graph(self, node: "Graph") -> str:
@@ -88,7 +98,7 @@ class Network(ABC):
     def is_sound(self) -> bool:
         return all(map(has_sound_weights, self.tensors.values()))
 
-    @property
+    @cached_property
     def layers(self) -> list[tuple[Array, Array]]:
         """The weight [out, in] and bias of layers.0, layers.1 and so on."""
         count = sum(name.startswith("layers.") for name in self.tensors) // 2

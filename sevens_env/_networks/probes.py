@@ -7,7 +7,7 @@ Stored agents depend on every number here: new features need a new kind of netwo
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -246,16 +246,40 @@ def dense_terms(terms: dict[int, int]) -> Array:
     return weights
 
 
-def embedding_rows(observation: Array, cards: Array) -> tuple[Array, Array]:
-    """The rows for one position, and those for each of `cards`, in numpy alone."""
-    table, values = probes(), observation.astype(np.int64)
-    shape, mode = values @ dense_terms(SHAPE_TERMS), values @ dense_terms(MODE_TERMS) + MODE_BIAS
-    first = table.position_probes
-    of_moves = first + PROBES_PER_MOVE * cards[:, np.newaxis] + np.arange(PROBES_PER_MOVE)
-    used = np.concatenate([np.arange(first), of_moves.ravel()])
-    sums = (table.weights[shape, used] @ values + table.biases[shape, used]).clip(
-        0, table.highest[shape, used]
+@lru_cache(16)
+def _probes_in(shape: int, mode: int) -> tuple[Array, ...]:
+    """Weights, and each probe's first and last entry with its bias, in floats. Sums stay exact."""
+    table = probes()
+    starts = table.starts[shape, mode]
+    first, last = np.where(starts == OFF, 0, [starts, starts + table.highest[shape]])
+    return tuple(
+        part.astype(np.float32) for part in (table.weights[shape], first + table.biases[shape], first, last)
     )
-    starts = table.starts[shape, mode, used]
-    rows = table.rows[np.where(starts == OFF, 0, starts + sums)]
-    return rows[:first].ravel(), rows[first:].reshape(len(cards), PROBES_PER_MOVE * ROWS_PER_PROBE)
+
+
+@lru_cache(4096)
+def _probes_of(cards: tuple[int, ...]) -> Array:
+    first = probes().position_probes
+    of_moves = [first + PROBES_PER_MOVE * card + each for card in cards for each in range(PROBES_PER_MOVE)]
+    return np.array([*range(first), *of_moves])
+
+
+def embedding_rows(observation: Array, cards: list[int]) -> Array:
+    """The rows for one position, then those for each of `cards`, in numpy alone."""
+    seen, shape, mode = observation.tobytes(), 0, MODE_BIAS
+    for place, weight in SHAPE_TERMS.items():
+        shape += weight * seen[place]
+    for place, weight in MODE_TERMS.items():
+        mode += weight * seen[place]
+    weights, offsets, first, last = _probes_in(shape, mode)
+    entries = np.minimum(np.maximum(weights.dot(observation.astype(np.float32)) + offsets, first), last)
+    return probes().rows.take(entries.take(_probes_of(tuple(cards))).astype(np.intp), 0).ravel()
+
+
+@cache
+def row_sums(cards: int) -> Array:
+    """[card, row]: which of `embedding_rows` add up to each card's first layer."""
+    of_moves = np.eye(cards).repeat(PROBES_PER_MOVE * ROWS_PER_PROBE, axis=1)
+    return np.hstack(
+        [np.ones((cards, probes().position_probes * ROWS_PER_PROBE)), of_moves], dtype=np.float32
+    )

@@ -8,7 +8,6 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._core import observation as layout
-from sevens_env._core.cards import DECK_SIZE
 from sevens_env._networks import clues
 from sevens_env._networks.moves import MovesNetwork, moves_shape
 from sevens_env._networks.network import Network, Scorer, Shape, Shapes
@@ -109,14 +108,7 @@ class ReadingNetwork(Network):
 
         return reading_graph(node, self)
 
-    def logits(self, observations: Array, masks: Bytes) -> Array:
-        logits = np.zeros(masks.shape)
-        for row, mask in enumerate(masks):
-            if len(cards := np.flatnonzero(mask[:DECK_SIZE])):
-                logits[row, cards] = self._judge(observations[row], cards)
-        return logits
-
-    def _judge(self, observation: Bytes, cards: Array) -> Array:
+    def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
         seen, notes, rows = observation.tolist(), [0] * clues.NOTES, [0] * clues.MOST_ROWS
         clues.note_round(notes, seen)
         seats, arms = (
@@ -150,9 +142,11 @@ class ReadingNetwork(Network):
         hidden, base_logits = self.base.judge(observation, cards)
         log_odds = _log_softmax(base_logits)
         odds = np.stack([np.maximum(log_odds, LOWEST_ODDS) * ODDS_SCALE, np.exp(log_odds)], axis=1)
-        opened = cards[:, np.newaxis] == np.array([clues.next_card(notes, arm) for arm in arms], int)
+        opened = np.array(cards)[:, np.newaxis] == np.array(
+            [clues.next_card(notes, arm) for arm in arms], int
+        )
         at_moves = opened.astype(np.float32) @ cells  # [seat, move, width]
-        moves = np.stack([summed(clues.move_rows(notes, card, rows, 0)) for card in cards.tolist()])
+        moves = np.stack([summed(clues.move_rows(notes, card, rows, 0)) for card in cards])
         moves = moves + dense("move_base", hidden * BASE_SCALE) + dense("move_odds", odds)
         moves = moves + dense("move_table", table) + dense("move_arm", at_moves.sum(axis=0))
         pairs = _relu(moves + dense("pair_cell", at_moves) + dense("pair_rival", rivals)[:, np.newaxis])

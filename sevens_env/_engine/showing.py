@@ -1,0 +1,72 @@
+"""Writing a table's observation, inside kernels. `Views` keeps the same bytes for plain Python."""
+
+from typing import Any
+
+import numpy as np
+
+from sevens_env._core import observation as layout
+from sevens_env._core.cards import DECK_SIZE
+from sevens_env._core.legality import legal_actions, row_end
+from sevens_env._core.observation import seen_from, write_holders, write_round, write_wide
+from sevens_env._core.scoring import pot
+from sevens_env._engine import intrinsics
+from sevens_env._engine.compiling import inlined
+
+_SUIT = 2**13 - 1
+# [ace, build]: the ranks that are laid below the seven.
+_BELOW = np.array(
+    [
+        [sum(1 << rank for rank in range(13) if row_end(rank, ace, build) == 0) for build in range(2)]
+        for ace in range(2)
+    ]
+)
+
+
+@inlined
+def write_mask(out: Any, actions: int) -> None:
+    intrinsics.spread_deck(out, 0, actions)
+    out[DECK_SIZE] = actions >> DECK_SIZE
+
+
+@inlined
+def _write_play(out: Any, table: Any, observer: int) -> None:
+    """The parts that change from turn to turn."""
+    intrinsics.spread_deck(out, layout.HAND, table.hands[observer])
+    intrinsics.spread_deck(out, layout.LAYOUT, table.layout)
+    played_by, part = table.played_by, out[layout.PLAYED_BY :]
+    own, players = np.int8(observer), table.players  # all in bytes, so that 32 cards go at once
+    for card in range(DECK_SIZE):
+        player = played_by[card]
+        counted = np.int8(player - own) if player > own else np.int8(player - own + players)
+        part[card] = counted if player else np.int8(0)
+
+    below = _BELOW[table.ace, table.build]
+    for seat in range(players):
+        position = seen_from(observer, seat, players) & 7  # a known range spares numba's index checks
+        out[layout.HAND_SIZES + position] = intrinsics.count_ones(table.hands[seat])
+        out[layout.PASSES + position] = table.passes[seat]
+        lacks, ends = table.lacks[seat] & table.fitting, layout.LACKS + layout.ROW_ENDS * position
+        for suit in range(4):
+            out[ends + 2 * suit] = lacks & below << 13 * suit != 0
+            out[ends + 2 * suit + 1] = lacks & (_SUIT ^ below) << 13 * suit != 0
+    out[layout.TO_MOVE] = seen_from(observer, table.seat, players)
+    write_wide(out, layout.POT, pot(table))
+
+
+@inlined
+def show(table: Any, seat: int, observation: Any, mask: Any) -> None:
+    for index in range(layout.LACKS, layout.OBSERVATION_SIZE):  # the cards before are written whole
+        observation[index] = 0
+    write_round(observation, table, seat)
+    _write_play(observation, table, seat)
+    if len(observation) > layout.ORDER:
+        intrinsics.copy_deck(observation, layout.ORDER, table.order)
+    write_mask(mask, 0 if table.over else legal_actions(table))
+
+
+@inlined
+def write_state(out: Any, table: Any, observer: int) -> None:
+    """Over zeros."""
+    write_round(out, table, observer)
+    _write_play(out, table, observer)
+    write_holders(out, table, observer)
