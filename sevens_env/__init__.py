@@ -43,12 +43,14 @@ _LAZY = {
     "load_agent": "_formats.loading",
     "policy_agent": "_agents.batched",
     "tournament": "_evaluation.tournament",
+    "with_rewards": "_adapters.rewarding",
     "write_report": "_evaluation.reports",
 }
 
 if _typing.TYPE_CHECKING:
     from sevens_env._adapters.beliefs import beliefs
     from sevens_env._adapters.collecting import Decisions, collect
+    from sevens_env._adapters.rewarding import with_rewards
     from sevens_env._adapters.tables import Tables
     from sevens_env._agents.agent import Agent
     from sevens_env._agents.batched import policy_agent
@@ -79,6 +81,9 @@ else:
         if name not in _LAZY:
             raise AttributeError(f"module 'sevens_env' has no attribute {name!r}")
         return getattr(_importlib.import_module(f"sevens_env.{_LAZY[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})
 
 
 __all__ = [
@@ -125,6 +130,7 @@ __all__ = [
     "raw_env",
     "sb3_vec_env",
     "tournament",
+    "with_rewards",
     "write_report",
 ]
 

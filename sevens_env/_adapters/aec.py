@@ -1,24 +1,49 @@
 """The PettingZoo AEC environment."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 from pettingzoo import AECEnv
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.referee import NOT_RESET, Dealer, Independent, Referee
+from sevens_env._adapters.referee import (
+    NOT_RESET,
+    Dealer,
+    Independent,
+    OnIllegal,
+    Referee,
+    RenderMode,
+    environment_rules,
+    step_limit,
+)
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import IllegalMoveError, SevensError, unknown
-from sevens_env._base.values import whole_number
+from sevens_env._base.values import true_or_false, whole_number
 from sevens_env._core.encodings import ObservationName, encoding_named
 from sevens_env._core.game import Game, game_of, match_of
 from sevens_env._core.match import Match
-from sevens_env._core.rules import RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, RulesLike
+from sevens_env._core.views import mask_of
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 
 class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
-    """Sevens for all seats. It checks its own calls, so it needs no wrappers; see docs/environment.md."""
+    """Sevens for all seats, as a PettingZoo AEC environment. It checks its own calls, and needs no wrappers.
+
+    Args:
+        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        render_mode: What `render` gives: text, a window or an image.
+        on_illegal: "raise", or "penalize" to play the lowest legal action in place of an illegal one.
+        illegal_penalty: What that costs.
+        render_seat: Draw only what this seat sees.
+        observation: "compact", "history" or "features".
+        flat: Observations are bare arrays, and each seat's info holds its "action_mask".
+        max_cycles: Truncate after this many turns for each seat.
+        **rule_fields: Override fields of `rules`.
+
+    Raises:
+        SevensError: An argument is not valid.
+    """
 
     metadata = {  # noqa: RUF012 (PettingZoo declares it for instances)
         "name": "sevens_v0",
@@ -30,15 +55,17 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
     def __init__(
         self,
         rules: RulesLike = None,
-        render_mode: str | None = None,
-        on_illegal: str = "raise",
+        render_mode: RenderMode | None = None,
+        on_illegal: OnIllegal = "raise",
         illegal_penalty: float = 1.0,
         *,
         render_seat: int | None = None,
         observation: ObservationName = "compact",
-        **rule_fields: Any,
+        flat: bool = False,
+        max_cycles: int | None = None,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
-        self.rules = resolve_rules(rules, rule_fields)
+        self.rules = environment_rules(rules, rule_fields)
         self._encoding = encoding_named(observation, self.rules)
         self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
         self._viewer = Viewer(render_mode)
@@ -49,9 +76,11 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         )
         self._seats = {f"player_{seat}": seat for seat in range(self.rules.players)}
         self.possible_agents = list(self._seats)
-        self.observation_spaces = {
-            agent: spaces.masked_observation_space(self._encoding) for agent in self._seats
-        }
+        self._is_flat = true_or_false("flat", flat)
+        self._most_turns = step_limit("max_cycles", max_cycles) * self.rules.players
+        self._is_plain = not self._is_flat and max_cycles is None and self.render_mode != "human"
+        space = spaces.observation_box if self._is_flat else spaces.masked_observation_space
+        self.observation_spaces = {agent: space(self._encoding) for agent in self._seats}
         self.action_spaces = {agent: spaces.action_space() for agent in self._seats}
         self.state_space = spaces.state_box()
         self.agents: list[str] = []
@@ -60,17 +89,26 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
+        """The match in play, with every hand. Read it or copy it, but move through `step`."""
         if self._game is None:
             raise SevensError(NOT_RESET)
         return self._game
 
     def observation_space(self, agent: str) -> Any:
+        """A `Dict` of "observation" and "action_mask" for `agent`, or the `Box` alone if `flat`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
+        """`Discrete(53)` for `agent`: the cards, then the pass."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a match.
+
+        Args:
+            seed: Fixes this match, and every later one until the next seed.
+            options: "deck" and "dealer" fix the first round; or "game" is a `Game` to go on from.
+        """
         match, agents = self._dealer.new_match(seed, options, [self._encoding]), list(self._seats)
         self._match = None  # until all is in place
         self.agents, self._game = agents, game_of(match)
@@ -78,20 +116,23 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = dict.fromkeys(agents, False)
-        self.infos: dict[str, dict[str, int]] = {agent: {} for agent in agents}
+        self.infos = self._infos(match)
         self.agent_selection = agents[match.table.seat]
         self._skip_agent_selection = None
-        self._was_paid = False
+        self._is_quiet, self._last_turn = self._is_plain, len(match.moves) + self._most_turns
         self._match = match
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, agent: str) -> dict[str, Array]:
+    def observe(self, agent: str) -> Any:
+        """What `agent` knows. Its mask is all zeros unless it is to move."""
         if agent not in self._seats:
             raise SevensError(unknown("agent", agent, self._seats))
-        return match_of(self.game).observe(self._seats[agent], self._encoding)
+        seen = match_of(self.game).observe(self._seats[agent], self._encoding)
+        return seen["observation"] if self._is_flat else seen
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The agent to move, up to `max_iter` times or until every seat has left."""
         if self._match is None:
             raise SevensError(NOT_RESET)
         return self._turns(max_iter)
@@ -101,13 +142,15 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
             left -= 1
             yield self.agent_selection
 
-    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, int]]:
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The mover's observation (None unless `observe`), reward since its last turn, ends and info."""
         if self._match is None:
             raise SevensError(NOT_RESET)
         agent = self.agent_selection
+        seen = self._match.observe(self._seats[agent], self._encoding) if observe else None
         try:
             return (
-                self._match.observe(self._seats[agent], self._encoding) if observe else None,
+                seen["observation"] if self._is_flat and seen else seen,
                 self._cumulative_rewards[agent],
                 self.terminations[agent],
                 self.truncations[agent],
@@ -117,48 +160,69 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
             raise SevensError(NOT_RESET) from None
 
     def step(self, action: Any) -> None:
-        if self._match is None or not self.agents:
+        """Take the mover's turn with `action`, which is None once its episode has ended.
+
+        Raises:
+            IllegalMoveError: The rules forbid the move. The environment is as it was.
+        """
+        match = self._match
+        if match is None or not self.agents:
             raise SevensError(NOT_RESET)
-        agent, match = self.agent_selection, self._match
+        agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
                 raise IllegalMoveError(f"the match is over for {agent}, so its only action is None")
             self._was_dead_step(None)
             return
         snapshot, moves, owed = match.snapshot, len(match.moves), self._cumulative_rewards
-        before = self.rewards, self.terminations, self.infos, owed[agent]
+        before = self.rewards, self.terminations, self.truncations, self.infos, owed[agent]
         try:
-            self._take_turn(match, agent, action)
-        except BaseException:  # Ctrl-C, at whatever point
+            owed[agent] = 0.0
+            if self._is_quiet and match.play_quietly(action):  # most turns leave all the zeros as they are
+                self.agent_selection = self.possible_agents[match.table.seat]
+                return
+            self._take_turn(match, action)
+        except BaseException:  # an illegal move, or Ctrl-C at whatever point
             if len(match.moves) > moves:
                 match.rewind(snapshot, moves)
-            self.rewards, self.terminations, self.infos, owed[agent] = before
-            self.agent_selection, self._cumulative_rewards, self._was_paid = agent, owed, True
+            self.rewards, self.terminations, self.truncations, self.infos, owed[agent] = before
+            self.agent_selection, self._cumulative_rewards, self._is_quiet = agent, owed, False
             raise
         if self.render_mode == "human":
             self.render()
 
-    def _take_turn(self, match: Match, agent: str, action: Any) -> None:
+    def _take_turn(self, match: Match, action: Any) -> None:
         rewards = self._referee.play(match, action)
-        self._cumulative_rewards[agent] = 0.0
-        is_paid = any(rewards)
-        if is_paid or self._was_paid:  # most turns pay nothing, and leave the zeros as they are
-            self.rewards = dict(zip(self._seats, rewards, strict=True))
-            self._cumulative_rewards = {
-                name: owed + self.rewards[name] for name, owed in self._cumulative_rewards.items()
-            }
-            self._was_paid = is_paid
-        table = match.table
-        if table.over:
+        self._is_quiet = self._is_plain and not any(rewards)
+        self.rewards = dict(zip(self._seats, rewards, strict=True))
+        self._cumulative_rewards = {
+            name: owed + self.rewards[name] for name, owed in self._cumulative_rewards.items()
+        }
+        if match.table.over:
             self.terminations = dict.fromkeys(self._seats, True)
-            self.infos = {name: match.ending(seat) for name, seat in self._seats.items()}
-        self.agent_selection = self.possible_agents[table.seat]
+        elif len(match.moves) >= self._last_turn:
+            self.truncations = dict.fromkeys(self._seats, True)
+        if match.table.over or self._is_flat:
+            self.infos = self._infos(match)
+        self.agent_selection = self.possible_agents[match.table.seat]
+
+    def _infos(self, match: Match) -> dict[str, dict[str, Any]]:
+        infos: dict[str, dict[str, Any]] = {
+            name: match.ending(seat) if match.table.over else {} for name, seat in self._seats.items()
+        }
+        if self._is_flat:
+            for name, seat in self._seats.items():
+                infos[name]["action_mask"] = mask_of(match.legal if seat == match.table.seat else 0)
+        return infos
 
     def state(self) -> Bytes:
+        """The full state for a critic, hidden cards included: int8 [318]."""
         return match_of(self.game).state()
 
     def render(self) -> str | Array | None:
+        """Text under "ansi", uint8 [height, width, 3] under "rgb_array", and None under "human"."""
         return self._viewer.render(match_of(self.game), self._render_seat)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._viewer.close()

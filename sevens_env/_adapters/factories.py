@@ -1,6 +1,6 @@
 """The functions that make environments, and their registration."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import gymnasium
 import pettingzoo
@@ -11,7 +11,8 @@ from sevens_env._base.errors import needing_train_extra
 from sevens_env._core.rules import RulesLike
 
 if TYPE_CHECKING:
-    from stable_baselines3.common.vec_env import VecEnv
+    from sevens_env._adapters.sb3 import SevensVecEnv
+    from sevens_env._adapters.seating import SeatOptions
 
 env = raw_env = SevensEnv
 parallel_env = SevensParallelEnv
@@ -22,18 +23,30 @@ def sb3_vec_env(
     rules: RulesLike = None,
     *,
     seed: int | None = None,
-    render_mode: str | None = None,
-    **options: Any,
-) -> "VecEnv":
-    """A Stable-Baselines3 `VecEnv` on the batch engine, with the Gymnasium environment's options."""
+    render_mode: Literal["rgb_array"] | None = None,
+    **options: "Unpack[SeatOptions]",
+) -> "SevensVecEnv":
+    """A Stable-Baselines3 `VecEnv` on the batch engine, with masks and `set_opponents`.
+
+    Args:
+        num_envs: The number of tables.
+        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        seed: For the first reset; fresh if None.
+        render_mode: "rgb_array", for `get_images`.
+        **options: Those of the Gymnasium vector form: `opponents`, `observation`, rule fields and so on.
+
+    Raises:
+        SevensError: An argument is not valid, or the `train` extra is not installed.
+    """
     with needing_train_extra("sb3_vec_env"):
         from sevens_env._adapters.sb3 import SevensVecEnv
-    return SevensVecEnv(num_envs, seed, render_mode, options | {"rules": rules})
+    return SevensVecEnv(num_envs, seed, render_mode, {**options, "rules": rules})
 
 
 def register() -> None:
-    pettingzoo.register("aec", "sevens_env/sevens-v0", "sevens_env:env")
-    pettingzoo.register("parallel", "sevens_env/sevens-v0", "sevens_env:parallel_env")
+    if hasattr(pettingzoo, "register"):  # older releases have no registry
+        pettingzoo.register("aec", "sevens_env/sevens-v0", "sevens_env:env")
+        pettingzoo.register("parallel", "sevens_env/sevens-v0", "sevens_env:parallel_env")
     gymnasium.register(
         "Sevens-v0",
         "sevens_env._adapters.single:SingleSeatEnv",

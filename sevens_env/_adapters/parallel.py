@@ -1,36 +1,51 @@
 """The PettingZoo parallel environment."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from pettingzoo import ParallelEnv
 
 from sevens_env._adapters.aec import SevensEnv
-from sevens_env._adapters.referee import NOT_RESET, Independent
+from sevens_env._adapters.referee import NOT_RESET, Independent, OnIllegal, RenderMode, step_limit
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._core.cards import PASS
 from sevens_env._core.encodings import ObservationName
-from sevens_env._core.game import Game
-from sevens_env._core.rules import RulesLike
+from sevens_env._core.game import Game, match_of
+from sevens_env._core.rules import RuleFields, RulesLike
 
 ByAgent = dict[str, Any]
 
 
 class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
-    """One step is one turn. A seat that is not to move has only the pass, and its action is ignored."""
+    """Sevens as a PettingZoo parallel environment. One step is one turn.
+
+    A seat that is not to move has only the pass, and its action is ignored.
+
+    Args:
+        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        render_mode: As for `env`, as are `on_illegal`, `illegal_penalty`, `render_seat` and `observation`.
+        flat: Observations are bare arrays, and each seat's info holds its "action_mask".
+        max_cycles: Truncate after this many steps.
+        **rule_fields: Override fields of `rules`.
+
+    Raises:
+        SevensError: An argument is not valid.
+    """
 
     metadata = SevensEnv.metadata | {"is_parallelizable": True}
 
     def __init__(
         self,
         rules: RulesLike = None,
-        render_mode: str | None = None,
-        on_illegal: str = "raise",
+        render_mode: RenderMode | None = None,
+        on_illegal: OnIllegal = "raise",
         illegal_penalty: float = 1.0,
         *,
         render_seat: int | None = None,
         observation: ObservationName = "compact",
-        **rule_fields: Any,
+        flat: bool = False,
+        max_cycles: int | None = None,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
         turns = SevensEnv(
             rules,
@@ -39,31 +54,42 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
             illegal_penalty,
             render_seat=render_seat,
             observation=observation,
+            flat=flat,
             **rule_fields,
         )
         self._turns, self.rules, self.render_mode = turns, turns.rules, turns.render_mode
         self.possible_agents, self.state_space = list(turns.possible_agents), turns.state_space
         self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
         self.agents: list[str] = []
+        self._most_steps = step_limit("max_cycles", max_cycles)
 
     @property
     def game(self) -> Game:
+        """The match in play, with every hand. Read it or copy it, but move through `step`."""
         return self._turns.game
 
     def observation_space(self, agent: str) -> Any:
+        """A `Dict` of "observation" and "action_mask" for `agent`, or the `Box` alone if `flat`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
+        """`Discrete(53)` for `agent`: the cards, then the pass."""
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
+        """Start a match, with `seed` and `options` as for `env`. Returns observations and infos by agent."""
         self._turns.reset(seed, options)
-        self.agents = list(self.possible_agents)
-        return self._observations(), self._infos()
+        self.agents, self._last_turn = list(self.possible_agents), self._turns_taken() + self._most_steps
+        return self._shown()
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Play the mover's entry in `actions`. Returns observations, rewards, both ends and infos by agent.
+
+        Raises:
+            IllegalMoveError: The mover has no action, or one that the rules forbid.
+        """
         if not self.agents:
             raise SevensError(NOT_RESET)
         turns = self._turns
@@ -72,32 +98,32 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
                 f"actions must be a dict with an action for {turns.agent_selection}, who is to move"
             )
         turns.step(actions[turns.agent_selection])
-        if self.game.over:
+        is_cut = not self.game.over and self._turns_taken() >= self._last_turn
+        if self.game.over or is_cut:
             self.agents = []
+        seen, infos = self._shown()
         # Copies, since toolkits write into what they are given.
-        return (
-            self._observations(),
-            dict(turns.rewards),
-            dict(turns.terminations),
-            dict(turns.truncations),
-            self._infos(),
-        )
+        return seen, dict(turns.rewards), dict(turns.terminations), dict.fromkeys(seen, is_cut), infos
 
     def state(self) -> Bytes:
+        """The full state for a critic, hidden cards included: int8 [318]."""
         return self._turns.state()
 
     def render(self) -> str | Array | None:
+        """Text under "ansi", uint8 [height, width, 3] under "rgb_array", and None under "human"."""
         return self._turns.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._turns.close()
 
-    def _observations(self) -> ByAgent:
-        seen = {agent: self._turns.observe(agent) for agent in self.possible_agents}
-        for agent, observation in seen.items():
-            if agent != self._turns.agent_selection or self.game.over:
-                observation["action_mask"][PASS] = 1
-        return seen
+    def _turns_taken(self) -> int:
+        return len(match_of(self.game).moves)
 
-    def _infos(self) -> ByAgent:
-        return {agent: dict(info) for agent, info in self._turns.infos.items()}
+    def _shown(self) -> tuple[ByAgent, ByAgent]:
+        seen = {agent: self._turns.observe(agent) for agent in self.possible_agents}
+        infos = {agent: dict(info) for agent, info in self._turns.infos.items()}
+        for agent, info in infos.items():
+            if agent != self._turns.agent_selection or self.game.over:
+                (info if "action_mask" in info else seen[agent])["action_mask"][PASS] = 1
+        return seen, infos

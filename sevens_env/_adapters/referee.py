@@ -3,19 +3,42 @@
 import warnings
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from sevens_env._base.errors import IllegalMoveError, SevensError
-from sevens_env._base.values import one_of, real_number
+from sevens_env._base.errors import IllegalMoveError, SevensError, UnknownKeywordError, unknown
+from sevens_env._base.values import one_of, real_number, whole_number
 from sevens_env._core.cards import lowest_card
-from sevens_env._core.chance import checked_seed, stream
+from sevens_env._core.chance import MAX_SEED, checked_seed, stream
 from sevens_env._core.encodings import Encoding
 from sevens_env._core.game import match_of, new_match
 from sevens_env._core.match import NO_ORDER, Match
 from sevens_env._core.refusals import checked_action
-from sevens_env._core.rules import Rules, describe_rules
+from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, describe_rules, resolve_rules
 
 NOT_RESET = "call reset() before using the environment"
+MAX_STEPS = 10**15
+
+OnIllegal = Literal["raise", "penalize"]
+RenderMode = Literal["ansi", "human", "rgb_array"]
+
+
+def environment_rules(rules: RulesLike, keywords: Mapping[str, Any]) -> Rules:
+    for name in keywords:
+        if name not in RULE_FIELDS:
+            cause = unknown("rule field", name, RULE_FIELDS)
+            raise UnknownKeywordError(f"got an unexpected keyword argument {name!r}: {cause}")
+    return resolve_rules(rules, keywords)
+
+
+def step_limit(name: str, given: object) -> int:
+    return MAX_STEPS if given is None else whole_number(name, given, 1, MAX_STEPS)
+
+
+def reset_seed(seed: object) -> int:
+    """Gymnasium's own seeds have 128 bits."""
+    if isinstance(seed, int) and MAX_SEED < seed < 2**128:
+        return (seed >> 64 ^ seed) & MAX_SEED
+    return checked_seed(seed)
 
 
 class Referee:
@@ -60,7 +83,7 @@ class Dealer:
     def new_match(
         self, seed: int | None, options: Mapping[str, Any] | None, encodings: list[Encoding]
     ) -> Match:
-        number = checked_seed(self._next_seed if seed is None else seed)
+        number = reset_seed(self._next_seed if seed is None else seed)
         given = given_matches(options, self._rules, encodings, 1)
         match = given[0].copy() if given else new_match(self._rules, number, *fixed_deal(options))
         self._next_seed = stream(number)
@@ -102,6 +125,25 @@ def given_matches(
         if not match.table.has_order and any(encoding.needs_order for encoding in encodings):
             raise SevensError(NO_ORDER)
     return matches
+
+
+class FollowsNpRandom:
+    """For the Gymnasium forms: without a seed, a new `np_random` decides the deals."""
+
+    np_random: Any
+    np_random_seed: Any
+    _followed: object = None
+
+    def _seed_for(self, seed: Any) -> Any:
+        if seed is not None or self.np_random is self._followed:
+            return seed
+        return self.np_random_seed if self.np_random_seed >= 0 else int(self.np_random.integers(2**63))
+
+    def _follow(self, seed: Any) -> None:
+        if seed is not None and not isinstance(seed, list | tuple):
+            whole = seed if type(seed) is int else checked_seed(seed)
+            super().reset(seed=whole)  # type: ignore[misc]
+        self._followed = self.np_random
 
 
 class Independent:

@@ -4,35 +4,34 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from sevens_env._adapters import spaces
+from sevens_env._adapters.payoffs import Payoffs
 from sevens_env._adapters.referee import Independent
 from sevens_env._adapters.seat_batch import SeatBatch
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import one_of
-from sevens_env._render.viewer import Viewer
 
 
-class SevensVecEnv(Independent, VecEnv):
+class SevensVecEnv(Independent, SeatBatch, VecEnv):
     """A finished table is reset in the same step, with its last observation in the info."""
 
     def __init__(
         self, num_envs: int, seed: int | None, render_mode: str | None, options: dict[str, Any]
     ) -> None:
-        self._batch = SeatBatch(num_envs, **options)
-        self.rules, self.state_space = self._batch.rules, spaces.state_box()
+        self._set_up(num_envs, **options)
+        self.state_space = spaces.state_box()
         self.render_mode = render_mode and one_of("render_mode", render_mode, ("rgb_array",))
-        super().__init__(
-            self._batch.count, spaces.observation_box(self._batch.encoding), spaces.action_space()
-        )
+        super().__init__(self._count, spaces.observation_box(self._encoding), spaces.action_space())
         self._seeds[0] = seed
 
     def reset(self) -> Bytes:
         if any(options is not self._options[0] and options != self._options[0] for options in self._options):
             raise SevensError("set_options needs the same options for every environment")
-        observations, masks = self._batch.reset(self._seeds[0], self._options[0])
+        observations, masks = self._reset(self._seeds[0], self._options[0])
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = [{"action_mask": mask} for mask in masks]
@@ -42,31 +41,25 @@ class SevensVecEnv(Independent, VecEnv):
         self._actions = actions
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        shown = self._batch.step(actions, restarts_at_once=True)
-        infos: list[dict[str, Any]] = [
-            {"action_mask": mask, "TimeLimit.truncated": False} for mask in shown.masks
-        ]
-        assert shown.last_observations is not None
-        endings = (np.flatnonzero(shown.ended), shown.scores, shown.places)
-        for last, row, score, place in zip(
-            shown.last_observations, *(each.tolist() for each in endings), strict=True
+        observations, masks, rewards, ended, endings = self._step(actions, AutoresetMode.SAME_STEP)
+        infos: list[dict[str, Any]] = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
+        results = (endings.rows, endings.is_over, endings.scores, endings.places[:, 0])
+        for last, row, is_over, score, place in zip(
+            endings.observations, *(each.tolist() for each in results), strict=True
         ):
-            infos[row] |= {"terminal_observation": last, "score": score, "place": place}
-        return shown.observations, shown.rewards.astype(np.float32), shown.ended, infos
+            info = infos[row]
+            self.reset_infos[row], info["terminal_observation"] = {"action_mask": info["action_mask"]}, last
+            if is_over:
+                info["score"], info["place"] = score, place
+            else:
+                info["TimeLimit.truncated"] = True
+        return observations, rewards.astype(np.float32), ended, infos
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         return self.step(self._actions)
 
-    def action_masks(self) -> Array:
-        return self._batch.masks()
-
-    def state(self) -> Bytes:
-        """The full states for a critic, int8 [table, 318], with seats counted from each learner."""
-        return self._batch.states()
-
     def get_images(self) -> Sequence[Any]:
-        viewer = Viewer(self.render_mode)
-        return [viewer.render(*self._batch.view(row)) for row in range(self.num_envs)]
+        return self._pictures(self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -76,14 +69,50 @@ class SevensVecEnv(Independent, VecEnv):
         return [value for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        raise AttributeError(
-            f"cannot set {attr_name}: the tables are rows of one engine, not separate objects"
-        )
+        if attr_name not in ("opponents", "opponent_pool"):
+            raise AttributeError(
+                f"cannot set {attr_name}: the tables are rows of one engine, not separate objects"
+            )
+        self.env_method("set_opponents", indices=indices, **{attr_name: value})
 
-    def env_method(self, method_name: str, *_: Any, indices: Any = None, **__: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *arguments: Any, indices: Any = None, **keywords: Any
+    ) -> list[Any]:
+        rows = list(self._get_indices(indices))
+        if method_name == "set_opponents":
+            if set(rows) != set(range(self.num_envs)):
+                raise SevensError("opponents are set for all tables at once, so indices must be None")
+            self.set_opponents(*arguments, **keywords)
+            return [None] * self.num_envs
         if method_name not in ("action_masks", "state"):
-            raise AttributeError(f"the tables have no method {method_name}, only action_masks and state")
-        return list(getattr(self, method_name)()[list(self._get_indices(indices))])
+            raise AttributeError(
+                f"the tables have no method {method_name}, only action_masks, state and set_opponents"
+            )
+        return list(getattr(self, method_name)()[rows])
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+
+class RewardedVecEnv(VecEnvWrapper):
+    """What `with_rewards` makes of a `SevensVecEnv`."""
+
+    def __init__(self, envs: VecEnv, payoffs: Payoffs) -> None:
+        super().__init__(envs)
+        self._payoffs = payoffs
+
+    def reset(self) -> Any:
+        seen: Any = self.venv.reset()
+        self._before = self._payoffs.potentials(seen)
+        return seen
+
+    def step_wait(self) -> Any:
+        seen: Any
+        seen, rewards, ended, infos = self.venv.step_wait()
+        places = self.unwrapped.final_places  # type: ignore[attr-defined]
+        before, self._before = self._before, self._payoffs.potentials(seen)
+        after, is_over = self._before.copy(), places[:, 0] > 0
+        cut = np.flatnonzero(ended & ~is_over)
+        after[cut] = self._payoffs.potentials(np.array([infos[row]["terminal_observation"] for row in cut]))
+        added = self._payoffs.shaping(before, after, is_over) + self._payoffs.for_places(places)[:, 0]
+        return seen, (rewards + added).astype(np.float32), ended, infos

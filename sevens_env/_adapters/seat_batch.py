@@ -3,22 +3,33 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
-from sevens_env._adapters.referee import NOT_RESET, Referee, fixed_deal, given_matches
-from sevens_env._adapters.seating import Opponents, Seating
-from sevens_env._agents.playing import play_on
+from sevens_env._adapters.referee import (
+    NOT_RESET,
+    Referee,
+    environment_rules,
+    fixed_deal,
+    given_matches,
+    reset_seed,
+    step_limit,
+)
+from sevens_env._adapters.seating import HasOpponents, Opponents, Seating
+from sevens_env._agents.player import Player
+from sevens_env._agents.playing import CALLER, play_on
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._base.locks import Lock
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, PASS
 from sevens_env._core.chance import stream
-from sevens_env._core.encodings import ObservationName, encoding_named
+from sevens_env._core.encodings import encoding_named
 from sevens_env._core.legality import ONLY_PASS
 from sevens_env._core.match import Match
-from sevens_env._core.rules import MAX_PLAYERS, RulesLike, resolve_rules
+from sevens_env._core.rules import MAX_PLAYERS, RulesLike
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
+from sevens_env._render.viewer import Viewer
 
 
 class Seats(NamedTuple):
@@ -26,31 +37,42 @@ class Seats(NamedTuple):
 
     tables: Array
     seats: Array
-    lineups: Array
+    lineups: Array  # indices of `players`
     owed: Array
+    steps: Array
     ended: Array  # the learner has been shown the end
     # A match in which the learner has no choice is played at once, and its first turn shown for one step.
     is_choiceless: Array
     shown: Array  # the tables, with those first turns in their place
+    players: list[Player]  # the seating's, then earlier opponents who have an episode to finish
 
     def copy(self) -> "Seats":
-        return Seats._make([copied(self.tables), *(array.copy() for array in self[1:-1]), self.shown])
+        return Seats._make([copied(self.tables), *(array.copy() for array in self[1:-2]), *self[-2:]])
+
+
+class Endings(NamedTuple):
+    """The episodes that a step ended. All but `rows` have an entry for each of those."""
+
+    rows: Array
+    is_over: Array  # or else cut short by `max_episode_steps`
+    scores: Array
+    places: Array  # [ending, seat], counted from the learner
+    observations: Array
+    masks: Bytes
 
 
 class Shown(NamedTuple):
-    """What a step gives. The last three are for the tables that it `ended`."""
-
     observations: Array
     masks: Bytes
     rewards: Array
     ended: Array
-    last_observations: Array | None
-    scores: Array
-    places: Array
+    endings: Endings
 
 
-class SeatBatch:
-    def __init__(
+class SeatBatch(HasOpponents):
+    """The base of both vector environments, whose own `reset` and `step` put these results in their form."""
+
+    def _set_up(
         self,
         count: int,
         rules: RulesLike = None,
@@ -61,16 +83,19 @@ class SeatBatch:
         deterministic: bool = False,
         on_illegal: str = "penalize",
         illegal_penalty: float = 1.0,
-        observation: ObservationName = "compact",
+        observation: str = "compact",
+        max_episode_steps: int | None = None,
         **rule_fields: Any,
     ) -> None:
-        self.rules = resolve_rules(rules, rule_fields)
-        self.encoding = encoding_named(observation, self.rules)
-        self.count = whole_number("num_envs", count, 1, batch.MAX_TABLES)
+        self.rules = environment_rules(rules, rule_fields)
+        self._encoding = encoding_named(observation, self.rules)
+        self._count = whole_number("num_envs", count, 1, batch.MAX_TABLES)
+        self._most_steps = step_limit("max_episode_steps", max_episode_steps)
         self._referee = Referee(on_illegal, illegal_penalty)
         self._seating = Seating(self.rules.players, opponents, opponent_pool, seat, deterministic)
-        self._rows, self._lock = np.arange(self.count), Lock()
+        self._rows, self._lock = np.arange(self._count), Lock()
         self._seats: Seats | None = None
+        self._endings: Endings | None = None
 
     @property
     def _now(self) -> Seats:
@@ -78,130 +103,153 @@ class SeatBatch:
             raise SevensError(NOT_RESET)
         return self._seats
 
-    def reset(
-        self, seed: int | list[int | None] | None, options: dict[str, Any] | None
+    def _reset(
+        self, seed: Any, options: dict[str, Any] | None, rows: Array | None = None
     ) -> tuple[Array, Bytes]:
+        """New episodes at `rows`, or at all tables."""
         with self._lock:
-            rows, by_seat = self._rows, (self.count, MAX_PLAYERS)
-            tables = (
-                copied(self._seats.tables)
-                if self._seats
-                else batch.deal_tables(self.rules, stream(None), rows)
-            )
-            self._seed(tables, seed)
-            kernels.start_matches(tables, rows)
-            batch.fix_deals(tables, *fixed_deal(options))
-            if given := given_matches(
-                options, self.rules, [self.encoding, *self._seating.encodings], self.count
-            ):
-                fresh, tables = (
-                    tables,
-                    take(from_python_tables([match.table for match in given]), rows % len(given)),
-                )
-                for chance in (
-                    "deal_chance",
-                    "move_chance",
-                ):  # or tables that share a game would share all later ones
-                    tables[chance] = fresh[chance]
-            ended, choiceless = np.zeros((2, self.count), np.bool_)
-            new = Seats(
-                tables, 0 * rows, np.zeros(by_seat, np.int64), np.zeros(by_seat), ended, choiceless, tables
-            )
+            new = self._unseated() if self._seats is None and rows is None else self._now.copy()
+            rows = self._rows if rows is None else rows
+            tables = take(new.tables, rows)
+            self._seed(tables, rows, seed)
+            kernels.start_matches(tables, np.arange(len(rows)))
+            dealt = copied(new.tables)  # a list of decks has one for every table
+            put(dealt, rows, tables)
+            batch.fix_deals(dealt, *fixed_deal(options))
+            tables, encodings = take(dealt, rows), [self._encoding, *self._seating.encodings]
+            if given := given_matches(options, self.rules, encodings, self._count):
+                streams = tables[["deal_chance", "move_chance"]]
+                tables = take(from_python_tables([match.table for match in given]), rows % len(given))
+                # Tables that share a game must not share all later ones.
+                tables[["deal_chance", "move_chance"]] = streams
+            put(new.tables, rows, tables)
             self._seats = self._seated(new, rows, tables["seat"].astype(np.int64) if given else None)
-            return self._observe(self._seats, rows)
+            self._endings = None
+            return self._observe(self._seats, self._rows)
 
-    def _seed(self, tables: Array, seed: int | list[int | None] | None) -> None:
+    def _unseated(self) -> Seats:
+        tables, by_seat = batch.deal_tables(self.rules, stream(None), self._rows), (self._count, MAX_PLAYERS)
+        (seats, steps), (ended, choiceless) = (
+            np.zeros((2, self._count), kind) for kind in (np.int64, np.bool_)
+        )
+        lineups = np.full(by_seat, CALLER)
+        return Seats(tables, seats, lineups, np.zeros(by_seat), steps, ended, choiceless, tables, [])
+
+    def _seed(self, tables: Array, rows: Array, seed: Any) -> None:
         if isinstance(seed, list | tuple):
-            if len(seed) != self.count:
-                raise SevensError(f"a list of seeds needs one for each of the {self.count} environments")
-            for row, own_seed in enumerate(seed):
-                if own_seed is not None:
-                    kernels.seed_tables(tables[row : row + 1], stream(own_seed), self._rows)
+            if len(seed) != self._count:
+                raise SevensError(f"a list of seeds needs one for each of the {self._count} environments")
+            for index, row in enumerate(rows):
+                if seed[row] is not None:
+                    kernels.seed_tables(tables[index : index + 1], stream(reset_seed(seed[row])), self._rows)
         elif seed is not None:
-            kernels.seed_tables(tables, stream(seed), self._rows)
+            kernels.seed_tables(tables, stream(reset_seed(seed)), rows)
 
-    def step(self, actions: Any, restarts_at_once: bool) -> Shown:
-        """A finished table is dealt anew in this step, or else in the next, which ignores its action."""
+    def _step(self, actions: Any, mode: AutoresetMode) -> Shown:
         with self._lock:
             before = self._now
-            rows = np.flatnonzero(~before.ended)
-            moves = batch.checked_actions(actions, self.count)[rows]
-            penalties = self._replace_illegal(before, moves, rows)
+            rows, resting = (~before.ended).nonzero()[0], before.ended.nonzero()[0]
+            if len(resting) and mode is AutoresetMode.DISABLED:
+                raise SevensError(
+                    f"table {resting[0]} has ended, and autoreset_mode is DISABLED: "
+                    'call reset(options={"reset_mask": ...}) first'
+                )
+            moves, rewards = batch.checked_actions(actions, self._count)[rows], np.zeros(self._count)
+            self._replace_illegal(before, moves, rows, rewards)
             new, playing = before.copy(), ~before.is_choiceless[rows]
-            new.is_choiceless[rows] = False
             kernels.take_turns(new.tables, rows[playing], moves[playing], new.owed)
-            self._play_on(new, rows[playing])
-            rewards, ended = np.zeros(self.count), new.tables["over"] & ~before.ended
-            rewards[rows] = new.owed[rows, new.seats[rows]] - penalties
-            new.owed[rows], new.ended[:] = 0, ended
-            new, finished = new._replace(shown=new.tables), np.flatnonzero(ended)
-            results = self._results(new, finished)
-            last = self._observe(new, finished)[0] if restarts_at_once else None
-            restarting = np.flatnonzero(before.ended | ended if restarts_at_once else before.ended)
-            kernels.start_matches(new.tables, restarting)
-            new = self._seated(new, restarting)
-            shown = Shown(*self._observe(new, self._rows), rewards, ended, last, *results)
-            self._seats = new
+            self._play_on(new, rows)
+            kernels.pay_learners(
+                new.tables, rows, new.seats, new.owed, rewards, new.steps, self._most_steps, new.ended
+            )
+            new.is_choiceless[:], new.ended[resting] = False, False
+            new, ended = new._replace(shown=new.tables), new.ended.copy()
+            endings = self._endings_at(new, ended.nonzero()[0])
+            restarting = endings.rows if mode is AutoresetMode.SAME_STEP else resting
+            if len(restarting):
+                kernels.start_matches(new.tables, restarting)
+                new = self._seated(new, restarting)
+            shown = Shown(*self._observe(new, self._rows), rewards, ended, endings)
+            self._seats, self._endings = new, endings
             return shown
 
-    def masks(self) -> Array:
+    def action_masks(self) -> Array:
+        """True for each legal action, [table, 53]. A finished table has only the pass."""
         shown = self._now.shown
         legal = np.where(shown["over"], ONLY_PASS, batch.legal_actions(shown, self._rows)).astype("<i8")
         return np.unpackbits(legal.view(np.uint8).reshape(-1, 8), 1, ACTIONS, "little").view(np.bool_)
 
-    def states(self) -> Bytes:
+    def state(self) -> Bytes:
+        """The full states for a critic, int8 [table, 318], with seats counted from each learner."""
         now = self._now
         return batch.states(now.shown, now.seats)
 
-    def view(self, row: int) -> tuple[Match, int]:
-        """A table as it is shown, and the learner's seat."""
-        now = self._now
-        return Match(self.rules, python_table(now.shown, row, self.rules)), int(now.seats[row])
+    @property
+    def final_places(self) -> Array:
+        """[table, seat], from the learner: places in the matches that the last step finished, or zero."""
+        places = np.zeros((self._count, self.rules.players), np.int64)
+        if endings := self._endings:
+            places[endings.rows] = endings.places * endings.is_over[:, np.newaxis]
+        return places
+
+    def _pictures(self, mode: str | None) -> list[Any]:
+        now, viewer = self._now, Viewer(mode)
+        tables = (python_table(now.shown, row, self.rules) for row in range(self._count))
+        return [
+            viewer.render(Match(self.rules, table), seat)
+            for table, seat in zip(tables, now.seats.tolist(), strict=True)
+        ]
 
     def _observe(self, seats: Seats, rows: Array) -> tuple[Array, Bytes]:
-        """Fresh arrays. A finished table has only the pass, so that no mask is empty."""
-        observations, masks = batch.observe(seats.shown, rows, self.encoding, seats.seats[rows])
-        masks[:, PASS] |= seats.shown["over"][rows]
-        return observations, masks
+        written, masks = batch.blank_views(len(rows), self._encoding)
+        kernels.observe_learners(seats.shown, rows, seats.seats, written, masks)
+        return batch.derived(written, self._encoding), masks
 
-    def _results(self, seats: Seats, rows: Array) -> tuple[Array, Array]:
-        """The learner's scores and places."""
-        tables, at_seats = take(seats.tables, rows), (np.arange(len(rows)), seats.seats[rows])
-        places, _ = batch.standings(tables, self.rules.players)
-        return tables["totals"][at_seats].astype(np.int64), places[at_seats]
+    def _endings_at(self, seats: Seats, rows: Array) -> Endings:
+        is_over, scores = np.empty(len(rows), np.bool_), np.empty(len(rows), np.int64)
+        places = np.empty((len(rows), self.rules.players), np.int64)
+        kernels.list_endings(seats.tables, rows, seats.seats, is_over, scores, places)
+        return Endings(rows, is_over, scores, places, *self._observe(seats, rows))
 
     def _seated(self, new: Seats, rows: Array, movers: Array | None = None) -> Seats:
         """Draw the seats at freshly dealt tables, and play on to the learner's first choice."""
-        if not len(rows):
-            return new
+        seating = self._seating
+        if new.players[: len(seating.players)] != seating.players:
+            new = _with_players_first(new, seating.players)
         chances = batch.draw_seat_chances(new.tables, rows, self.rules.players)
-        new.seats[rows], new.lineups[rows] = self._seating.draw(chances, movers)
-        new.owed[rows], new.ended[rows] = 0, False
+        new.seats[rows], new.lineups[rows] = seating.draw(chances, movers)
+        new.owed[rows], new.steps[rows], new.ended[rows], new.is_choiceless[rows] = 0, 0, False, False
         self._play_on(new, rows, waiting_seats=new.seats)
-        first_turns = take(new.tables, rows)
+        first_turns, waiting = take(new.tables, rows), new.is_choiceless.nonzero()[0]
         self._play_on(new, rows)
         new.is_choiceless[rows] = choiceless = new.tables["over"][rows]
-        if not choiceless.any():
-            return new
+        if not new.is_choiceless.any():
+            return new._replace(shown=new.tables)
         shown = copied(new.tables)
+        put(shown, waiting, take(new.shown, waiting))
         put(shown, rows[choiceless], take(first_turns, np.flatnonzero(choiceless)))
         return new._replace(shown=shown)
 
     def _play_on(self, seats: Seats, rows: Array, waiting_seats: Array | None = None) -> None:
-        play_on(
-            seats.tables, rows, seats.owed, self._seating.players, seats.lineups, waiting_seats=waiting_seats
-        )
+        play_on(seats.tables, rows, seats.owed, seats.players, seats.lineups, waiting_seats=waiting_seats)
 
-    def _replace_illegal(self, seats: Seats, moves: Array, rows: Array) -> Array:
+    def _replace_illegal(self, seats: Seats, moves: Array, rows: Array, rewards: Array) -> None:
         legal = batch.legal_actions(seats.shown, rows)
         if kernels.first_refused(legal, moves) < 0:
-            return np.zeros(len(rows))
+            return
         outside = (moves < 0) | (moves > PASS)
         illegal = outside | (legal >> moves.clip(0, PASS) & 1 == 0)
         first = outside.argmax() if outside.any() else illegal.argmax()
         error = batch.refusal(python_table(seats.shown, rows[first], self.rules), rows[first], moves[first])
         if outside.any():
             raise error
-        penalty = self._referee.penalty_for(error)
+        rewards[rows[illegal]] = -self._referee.penalty_for(error)
         moves[illegal] = np.bitwise_count((legal & -legal) - 1)[illegal]
-        return penalty * illegal
+
+
+def _with_players_first(seats: Seats, players: list[Player]) -> Seats:
+    """Of the earlier players, only those who are still at a table are kept."""
+    is_opponent = seats.lineups != CALLER
+    kept, indices = np.unique(seats.lineups[is_opponent], return_inverse=True)
+    seats.lineups[is_opponent] = len(players) + indices
+    return seats._replace(players=[*players, *(seats.players[index] for index in kept)])

@@ -4,23 +4,38 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sevens_env._adapters.referee import OnIllegal
 from sevens_env._agents.player import Player
 from sevens_env._agents.playing import CALLER
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
-from sevens_env._core.encodings import Encoding
-from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.encodings import Encoding, ObservationName
+from sevens_env._core.rules import MAX_PLAYERS, RuleFields
 from sevens_env._formats.loading import load_distinct, load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
 
 Opponents = AgentSpec | Sequence[AgentSpec] | None
 
 
+class SeatOptions(RuleFields, total=False):
+    """The keywords of the forms with one learner, beside the rule fields."""
+
+    opponents: Opponents
+    opponent_pool: Opponents
+    seat: int | None
+    deterministic: bool
+    on_illegal: OnIllegal
+    illegal_penalty: float
+    observation: ObservationName
+    max_episode_steps: int | None
+
+
 class Seating:
     def __init__(
         self, players: int, opponents: Opponents, pool: Opponents, seat: int | None, deterministic: bool
     ) -> None:
+        self.opponents, self.pool, self._count, self._deterministic = opponents, pool, players, deterministic
         if opponents is not None and pool is not None:
             raise SevensError("give opponents or opponent_pool, not both")
         specs = listed_specs(pool if pool is not None else "heuristic" if opponents is None else opponents)
@@ -31,6 +46,10 @@ class Seating:
             raise SevensError("opponent_pool needs at least one agent")
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         self.players = [load_player(spec, deterministic) for spec in specs]
+        self._lineups_of_one = np.where(np.eye(players, MAX_PLAYERS), CALLER, 0)  # by the learner's seat
+
+    def replaced(self, opponents: Opponents, pool: Opponents) -> "Seating":
+        return Seating(self._count, opponents, pool, self._seat, self._deterministic)
 
     @property
     def encodings(self) -> list[Encoding]:
@@ -45,12 +64,50 @@ class Seating:
         count, players = chances.shape
         seats = (chances[:, 0] * players).astype(np.int64) if movers is None else movers
         seats = seats if self._seat is None else np.full(count, self._seat)
+        if len(self.players) == 1:
+            return seats, self._lineups_of_one.take(seats, 0)
         clockwise = (chances * len(self.players)).astype(np.int64)
         if self._is_listed:
             clockwise[:] = np.arange(players) - 1
         clockwise[:, 0] = CALLER
         positions = (np.arange(MAX_PLAYERS) - seats[:, np.newaxis]) % players
         return seats, np.take_along_axis(clockwise, positions, axis=1)
+
+
+class HasOpponents:
+    """What the forms with one learner offer for changing its opponents."""
+
+    _seating: Seating
+
+    def set_opponents(self, opponents: Opponents = None, opponent_pool: Opponents = None) -> None:
+        """Change who the learner meets, from each table's next episode.
+
+        Args:
+            opponents: One spec for every other seat, or a list that sits clockwise from the learner.
+            opponent_pool: Specs to draw from, for each seat and episode. With neither, it is "heuristic".
+
+        Raises:
+            SevensError: A spec names no agent. The opponents are as they were.
+        """
+        self._seating = self._seating.replaced(opponents, opponent_pool)
+
+    @property
+    def opponents(self) -> Opponents:
+        """As last given. Setting it is `set_opponents`."""
+        return self._seating.opponents
+
+    @opponents.setter
+    def opponents(self, opponents: Opponents) -> None:
+        self.set_opponents(opponents)
+
+    @property
+    def opponent_pool(self) -> Opponents:
+        """As last given. Setting it is `set_opponents`."""
+        return self._seating.pool
+
+    @opponent_pool.setter
+    def opponent_pool(self, pool: Opponents) -> None:
+        self.set_opponents(opponent_pool=pool)
 
 
 def seated_players(agents: Opponents, players: int, deterministic: bool) -> tuple[list[Player], Array]:

@@ -1,27 +1,53 @@
 """The Gymnasium environment: one seat against opponents."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.referee import NOT_RESET, Dealer, Independent, Referee
-from sevens_env._adapters.seating import Opponents, Seating
+from sevens_env._adapters.referee import (
+    NOT_RESET,
+    Dealer,
+    FollowsNpRandom,
+    Independent,
+    OnIllegal,
+    Referee,
+    RenderMode,
+    environment_rules,
+)
+from sevens_env._adapters.seating import HasOpponents, Opponents, Seating
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
+from sevens_env._base.values import true_or_false
 from sevens_env._core.cards import PASS, lowest_card
-from sevens_env._core.chance import checked_seed
 from sevens_env._core.encodings import ObservationName, encoding_named
 from sevens_env._core.game import Game, game_of, match_of
 from sevens_env._core.legality import is_forced
 from sevens_env._core.match import Match
-from sevens_env._core.rules import RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, RulesLike
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 
-class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
-    """The learner's forced turns are played for it; see docs/environment.md."""
+class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Array, Any]):
+    """What `gymnasium.make("sevens_env:Sevens-v0")` makes. The learner's forced turns are played for it.
+
+    Args:
+        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        opponents: One spec for every other seat, or a list that sits clockwise; "heuristic" if None.
+        opponent_pool: Specs to draw from instead, for each seat and episode.
+        seat: The learner's; drawn for each episode if None.
+        deterministic: Networks among the opponents take their likeliest move.
+        on_illegal: "penalize" plays the lowest legal action in place of an illegal one; or "raise".
+        illegal_penalty: What that costs.
+        render_mode: What `render` gives: text, a window or an image.
+        observation: "compact", "history" or "features".
+        full_info: Every info has "score" and "place" so far, as recorders need; else only the last.
+        **rule_fields: Override fields of `rules`.
+
+    Raises:
+        SevensError: An argument is not valid.
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
 
@@ -33,13 +59,14 @@ class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
         opponent_pool: Opponents = None,
         seat: int | None = None,
         deterministic: bool = False,
-        on_illegal: str = "penalize",
+        on_illegal: OnIllegal = "penalize",
         illegal_penalty: float = 1.0,
-        render_mode: str | None = None,
+        render_mode: RenderMode | None = None,
         observation: ObservationName = "compact",
-        **rule_fields: Any,
+        full_info: bool = False,
+        **rule_fields: Unpack[RuleFields],
     ) -> None:
-        self.rules = resolve_rules(rules, rule_fields)
+        self.rules = environment_rules(rules, rule_fields)
         self._encoding = encoding_named(observation, self.rules)
         self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
         self._seating = Seating(self.rules.players, opponents, opponent_pool, seat, deterministic)
@@ -50,6 +77,7 @@ class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
             spaces.action_space(),
         )
         self.state_space = spaces.state_box()
+        self._has_full_info = true_or_false("full_info", full_info)
         self._game: Game | None = None
 
     @property
@@ -61,9 +89,10 @@ class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        seed = self._seed_for(seed)
         match = self._dealer.new_match(seed, options, [self._encoding, *self._seating.encodings])
         self._game = None  # until the opponents have played
-        super().reset(seed=None if seed is None else checked_seed(seed))
+        self._follow(seed)
         movers = np.array([match.table.seat]) if options and options.get("game") is not None else None
         seats, lineups = self._seating.draw(self.np_random.random((1, self.rules.players)), movers)
         self.seat, self._lineup = int(seats[0]), [self._seating.players[index] for index in lineups[0]]
@@ -115,7 +144,7 @@ class SingleSeatEnv(Independent, gymnasium.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         match, info = match_of(self.game), {"action_mask": self.action_masks().view(np.int8)}
-        ending = match.ending(self.seat) if match.table.over else {}
+        ending = match.ending(self.seat) if match.table.over or self._has_full_info else {}
         return match.observe(self.seat, self._encoding)["observation"], info | ending
 
     def _play_on(self, match: Match, stop_when_forced: bool = False) -> float:

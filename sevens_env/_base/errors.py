@@ -19,6 +19,10 @@ class AgentError(SevensError):
     row = 0
 
 
+class UnknownKeywordError(SevensError, TypeError):
+    """Toolkits try keywords of their own, and look for Python's usual error."""
+
+
 class MissingExtraError(SevensError, ImportError):
     """A feature needs libraries that are not installed."""
 
