@@ -105,10 +105,10 @@ def test_features_describe_a_worked_position():
     hand, nine = game.hand(0), ids("9H")[0]
     beyond = [card for card in ids("10H JH QH KH AH") if card in hand]
     assert np.flatnonzero(found["legal"]).tolist() == game.legal_actions()
-    assert found["freed"][nine] == len(beyond) / 4
-    assert found["needed"][nine] == (max(beyond) - nine - len(beyond)) / 4
-    assert found["released"][nine] == pytest.approx((ids("AH")[0] - max(beyond)) / 6)
-    assert found["waited"][[4, 5]] == pytest.approx([0, 2 / 10])
+    assert found["freed"][nine] ** 2 == pytest.approx(len(beyond) / 4)
+    assert found["needed"][nine] ** 2 == pytest.approx((max(beyond) - nine - len(beyond)) / 4)
+    assert found["released"][nine] ** 2 == pytest.approx((ids("AH")[0] - max(beyond)) / 6)
+    assert found["waited"][[4, 5]] == pytest.approx([0, 2 / 10 / 4])
     assert np.argwhere(found["interest"].reshape(7, 8)).tolist() == [[0, 5], [1, 4], [2, 4]]
 
 

@@ -1,5 +1,7 @@
 """The `features` observation: float32 in [0, 1], computed from `history`. The layout is frozen."""
 
+from math import sqrt
+
 from sevens_env._base.arrays import Array
 from sevens_env._core import observation as layout
 from sevens_env._core.arms import ARMS, BEYOND, INNER, LINES, NO_CARD, outlook, shape_of
@@ -24,6 +26,8 @@ SCORING = FEATURE_LAYOUT.add("scoring", 3)
 REWARD = FEATURE_LAYOUT.add("reward", 3)
 HOUSE_RULES = FEATURE_LAYOUT.add("house_rules", 4)
 ROUNDS_LEFT = FEATURE_LAYOUT.add("rounds_left", 1)
+# A stock MLP learns sooner when the parts that matter most are the loudest.
+_FAINT = 0.25
 
 
 @shared
@@ -34,9 +38,9 @@ def write_features(out: Array, seen: list[int]) -> None:
         read_cards(seen, layout.LAYOUT),
         observers_actions(seen),
     )
-    _write_ones(out, HAND, hand)
-    _write_ones(out, LAYOUT, laid)
-    _write_ones(out, LEGAL, legal)
+    _write_cards(out, HAND, hand, _FAINT)
+    _write_cards(out, LAYOUT, laid, _FAINT)
+    _write_cards(out, LEGAL, legal, 1.0)
     _write_outlooks(out, shape_of(seen), hand, legal & hand)
     _write_arms(out, seen, laid)
 
@@ -57,9 +61,9 @@ def write_features(out: Array, seen: list[int]) -> None:
 
 
 @shared
-def _write_ones(out: Array, start: int, cards: CardSet) -> None:
+def _write_cards(out: Array, start: int, cards: CardSet, value: float) -> None:
     while cards:
-        out[start + lowest_card(cards)] = 1
+        out[start + lowest_card(cards)] = value
         cards &= cards - 1
 
 
@@ -70,9 +74,9 @@ def _write_outlooks(out: Array, shape: int, hand: CardSet, playable: CardSet) ->
         card = lowest_card(playable)
         playable &= playable - 1
         needed, released = outlook(shape, hand, card)
-        out[FREED + card] = min(count_cards(int(BEYOND[shape, card]) & hand) / 4, 1)
-        out[NEEDED + card] = min(needed / 4, 1)
-        out[RELEASED + card] = min(released / 6, 1)
+        out[FREED + card] = sqrt(min(count_cards(int(BEYOND[shape, card]) & hand) / 4, 1))
+        out[NEEDED + card] = sqrt(min(needed / 4, 1))
+        out[RELEASED + card] = sqrt(min(released / 6, 1))
 
 
 @shared
@@ -83,10 +87,11 @@ def _write_arms(out: Array, seen: list[int], laid: CardSet) -> None:
         depth = count_cards(int(ARMS[shape, arm]) & laid)
         if depth and LINES[shape, arm, depth] != NO_CARD:
             waited = plays - seen[layout.ORDER + LINES[shape, arm, depth - 1]]
-            out[WAITED + arm] = waited / (waited + 8)
+            out[WAITED + arm] = _FAINT * waited / (waited + 8)
             for inside in range(depth):
                 card = LINES[shape, arm, inside]
                 seat, beside = seen[layout.PLAYED_BY + card] - 1, INNER[shape, card]
                 if seat and beside != NO_CARD:
                     delay = seen[layout.ORDER + card] - seen[layout.ORDER + beside]
-                    out[INTEREST + ROW_ENDS * (seat - 1) + arm] = min(seen[layout.PLAYERS] / delay, 1) ** 2
+                    haste = min(seen[layout.PLAYERS] / delay, 1) ** 2
+                    out[INTEREST + ROW_ENDS * (seat - 1) + arm] = _FAINT * haste

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.batched import ModulePlayer
+from sevens_env._agents.batched import ModulePlayer, evaluating
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError, blaming, needing_train_extra
@@ -18,7 +18,7 @@ from sevens_env._core.checking import checked_observations
 from sevens_env._core.decoding import table_seen_in
 from sevens_env._core.encodings import SIZES_IN_WORDS, Encoding
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network, sha256_of
-from sevens_env._formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing
+from sevens_env._formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing, preprocessing_for
 from sevens_env._formats.trials import trial_positions
 from sevens_env._networks.mlp import Normalizer
 from sevens_env._networks.network import Network, Shape
@@ -108,6 +108,20 @@ def read_stock_player(path: Path, preprocessing: Preprocessing | None) -> Policy
     return player
 
 
+def snapshot_of(model: Any, name: str) -> PolicyPlayer:
+    """A frozen copy of the actor of a model in training, with its `VecNormalize` statistics, if any."""
+    wrapper = model.get_vec_normalize_env()
+    given = Preprocessing() if wrapper is None else preprocessing_for(wrapper)
+    with blaming("the model"):
+        encoding = given.encoding_for(model.observation_space.shape)
+        if not _are_plain(wrapper.get_original_obs() if wrapper else vars(model)["_last_obs"], encoding):
+            raise SevensError(
+                "is under a wrapper that changes its observations, so its copies would play wrongly"
+            )
+    with evaluating(model.policy):
+        return StockPlayer(model.policy, name, encoding, given).as_module()
+
+
 def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
     with needing_train_extra("a Stable-Baselines3 .zip"):
         import torch
@@ -175,7 +189,7 @@ def _are_plain(rows: Array, encoding: Encoding) -> bool:
     try:
         checked, _ = checked_observations(rows[:_SAMPLES_CHECKED], encoding)
         if encoding.derive is not None:
-            return bool(np.isin(checked[:, encoding.parts["hand"]], (0, 1)).all())
+            return bool(np.isin(checked[:, encoding.parts["legal"]], (0, 1)).all())
         return all(table_seen_in(row) for row in checked)
     except SevensError:
         return False

@@ -18,6 +18,6 @@ class Actor(nn.Module):
 
     def forward(self, observations: Tensor) -> Tensor:
         if self._statistics:
-            mean, scale, clip = self._statistics
+            mean, scale, clip = (part.to(observations.device) for part in self._statistics)
             observations = ((observations - mean) * scale).clamp(-clip, clip)
         return self.head(self.body.forward_actor(self.extractor(observations)))
