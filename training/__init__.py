@@ -6,5 +6,6 @@ with _needing_train_extra("training"):
     from sevens_env.training._exploit import exploit
     from sevens_env.training._networks import MoveTransformer, SuitNetwork
     from sevens_env.training._run import train
+    from sevens_env.training._stock import SelfPlay, SuitPolicy
 
-__all__ = ["MoveTransformer", "SuitNetwork", "exploit", "train"]
+__all__ = ["MoveTransformer", "SelfPlay", "SuitNetwork", "SuitPolicy", "exploit", "train"]

@@ -23,12 +23,12 @@ class SuitNetwork(nn.Module):
         self.table = nn.Linear(sum(_FEATURES[name].stop - _FEATURES[name].start for name in _TABLE), width)
         self.others = nn.Linear(width, width, bias=False)
         self.cards = nn.Sequential(nn.ReLU(), nn.Linear(width, 13))
-        self.outlook = nn.Linear(
-            len(_BY_CARD), 1, bias=False
-        )  # what a card's own features are worth anywhere
+        # What a card's own features are worth anywhere. They are loud, so a random start would be a bias.
+        self.outlook = nn.Linear(len(_BY_CARD), 1, bias=False)
+        nn.init.zeros_(self.outlook.weight)
 
     def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """From float32 [row, width]: logits [row, 53], and a summary [row, width] for a value head."""
+        """From float32 `observations`: logits [row, 53], and a summary [row, width] for a value head."""
         by_card = torch.stack([observations[:, _FEATURES[name]][:, :52] for name in _BY_CARD], dim=2)
         by_arm = observations[:, _FEATURES["waited"].start : _FEATURES["interest"].stop].reshape(-1, 8, 4, 2)
         suits = self.suit(
