@@ -1,82 +1,73 @@
-"""Multi-agent PPO in TorchRL, one network for all seats: python examples/torchrl_ppo.py [TURNS]"""
+"""PPO in TorchRL, through its wrapper for our vector form: python examples/torchrl_ppo.py [STEPS]"""
 
 import sys
 
+import gymnasium
 import torch
 from tensordict.nn import TensorDictModule
-from torch import Tensor, nn
-from torchrl.envs import PettingZooWrapper
+from torch import nn
+from torchrl.collectors import Collector
+from torchrl.data import Binary
+from torchrl.envs import GymWrapper, default_info_dict_reader
 from torchrl.modules import MaskedCategorical, ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
 import sevens_env
+from sevens_env.training import SuitNetwork
 
-OBSERVATION, MASK = ("player", "observation", "observation"), ("player", "action_mask")
-TURNS_AN_UPDATE = 2048
+TABLES, HORIZON = 1024, 12
 
 
-class BySuit(nn.Module):
-    """Suits are interchangeable, so one small network reads each suit's hand and layout."""
-
-    def __init__(self, outputs: int) -> None:
+class Masked(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.suit = nn.Sequential(nn.Linear(26, 64), nn.ReLU(), nn.Linear(64, outputs))
+        self.network = network
 
-    def forward(self, observations: Tensor) -> Tensor:
-        scores = self.suit(
-            observations[..., :104].float().unflatten(-1, (2, 4, 13)).transpose(-3, -2).flatten(-2)
-        )
-        return scores.mean(-2) if scores.shape[-1] == 1 else nn.functional.pad(scores.flatten(-2), (0, 1))
+    def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.network(observations, masks), masks != 0
 
 
-def main(turns: str = "50000") -> sevens_env.Result:
+def make_env() -> GymWrapper:
+    # TorchRL's own partial resets are its quick route; it reads same-step resets a table at a time.
+    envs = gymnasium.make_vec(
+        "sevens_env:Sevens-v0", TABLES, opponents="random", observation="features", autoreset_mode="Disabled"
+    )
+    env = GymWrapper(envs, categorical_action_encoding=True)
+    masks = {"action_mask": Binary(53, (TABLES, 53), dtype=torch.int8)}
+    return env.set_info_dict_reader(default_info_dict_reader(["action_mask"], spec=masks))
+
+
+def main(steps: str = "400000") -> sevens_env.Result:
     torch.manual_seed(0)
-    # Paying for cards left, and not for wins alone, gives a signal that short runs can learn from.
-    game = sevens_env.env(reward="score")
-    env = PettingZooWrapper(game, use_mask=True, group_map={"player": game.possible_agents}, seed=0)
-    network = BySuit(13)
+    env, network = make_env(), SuitNetwork()
+    env.set_seed(0)
     actor = ProbabilisticActor(
-        TensorDictModule(network, [OBSERVATION], [("player", "logits")]),
-        in_keys={"logits": ("player", "logits"), "mask": MASK},
-        out_keys=[env.action_key],
+        TensorDictModule(Masked(network), ["observation", "action_mask"], ["logits", "mask"]),
+        in_keys=["logits", "mask"],
         distribution_class=MaskedCategorical,
         return_log_prob=True,
         default_interaction_type="random",
     )
-    critic = TensorDictModule(BySuit(1), [OBSERVATION], [("player", "state_value")])
-    keys = {
-        "reward": env.reward_key,
-        "value": ("player", "state_value"),
-        "done": ("player", "done"),
-        "terminated": ("player", "terminated"),
-    }
-    advantages = GAE(gamma=1.0, lmbda=0.9, value_network=critic, vectorized=False)
-    advantages.set_keys(**keys)
-    ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.003, reduction="none")
-    ppo.set_keys(action=env.action_key, **keys)
+    values = nn.Sequential(
+        nn.Linear(env.observation_spec["observation"].shape[-1], 32), nn.ReLU(), nn.Linear(32, 1)
+    )
+    critic = TensorDictModule(values, ["observation"], ["state_value"])
+    advantages = GAE(gamma=1.0, lmbda=0.8, value_network=critic, vectorized=False)
+    ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.003, normalize_advantage=True)
     optimizer = torch.optim.Adam(ppo.parameters(), 3e-3)
 
-    for _ in range(0, int(turns), TURNS_AN_UPDATE):
+    size = TABLES * HORIZON
+    for batch in Collector(env, actor, frames_per_batch=size, total_frames=int(steps) // size * size):
         with torch.no_grad():
-            batch = advantages(env.rollout(TURNS_AN_UPDATE, actor, break_when_any_done=False))
-        for rows in torch.cat([torch.randperm(TURNS_AN_UPDATE) for _ in range(4)]).split(512):
-            losses = ppo(batch[rows])
-            # TorchRL counts waiting seats as active, so only the mover's choice may enter the policy's loss.
-            moving = batch[rows]["player", "mask"]
-            loss = (losses["loss_objective"] + losses["loss_entropy"])[moving].mean() + losses[
-                "loss_critic"
-            ].mean()
+            rows = advantages(batch).reshape(-1)
+        for some in torch.randperm(size).split(1024):
+            losses = ppo(rows[some])
             optimizer.zero_grad()
-            loss.backward()
+            (losses["loss_objective"] + losses["loss_entropy"] + losses["loss_critic"]).backward()
             optimizer.step()
 
-    @torch.no_grad()
-    def torchrl_ppo(seen: dict) -> int:
-        logits = network(torch.tensor(seen["observation"]))
-        return int(logits.masked_fill(torch.tensor(seen["action_mask"] == 0), -torch.inf).argmax())
-
-    return sevens_env.evaluate(torchrl_ppo, "random", games=4000)[0]
+    return sevens_env.evaluate(sevens_env.policy_agent(network, "features"), "random", deterministic=True)[0]
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -56,6 +56,22 @@ class Decisions(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(vars(self))
+
+    def to_minari(self, dataset_id: str, **details: Any) -> Any:
+        """Write a local Minari dataset, with an episode for each seat that had a choice in each game.
+
+        Each info has the "action_mask" and the "holders". An episode's closing observation repeats its last.
+
+        Args:
+            dataset_id: Such as "sevens/champion-v0".
+            **details: For `minari.create_dataset_from_buffers`: `author`, `description` and so on.
+
+        Returns:
+            The `MinariDataset`.
+        """
+        from sevens_env._adapters.minari import write_dataset
+
+        return write_dataset(self, dataset_id, details)
 
 
 def collect(

@@ -56,7 +56,22 @@ def _naming_unknown_fields(cls: "type[Rules]") -> "type[Rules]":
 @_naming_unknown_fields
 @dataclass(frozen=True)
 class Rules:
-    """A variant of Sevens. Every combination of fields is valid; docs/rules.md explains each."""
+    """A variant of Sevens. Every combination of fields is valid; docs/rules.md explains each in full.
+
+    Args:
+        players: Seats at the table, 3 to 8.
+        opening: The card that opens a round: "7H", "7D" or "any".
+        sevens_first: A seven must be played before any other card.
+        ace: "high" or "low" in its row.
+        build: Rows grow "both" ways from the seven, or only "up".
+        scoring: A round is scored by "cards" left, their "pips", or "chips".
+        ace_points: What an ace counts under pips: 1, 11 or 15.
+        rounds: Rounds in a match, 1 to 100.
+        reward: Agents are paid for a "win", their "rank" or their "score".
+
+    Raises:
+        SevensError: A field is unknown, or has a value that is not among these.
+    """
 
     players: int = 4
     opening: str = "7H"
@@ -83,7 +98,7 @@ class Rules:
 
     @classmethod
     def load(cls, source: PathLike) -> "Rules":
-        """The rules that a preset's name, or the path of a TOML file, stands for."""
+        """The rules that `source`, a preset's name or a TOML file's path, stands for; or a `SevensError`."""
         if not isinstance(source, str | OsPathLike):
             raise SevensError(f"rules must be a Rules, a preset's name or a path, not {shown(source)}")
         if isinstance(source, str) and (name := source.strip().lower().replace("_", "-")) in PRESETS:

@@ -25,3 +25,23 @@ def test_clones_of_an_unseeded_environment_get_their_own_deals():
     table = supersuit.pettingzoo_env_to_vec_env_v1(sevens_env.parallel_env())
     seen, _ = supersuit.concat_vec_envs_v1(table, 2, base_class="gymnasium").reset()
     assert not np.array_equal(seen["observation"][:4], seen["observation"][4:])
+
+
+@pytest.mark.parametrize("make", [sevens_env.env, sevens_env.parallel_env])
+def test_box_wrappers_take_the_flat_forms(make):
+    env = supersuit.frame_stack_v1(
+        supersuit.normalize_obs_v0(supersuit.dtype_v0(make(flat=True), np.float32)), 2
+    )
+    if make is sevens_env.env:
+        env.reset(seed=0)
+        for _ in env.agent_iter():
+            seen, _, ended, _, info = env.last()
+            env.step(None if ended else info["action_mask"].argmax())
+    else:
+        _, infos = env.reset(seed=0)
+        while env.agents:
+            all_seen, *_, infos = env.step(
+                {name: info["action_mask"].argmax() for name, info in infos.items()}
+            )
+        seen = all_seen["player_0"]
+    assert (env.unwrapped.game.over, seen.shape, seen.max()) == (True, (532,), 1)

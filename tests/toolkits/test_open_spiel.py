@@ -1,0 +1,69 @@
+import random
+from dataclasses import asdict
+
+import numpy as np
+import pyspiel
+import pytest
+
+import sevens_env
+from sevens_env import Game, Rules, SevensError, open_spiel
+
+
+def played(game, decisions, seed):
+    state, chance = game.new_initial_state(), random.Random(seed)
+    while not state.is_terminal() and (decisions or state.is_chance_node()):
+        decisions -= not state.is_chance_node()
+        state.apply_action(chance.choice(state.legal_actions()))
+    return state
+
+
+@pytest.mark.parametrize("preset", ["indian", "fan-tan", "casual", "points", "stops"])
+@pytest.mark.parametrize("players", [3, 4, 8])
+def test_the_random_simulation_test_passes(preset, players):
+    pyspiel.random_sim_test(open_spiel.load_game(preset, players=players), 2, serialize=True, verbose=False)
+
+
+def test_the_parameters_are_the_rule_fields():
+    game = pyspiel.load_game("python_sevens(players=5,opening=7D,sevens_first=False)")
+    assert game.get_parameters() == asdict(Rules(5, "7D", False))
+    assert pyspiel.load_game(str(game)).num_players() == 5
+    with pytest.raises(SevensError, match="players"):
+        pyspiel.load_game("python_sevens", {"players": 2})
+
+
+@pytest.mark.parametrize("preset", ["indian", "fan-tan", "casual"])
+def test_a_history_is_the_same_game_as_ours(preset):
+    state = played(open_spiel.load_game(preset), 10**6, 0)
+    dealer, *rest = state.history()
+    game = Game(preset, deck=rest[:52], dealer=dealer)
+    assert np.sum([game.play(action) for action in rest[52:]], axis=0) == pytest.approx(state.returns())
+    assert game.over
+
+
+@pytest.mark.parametrize(("preset", "decisions"), [("indian", 0), ("casual", 25), ("points", 90)])
+def test_resampling_keeps_what_one_seat_knows_and_nothing_else(preset, decisions):
+    state = played(open_spiel.load_game(preset), decisions, 1)
+    for seat in range(4):
+        twin = state.resample_from_infostate(seat, pyspiel.UniformProbabilitySampler(seat, 0.0, 1.0))
+        for view in ("information_state_string", "information_state_tensor", "observation_string"):
+            assert getattr(twin, view)(seat) == getattr(state, view)(seat)
+            assert getattr(twin, view)((seat + 1) % 4) != getattr(state, view)((seat + 1) % 4)
+        assert (len(twin.history()), twin.current_player()) == (len(state.history()), state.current_player())
+
+
+def test_an_information_state_recalls_earlier_rounds():
+    game = open_spiel.load_game("points")
+    early, late = (played(game, decisions, 2).information_state_string(0) for decisions in (20, 120))
+    assert late.startswith(early)
+    assert "\n" in late
+
+
+def test_our_agents_play_as_bots_and_bots_as_our_agents():
+    game = open_spiel.load_game(rounds=2)
+    bots = [open_spiel.as_bot(spec, 0) for spec in ("master", "champion", "heuristic", "reader@16:greedy")]
+    assert sum(pyspiel.evaluate_bots(game.new_initial_state(), bots, 0)) == pytest.approx(0)
+    there_and_back = open_spiel.as_agent(open_spiel.as_bot("heuristic"))
+    results = [
+        sevens_env.evaluate(agent, "greedy", "points", games=8)[0] for agent in (there_and_back, "heuristic")
+    ]
+    assert results[0].reward == results[1].reward
