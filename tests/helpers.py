@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
 from sevens_env import Game, Rules, Tables, card_id, load_agent
 
@@ -72,6 +73,11 @@ def python(*arguments, env=None, **options):
     return subprocess.run(
         command, capture_output=True, text=True, timeout=300, env=os.environ | (env or {}), **options
     )
+
+
+def state_of(folder):
+    stored = safetensors.numpy.load_file(folder / "state.safetensors")
+    return {name: values.tobytes() for name, values in stored.items()}
 
 
 def lowest(observation):

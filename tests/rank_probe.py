@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from sevens_env.training import _learner, _matches, train
 
-config, folder = sys.argv[1], Path(sys.argv[2])
+config, folder, network = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 weights, deals = [], []
 update, deal = _learner.Learner.update, _matches.deal
 
@@ -31,6 +31,6 @@ with (
     patch.object(_matches, "deal", noting_deals),
     patch.object(Path, "write_bytes", autospec=True, side_effect=Path.write_bytes) as writes,
 ):
-    train(config, out=folder / "run")
+    train(config, out=folder / "run", network=network)
 noted = {"weights": weights, "deals": deals, "writes": writes.call_count}
 (folder / f"rank{os.environ['RANK']}.json").write_text(json.dumps(noted))

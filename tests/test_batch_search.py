@@ -7,6 +7,8 @@ import pytest
 from helpers import mid_game, random_rules
 
 from sevens_env import Game, SevensError, Tables, collect, load_agent
+from sevens_env._agents.player import NO_RULE
+from sevens_env._formats.loading import load_player
 
 
 def mid_tables(seed, count=6, **options):
@@ -167,3 +169,12 @@ def test_pieces_join_up_into_the_whole_set():
     )
     for name, values in whole.items():
         assert np.array_equal(values, np.concatenate([piece[name] for piece in pieces]))
+
+
+@pytest.mark.parametrize("spec", ["random", "greedy", "heuristic", "easy", "medium"])
+def test_a_rule_plays_inside_the_engine_as_it_does_from_observations(spec):
+    asked = load_player(spec)
+    asked.rule = NO_RULE
+    for seed in range(20):
+        tables = Tables(50, random_rules(random.Random(seed)), seed)
+        assert np.array_equal(tables.play_out(spec), tables.play_out(asked))

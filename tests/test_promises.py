@@ -1,6 +1,7 @@
 """What users have written against, or stored, keeps working. The samples may be added to, never changed."""
 
 import ast
+import dataclasses
 import hashlib
 import inspect
 import json
@@ -12,14 +13,17 @@ from helpers import SAMPLES, positions
 
 import sevens_env
 from sevens_env import Game, Rules, load_agent, training
+from sevens_env._adapters.seating import SeatOptions
+from sevens_env._adapters.single import SingleSeatEnv
+from sevens_env._adapters.vector import SevensVectorEnv
 from sevens_env._cli.parser import build_parser
 from sevens_env._formats.exporting import stored_network
 from sevens_env._networks.probes import probes
 from sevens_env.training._config import read_config
 
 
-def playthrough(rules, seed):
-    env, agent = sevens_env.env(Rules(**rules)), load_agent("heuristic")
+def playthrough(rules, seed, observation="compact"):
+    env, agent = sevens_env.env(Rules(**rules), observation=observation), load_agent("heuristic")
     env.reset(seed=seed)
     hands = [env.game.hand(seat) for seat in range(env.num_agents)]
     digest, moves, rewards = hashlib.sha256(), [], dict.fromkeys(env.agents, 0.0)
@@ -27,7 +31,7 @@ def playthrough(rules, seed):
         seen, reward, terminated, _, _ = env.last()
         digest.update(seen["observation"].tobytes() + seen["action_mask"].tobytes() + env.state().tobytes())
         rewards[name] += reward
-        moves += [] if terminated else [agent(seen)]
+        moves += [] if terminated else [agent(env.game.observe(env.game.seat))]
         env.step(None if terminated else moves[-1])
     paid = [round(reward, 9) for reward in rewards.values()]
     return {
@@ -57,10 +61,29 @@ def public_interface():
                     inspect.isroutine(method) or isinstance(inner, property)
                 ):
                     yield f"{path}.{member}" + (signature(method) if callable(method) else "")
+    for form in (SingleSeatEnv, SevensVectorEnv):
+        yield f"gymnasium.{form.__name__}{signature(form)}"
+        for method in ("action_masks", "set_opponents", "state"):
+            yield f"gymnasium.{form.__name__}.{method}{signature(getattr(form, method))}"
+    yield from (f"gymnasium.make_vec keyword {name}" for name in SeatOptions.__annotations__)
     for name, command in build_parser()._subparsers._group_actions[0].choices.items():
         yield " ".join(
             ["sevens", name, *(flag for action in command._actions[1:] for flag in action.option_strings)]
         )
+
+
+def is_plain_record(value):
+    return inspect.isclass(value) and (issubclass(value, Exception) or dataclasses.is_dataclass(value))
+
+
+def public_callables():
+    for module in (sevens_env, training):
+        for name in module.__all__:
+            if callable(value := getattr(module, name)):
+                yield name, value
+            for member, inner in vars(value).items() if inspect.isclass(value) else []:
+                if not member.startswith("_") and (inspect.isroutine(inner) or isinstance(inner, property)):
+                    yield f"{name}.{member}", getattr(value, member)
 
 
 def parameters(line):
@@ -109,6 +132,7 @@ def test_the_public_names_and_signatures_are_as_promised():
         "training",
         "configs",
         "checkpoints",
+        "open_spiel",
     }
 
 
@@ -116,6 +140,49 @@ def test_the_public_names_and_signatures_are_as_promised():
 def test_a_seed_gives_the_stored_deals_observations_and_rewards(line):
     stored = json.loads(line)
     assert playthrough(stored["rules"], stored["seed"]) == stored
+
+
+@pytest.mark.parametrize("kind", ["history", "features"])
+def test_a_seed_gives_the_stored_observations_of_the_later_kinds(kind):
+    for line in (SAMPLES / f"playthroughs-{kind}-v1.jsonl").read_text().splitlines():
+        stored = json.loads(line)
+        assert playthrough(stored["rules"], stored["seed"], kind) == stored
+
+
+def choices_of(spec):
+    observations, masks = positions(40, 8, "history")
+    rows = np.flatnonzero(masks.sum(axis=1) > 1)[:: 8 if "@" in spec else 1]
+    return load_agent(spec, seed=0).act(observations[rows], masks[rows]).tolist()
+
+
+@pytest.mark.parametrize("spec", json.loads((SAMPLES / "choices.json").read_text()))
+def test_a_named_agent_makes_its_stored_choices(spec):
+    assert choices_of(spec) == json.loads((SAMPLES / "choices.json").read_text())[spec]
+
+
+@pytest.mark.parametrize("name", ["agent-v2.safetensors", "agent-v2-mlp.safetensors", "agent-v2.onnx"])
+def test_a_version_2_agent_gives_its_stored_probabilities(name):
+    found = load_agent(SAMPLES / name).probabilities(*positions(each=2, observation="history"))
+    assert found == pytest.approx(np.load(SAMPLES / "agent-v2-probabilities.npz")[name], abs=1e-3)
+
+
+def test_a_version_2_config_opens():
+    config = read_config(SAMPLES / "config-v2.toml")
+    assert (config.observation, config.method, config.network_options) == ("features", "critic", {"width": 2})
+
+
+def test_every_public_name_is_listed_and_explained():
+    for module in (sevens_env, training):
+        assert set(module.__all__) <= set(dir(module))
+    for path, value in public_callables():
+        text = inspect.getdoc(value) or ""
+        names = (
+            []
+            if isinstance(value, property) or is_plain_record(value)
+            else inspect.signature(value).parameters
+        )
+        assert text, path
+        assert [name for name in names if name not in ("self", "cls") and name not in text] == [], path
 
 
 def test_the_moves_networks_features_are_unchanged():

@@ -72,7 +72,7 @@ def test_beliefs_match_exact_enumeration_in_endgames(model, rules):
 def hidden_chances(players, model, **options):
     data = collect(players, games=300, observation="history", seed=4)
     rows = np.arange(0, len(data.games), 40)
-    holders, found = data.holders[rows], beliefs(data.observations[rows], model, draws=128, seed=0, **options)
+    holders, found = data.holders[rows], beliefs(data.observations[rows], model, seed=0, **options)
     assert found.sum(axis=2) == pytest.approx(1.0 * (holders >= 0))
     return found[holders > 0][:, 1:], holders[holders > 0][:, np.newaxis] == [1, 2, 3]
 

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
-from helpers import SAMPLES, lowest, python
+from helpers import SAMPLES, lowest, python, state_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sevens_env import SevensError, evaluate
@@ -37,12 +36,6 @@ def stop_at(steps):
             raise Stop
 
     return progress
-
-
-def state_of(folder):
-    return {
-        name: w.tobytes() for name, w in safetensors.numpy.load_file(folder / "state.safetensors").items()
-    }
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +173,8 @@ def test_every_shipped_config_reads():
     assert {"quick", "champion", "exploit"} <= {name for name in shipped_configs() if read_config(name).steps}
 
 
-def test_two_ranks_share_weights_but_not_deals_and_one_writes(tmp_path):
+@pytest.mark.parametrize("network", ["moves", "networks:Small"])
+def test_two_ranks_share_weights_but_not_deals_and_one_writes(network, tmp_path):
     # Started with torchrun's variables. The store is ours, since torchrun's listens on every interface.
     listener = socket.create_server(("127.0.0.1", 0))
     port = listener.getsockname()[1]
@@ -195,7 +189,11 @@ def test_two_ranks_share_weights_but_not_deals_and_one_writes(tmp_path):
 
     def run(rank):
         return python(
-            Path(__file__).with_name("rank_probe.py"), LEAGUE, tmp_path, env=shared | {"RANK": str(rank)}
+            Path(__file__).with_name("rank_probe.py"),
+            LEAGUE,
+            tmp_path,
+            network,
+            env=shared | {"RANK": str(rank)},
         )
 
     for done in ThreadPoolExecutor(2).map(run, range(2)):

@@ -1,0 +1,207 @@
+"""Positions from one seat's view, advice, review and levels."""
+
+import json
+
+import gymnasium
+import numpy as np
+import pytest
+from helpers import deck_with, ids, mid_game, play_randomly
+
+import sevens_env
+from sevens_env import Game, SevensError, Tables, advise, card_name, evaluate, load_agent
+
+HAND = "6H 9C KS 2C 3C 4C QD KD AD 2S 3S 9H 7S"
+MOVES = "7H 8H 7C"
+
+
+def names(actions):
+    return " ".join(map(card_name, actions))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_retold_position_is_the_one_that_its_seat_saw(seed):
+    game = mid_game(seed)
+    seat, players = game.seat, game.rules.players
+    seen = sevens_env.decode_observation(game.observe(seat))
+    hand = game.hand(seat) + [action for by, action in game.moves if seed % 2 and by == seat and action < 52]
+    told = Game.from_moves(
+        names(hand),
+        names(action for _, action in game.moves),
+        game.rules,
+        seed,
+        dealer=seen.dealer,
+        totals=seen.totals,
+        round=game.round,
+    )
+    assert np.array_equal(
+        told.observe(0, "history")["observation"], game.observe(seat, "history")["observation"]
+    )
+    assert told.moves == [((by - seat) % players, action) for by, action in game.moves]
+    assert play_randomly(told).over
+
+
+def test_cards_are_taken_as_people_type_them():
+    clean = Game.from_moves(HAND.replace("QD", "10D"), "7H 8H 7C 7S 7D 8C pass", seed=0)
+    typed = Game.from_moves("♥6,9♣ ks;2c 3C  4c\r\ntd K♦️ ad, 2s 3s 9h", " 7h,8h, 7c 7♠ 7d 8c P", seed=0)
+    assert np.array_equal(*(game.observe(0, "history")["observation"] for game in (clean, typed)))
+
+
+@pytest.mark.parametrize(
+    ("hand", "moves", "options", "message"),
+    [
+        (HAND, "8H 7H 7C", {}, r"move 1 \(8H, by seat 1\) cannot be: the round opens with 7H"),
+        (HAND, "7H 8H 10H", {}, "move 3 .* did not fit"),
+        (HAND, "7H 6H 7C", {}, "move 2 .* it is in your hand"),
+        (HAND, "7H 8H 7H", {}, "move 3 .* played at move 1"),
+        (HAND, "7H 8H 7C pass 7D 8C 8D", {}, "move 4 .* you held 7S, which fitted"),
+        (HAND, "7H pass 7C 7S 7D 8H 8C", {}, "move 6 .* passed at move 2"),
+        (HAND, "7H 8H 7C 7D", {}, "no pass is left out"),
+        (HAND + " 6H", MOVES, {}, "6H twice"),
+        (HAND, "7H 8X 7C", {}, "move 2.*8X"),
+        (HAND, "", {}, "its holder moves first"),
+        ("7H 2C 3C 4C 5C 6C 2D 3D 4D 5D", "", {"players": 5}, "give dealer as"),
+        (HAND, MOVES, {"rules": "points", "totals": [5, 0, 9, 9]}, "give round too"),
+    ],
+)
+def test_an_impossible_position_names_its_first_fault(hand, moves, options, message):
+    with pytest.raises(SevensError, match=message):
+        Game.from_moves(hand, moves, **options)
+
+
+def test_every_form_starts_from_a_game_and_leaves_it_as_it_was():
+    game = Game.from_moves(HAND.replace("7S", "4S"), MOVES, seed=0)
+    expected, options = game.observe(0)["observation"], {"game": game}
+    turns, sb3 = sevens_env.env(), sevens_env.sb3_vec_env(2)
+    turns.reset(options=options)
+    sb3.set_options(options)
+    shown = [
+        turns.last()[0]["observation"],
+        sevens_env.parallel_env().reset(options=options)[0]["player_0"]["observation"],
+        gymnasium.make("sevens_env:Sevens-v0").reset(options=options)[0],
+        *gymnasium.make_vec("sevens_env:Sevens-v0", 2).reset(options=options)[0],
+        *sb3.reset(),
+        *Tables.from_games([game]).observations,
+    ]
+    turns.step(game.legal_actions()[0])
+    assert (np.array(shown) == expected).all()
+    assert len(game.moves) == 3
+    with pytest.raises(SevensError, match="are not the environment's"):
+        sevens_env.env("points").reset(options=options)
+
+
+def choice_in(seed, turns=20):
+    game = play_randomly(Game(seed=seed), turns, seed)
+    return game if len(game.legal_actions()) > 2 else choice_in(seed + 1000, turns)
+
+
+def test_advice_is_sorted_and_uses_only_what_the_mover_knows():
+    game = choice_in(0)
+    advice = advise(game, deals=256)
+    assert advice == advise(game.resample(game.seat, 1), deals=256)
+    assert sorted(each.action for each in advice) == game.legal_actions()
+    assert [each.loss for each in advice] == pytest.approx([advice[0].value - each.value for each in advice])
+    assert [each.loss for each in advice] == sorted(each.loss for each in advice)
+    assert all(each.loss_interval[0] <= each.loss <= each.loss_interval[1] for each in advice)
+
+
+def test_values_are_the_mean_playouts_on_deals_drawn_by_belief():
+    game = choice_in(3, 28)
+    tables = Tables.from_games([game]).select([0] * 3000)
+    tables.redeal(0, model="heuristic")
+    for move in advise(game, model="heuristic"):
+        returns = tables.play_out("heuristic", np.full(3000, move.action))
+        assert move.value == pytest.approx(returns[:, game.seat].mean(), abs=0.05)
+
+
+def test_loss_intervals_cover_the_long_run_loss():
+    game = choice_in(5)
+    truth = {move.action: move.value for move in advise(game, 99, model="heuristic", deals=100_000)}
+    covered = [
+        move.loss_interval[0] <= max(truth.values()) - truth[move.action] <= move.loss_interval[1]
+        for seed in range(25)
+        for move in advise(game, seed, model="heuristic", deals=512)
+    ]
+    assert np.mean(covered) > 0.88
+
+
+def test_the_command_advises_in_words_and_in_json(sevens):
+    arguments = ["advise", "--hand", HAND.replace("7S", "4S"), "--moves", MOVES, "--deals", 128]
+    listed = json.loads(sevens(*arguments, "--json").out)
+    assert ({move["card"] for move in listed}, listed[0]["loss"]) == ({"6H", "9H"}, 0)
+    assert "10H" in sevens(*arguments).out  # who holds the card beyond our nine
+    failed = sevens("advise", "--hand", HAND, "--moves", "7H 9S 7C")
+    assert (failed.code, failed.err.count("\n"), "move 2" in failed.err) == (1, 1, True)
+
+
+def test_a_real_game_is_followed_to_its_end(sevens):
+    game = play_randomly(Game(seed=4))
+    start, moves = next(game.positions())[0], [card_name(action) for _, action in game.moves]
+    typed = "\n".join([moves[0], "undo", "nonsense", *moves]) + "\n"
+    options = ["--hand", names(start.hand(0)), "--first", start.seat, "--deals", 64, "--model", "heuristic"]
+    done = sevens("advise", "--follow", *options, typed=typed)
+    assert (done.code, "Taken back: 7H" in done.out, "not a card" in done.out) == (0, True, True)
+    assert "The round is over" in done.out
+
+
+def test_undo_takes_back_a_choice_and_play_goes_on_from_a_record(sevens, tmp_path):
+    game = Game(deck=deck_with("7H 7S 7D 7C"), dealer=3)
+    for action in ids("7H"):
+        game.play(action)
+    while game.seat:
+        game.play(game.legal_actions()[0])
+    game.save(tmp_path / "a.json")
+    done = sevens(
+        "play", "--from", tmp_path / "a.json", "--record", tmp_path / "b.json", typed="7s\nundo\n7d\nquit\n"
+    )
+    assert "took back 7S" in done.out
+    assert Game.load(tmp_path / "b.json").moves[:5] == [*game.moves, (0, *ids("7D"))]
+
+
+def record_of(specs, seed, path):
+    game, agents = Game(seed=seed), [load_agent(spec, seed, deterministic=True) for spec in specs]
+    while not game.over:
+        game.play(agents[game.seat](game.observe(game.seat, "history")))
+    game.save(path, ["<script>", "b", "c", "d"])
+    return game
+
+
+def test_a_review_finds_a_weak_seats_mistakes_and_leaves_a_strong_one_nearly_clean(sevens, tmp_path):
+    mistakes = np.zeros(4)
+    for seed in range(3):
+        game = record_of(["greedy", "master", "master", "master"], seed, tmp_path / "a.json")
+        found = json.loads(
+            sevens("review", tmp_path / "a.json", "--json", "--report", tmp_path / "a.html").out
+        )
+        assert len(found["decisions"]) == sum(len(each.legal_actions()) > 1 for each, _ in game.positions())
+        mistakes += [seat["mistakes"] for seat in found["seats"]]
+    assert mistakes[0] >= 3 > mistakes[1:].sum()
+    page = (tmp_path / "a.html").read_text()
+    assert (page.count("<script"), "://" in page) == (
+        page.count("</script>"),
+        False,
+    )
+
+
+def test_an_agents_review_shows_where_it_loses(sevens):
+    found = json.loads(
+        sevens("review", "--agent", "random", "--games", 8, "--model", "heuristic", "--json").out
+    )
+    assert found["total"]["loss"] > 0.05
+    for split in ("by_stage", "by_kind"):
+        assert sum(each["loss"] for each in found[split]) == pytest.approx(found["total"]["loss"])
+
+
+def test_the_levels_lie_between_the_baselines():
+    easy, medium = evaluate(["easy", "medium"], "heuristic", games=20_000)
+    assert (easy.win_rate, medium.win_rate) == pytest.approx((0.15, 0.20), abs=0.015)
+
+
+def test_a_temperature_divides_the_logits():
+    game = choice_in(6)
+    seen = [[part] for part in game.observe(game.seat).values()]
+    usual, warm = (load_agent("champion", temperature=each).probabilities(*seen) for each in (None, 4))
+    assert warm == pytest.approx(usual**0.25 / (usual**0.25).sum(), abs=1e-6)
+    assert load_agent("champion@4").probabilities(*seen) == pytest.approx(warm)
+    assert load_agent("champion@0").probabilities(*seen).max() == 1
+    with pytest.raises(SevensError, match="has no logits"):
+        load_agent("heuristic@2")
