@@ -5,7 +5,7 @@ LAYOUT := build/layout
 export OMP_NUM_THREADS ?= 1
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: quickstart test lint test-toolkits bench results pictures
+.PHONY: quickstart test lint test-toolkits bench results api pictures
 
 quickstart: .venv/ready
 	$(BIN)/sevens train quick --out runs/quickstart $(if $(wildcard runs/quickstart/config.toml),--resume)
@@ -13,7 +13,7 @@ quickstart: .venv/ready
 	$(BIN)/sevens evaluate runs/quickstart.safetensors --against random greedy heuristic --games 200000
 
 test: lint
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -23,16 +23,21 @@ lint: .venv/ready
 	cd $(LAYOUT) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache sevens_env
 	cd $(LAYOUT) && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
 
-test-toolkits: .venv-toolkits/ready .venv-rllib/ready
-	.venv-toolkits/bin/pytest -q --noconftest tests/toolkits/test_examples.py tests/toolkits/test_supersuit.py
-	RAY_USAGE_STATS_ENABLED=0 .venv-rllib/bin/pytest -q --noconftest tests/toolkits/test_rllib.py
+TOOLKIT_TESTS := pytest -q --noconftest tests/toolkits
+test-toolkits: .venv-toolkits/ready .venv-agilerl/ready .venv-benchmarl/ready .venv-rllib/ready
+	.venv-toolkits/bin/$(TOOLKIT_TESTS) -k "not (agilerl or benchmarl)" --ignore tests/toolkits/test_rllib.py
+	HF_HUB_OFFLINE=1 WANDB_MODE=disabled .venv-agilerl/bin/$(TOOLKIT_TESTS)/test_examples.py -k agilerl
+	WANDB_MODE=disabled .venv-benchmarl/bin/$(TOOLKIT_TESTS)/test_examples.py -k benchmarl
+	RAY_USAGE_STATS_ENABLED=0 .venv-rllib/bin/$(TOOLKIT_TESTS)/test_rllib.py
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(PARTS)
 
 results: .venv/ready
 	$(BIN)/sevens benchmark --report docs/results.md
-	$(BIN)/sevens benchmark champion search --deterministic --games 840 --report docs/results-search.md
+
+api: .venv/ready
+	$(BIN)/python docs/write_api.py > docs/api.md
 
 pictures: .venv/ready
 	$(BIN)/sevens play --humans 0 --seed 7 --record build/champion-game.json > /dev/null
@@ -41,6 +46,10 @@ pictures: .venv/ready
 .venv/ready: pyproject.toml requirements/constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c requirements/constraints.txt -e ".[train,dev]"
+	@# Type checkers cannot follow an editable install's import hook, but they do look for this folder.
+	stubs=$$($(BIN)/python -c "import site; print(site.getsitepackages()[0])")/sevens_env-stubs \
+		&& rm -rf "$$stubs" && mkdir "$$stubs" && ln -s "$(CURDIR)"/sevens_env/* "$(CURDIR)/training" "$$stubs" \
+		&& mv "$$stubs/__init__.py" "$$stubs/__init__.pyi"
 	touch $@
 
 # Toolkits and peers pin libraries in ways that clash, so each set has its own environment.

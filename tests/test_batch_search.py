@@ -173,8 +173,8 @@ def test_pieces_join_up_into_the_whole_set():
 
 @pytest.mark.parametrize("spec", ["random", "greedy", "heuristic", "easy", "medium"])
 def test_a_rule_plays_inside_the_engine_as_it_does_from_observations(spec):
-    asked = load_player(spec)
-    asked.rule = NO_RULE
+    asked = load_player("random")
+    asked.rule, asked.choose = NO_RULE, load_player(spec).choose
     for seed in range(20):
         tables = Tables(50, random_rules(random.Random(seed)), seed)
         assert np.array_equal(tables.play_out(spec), tables.play_out(asked))

@@ -119,7 +119,7 @@ def test_playouts_that_meet_share_the_ending_that_each_would_have_had():
     rows, actions = map(
         np.ascontiguousarray, np.nonzero(engine.observe(tables, every, greedy[0].encoding)[1])
     )
-    asked, choose = [], greedy[0].choose
+    asked, choose = [], load_player("greedy").choose
     greedy[0].rule = NO_RULE
     greedy[0].choose = lambda *given: asked.append(len(given[1])) or choose(*given)
     apart, cost = play_out(tables, rows, actions, greedy, lineups), sum(asked)

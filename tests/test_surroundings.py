@@ -1,6 +1,7 @@
 """Workers, caches and terminals that are not as a developer has them."""
 
 import multiprocessing
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -65,3 +66,19 @@ def test_the_human_mode_needs_no_display():
     done = python("-c", script)
     assert (done.stdout, done.stderr.count("cannot open a window")) == ("None\n", 1)
     assert "played 7H" in done.stderr
+
+
+def test_mypy_finds_the_development_install_and_rejects_bad_options(tmp_path):
+    lines = ["import sevens_env", "from sevens_env.training import train", "sevens_env.env(players=5)"]
+    lines += [
+        "sevens_env.env(plyers=4)",
+        "sevens_env.env(on_illegal='typo')",
+        "sevens_env.Tables(4, ace='mid')",
+    ]
+    lines += ["sevens_env.sb3_vec_env(4, oponents='random')", "train(out=3)"]
+    (tmp_path / "use.py").write_text("\n".join(lines))
+    # The libraries beneath us say nothing about our options, and would take a minute to read.
+    skipped = "torch.*,stable_baselines3.*,sb3_contrib.*,matplotlib.*,numba.*,onnx.*"
+    (tmp_path / "mypy.ini").write_text(f"[mypy]\n[mypy-{skipped}]\nfollow_imports = skip\n")
+    found = python("-m", "mypy", "use.py", cwd=tmp_path).stdout
+    assert sorted(set(re.findall(r"use.py:(\d+): error", found))) == ["4", "5", "6", "7", "8"], found

@@ -69,9 +69,10 @@ class Agent:
         return self._ask(player_of(self), observations, masks)
 
     def probabilities(self, observations: Any, masks: Any) -> Array:
-        """The chance of each action, [row, 53], zero on illegal ones. `observations` and `masks` are as for `act`.
+        """The chance of each action, [row, 53], zero on illegal ones.
 
-        An agent without a policy to read gives 1 to the move that one call chooses.
+        `observations` and `masks` are as for `act`. An agent without a policy to read gives 1 to the move
+        that one call chooses.
         """
         player = player_of(self)
         rows, legal = player.checked(observations, masks)

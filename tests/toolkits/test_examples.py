@@ -11,13 +11,17 @@ pytestmark = pytest.mark.filterwarnings("error:.*Illegal moves cost")
 @pytest.mark.parametrize(
     ("example", "arguments"),
     [
-        ("maskable_ppo", ["native", "200000"]),
-        ("maskable_ppo", ["dummy", "200000"]),
-        ("maskable_ppo", ["subproc", "200000"]),
-        ("tables_ppo", ["500000"]),
-        ("torchrl_ppo", ["16000"]),
+        *(("maskable_ppo", [kind, "60000"]) for kind in ("native", "normalized", "dummy", "subproc")),
+        ("tables_ppo", ["300000"]),
+        ("torchrl_ppo", ["60000"]),
         ("tianshou_dqn", ["40000"]),
+        ("flat_ppo", ["20000"]),
+        ("open_spiel_ismcts", ["120", "24"]),
+        ("open_spiel_nfsp", ["1000"]),
+        ("agilerl_ppo", ["100000"]),
+        ("benchmarl_ippo", ["16000"]),
     ],
+    ids=lambda value: value if isinstance(value, str) else value[0],
 )
 def test_an_example_learns(example, arguments, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
