@@ -4,6 +4,7 @@ import cProfile
 import pstats
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -14,36 +15,64 @@ from sb3_contrib import MaskablePPO
 
 import sevens_env
 from benchmarks.timing import peak_megabytes, print_table
+from examples import tables_ppo
 from sevens_env.training import train
 
-_GOAL, _SEEDS, _PEER_SECONDS = 0.45, range(3), 90
+_GOAL, _SEEDS, _PEER_SECONDS = 0.45, range(3), 30
+_STRONG, _METHODS = 0.5, ("critic", "playouts")
 
 
-class _Reached(Exception):
-    pass
+def _win_rate(agent: Any, games: int = 8000, **options: Any) -> float:
+    return sevens_env.evaluate(agent, "random", games=games, threads=1, **options)[0].win_rate
 
 
-def _win_rate(agent: Path) -> float:
-    return sevens_env.evaluate(agent, "random", games=8000, threads=1)[0].win_rate
+def _is_strong(agent: Any) -> bool:
+    return _win_rate(agent, 40_000, deterministic=True) >= _STRONG
 
 
-def _ours(seed: int, folder: Path) -> float:
-    """The quick config on one thread, set-up and a save after each update included, but not the checks."""
-    started, checking = time.perf_counter(), 0.0
+def _ours(config: str, seed: int, folder: Path, is_reached: Callable[[Path], bool], **settings: Any) -> float:
+    """On one thread, set-up and a save after each update included, but not the checks."""
+    started, checking, reached = time.perf_counter(), 0.0, False
 
-    def check(*_: Any) -> None:
-        nonlocal checking
+    def goes_on(_: object) -> bool:
+        nonlocal checking, reached
         paused = time.perf_counter()
-        reached = _win_rate(folder) >= _GOAL
+        reached = is_reached(folder)
         checking += time.perf_counter() - paused
-        if reached:
-            raise _Reached
+        return not reached
 
-    try:
-        train(out=folder, seed=seed, threads=1, save_every_seconds=0, progress=check)
-    except _Reached:
-        return time.perf_counter() - started - checking
+    train(config, out=folder, seed=seed, threads=1, save_every_seconds=0, callback=goes_on, **settings)
+    return time.perf_counter() - started - checking if reached else float("inf")
+
+
+def _one_file(seed: int) -> float:
+    spent, started = 0.0, time.perf_counter()
+    for agent in tables_ppo.updates(4_000_000, seed):
+        spent += time.perf_counter() - started
+        if _is_strong(agent):
+            return spent
+        started = time.perf_counter()
     return float("inf")
+
+
+def _suits_race(folder: Path) -> None:
+    times = [
+        (
+            *(
+                _ours("suits", seed, folder / f"{method}{seed}", _is_strong, method=method)
+                for method in _METHODS
+            ),
+            _one_file(seed),
+        )
+        for seed in _SEEDS
+    ]
+    *ours, peer = map(median, zip(*times, strict=True))
+    rows = [
+        [f"`{method}`", f"{each:.1f}", f"{peer:.1f}", f"{peer / each:.2g}"]
+        for method, each in zip(_METHODS, ours, strict=True)
+    ]
+    headings = ["method", "`sevens train suits`", "`tables_ppo.py`", "ratio"]
+    print_table(f"Seconds to {_STRONG:.0%} wins against random", headings, rows)
 
 
 def _stock(seed: int, folder: Path) -> tuple[float, float]:
@@ -60,9 +89,8 @@ def _stock(seed: int, folder: Path) -> tuple[float, float]:
 
 
 def _race(folder: Path) -> None:
-    ours, stock = zip(
-        *((_ours(seed, folder / str(seed)), _stock(seed, folder)) for seed in _SEEDS), strict=True
-    )
+    ours = [_ours("quick", seed, folder / str(seed), lambda run: _win_rate(run) >= _GOAL) for seed in _SEEDS]
+    stock = [_stock(seed, folder) for seed in _SEEDS]
     stock_seconds, stock_rate = map(median, zip(*stock, strict=True))
     bound = "" if stock_rate >= _GOAL else "over "
     row = [
@@ -83,9 +111,10 @@ def _breakdown(folder: Path, steps: int = 2_000_000) -> None:
     def seconds(file: str, *names: str) -> float:
         return sum(times[3] for (path, _, name), times in calls if path.endswith(file) and name in names)
 
-    total, learning = seconds("_learner.py", "update"), seconds("ppo_mask.py", "train")
-    inference = seconds("compiled_moves.py", "scores", "_pick")
-    engine = seconds("kernels.py", "observe", "queue_movers", "take_turns", "draw_chances", "start_matches")
+    total, learning = seconds("_learner.py", "update"), seconds("_learner.py", "_learn")
+    inference = seconds("compiled_moves.py", "scores") + seconds("slots.py", "pick")
+    engine = seconds("kernels.py", "observe", "take_turns", "draw_chances", "start_matches")
+    engine += seconds("playing.py", "_queue_movers")
     shares = [
         f"{part / total:.0%}" for part in (engine, inference, learning, total - engine - inference - learning)
     ]
@@ -108,5 +137,7 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         train(out=folder / "warm-up", steps=64, evaluation_games=4)
+        train("suits", out=folder / "warm-up-suits", steps=64, evaluation_games=4)
         _race(folder)
+        _suits_race(folder)
         _breakdown(folder / "profiled")

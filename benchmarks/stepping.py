@@ -11,8 +11,10 @@ import pyspiel
 import rlcard
 
 import sevens_env
-from benchmarks.timing import Work, print_table, rates, timed
+from benchmarks.timing import Work, print_races, timed
 from sevens_env._engine import batch, kernels
+
+_LUCK = np.random.default_rng(0).permutation(53).astype(np.int8) + 1
 
 
 def aec_loop(env: Any) -> Work:
@@ -59,6 +61,10 @@ def crazy_eights(observe: bool) -> Work:
     return timed(play)
 
 
+def _any_legal(masks: Any) -> Any:
+    return (masks * np.roll(_LUCK, random.randrange(53))).argmax(axis=1)
+
+
 def tables_step(count: int, threads: int = 1, observation: str = "compact", choosing: bool = False) -> Work:
     """With `choosing`, the choice of actions is timed too, through the public `act`, as a peer's is."""
     tables = sevens_env.Tables(count, seed=0, threads=threads, observation=observation)
@@ -66,7 +72,7 @@ def tables_step(count: int, threads: int = 1, observation: str = "compact", choo
 
     def work() -> tuple[int, float]:
         started = time.perf_counter()
-        actions = agent.act(tables.observations, tables.masks)
+        actions = agent.act(tables.observations, tables.masks) if choosing else _any_legal(tables.masks)
         chosen = time.perf_counter()
         tables.step(actions)
         return count, time.perf_counter() - (started if choosing else chosen)
@@ -84,15 +90,42 @@ def whole_games(count: int = 4096) -> Work:
     return timed(play)
 
 
-def vector_step(count: int, mode: str) -> Work:
+def vector_step(count: int, mode: str = "vector_entry_point") -> Work:
     envs = gymnasium.make_vec("sevens_env:Sevens-v0", count, mode, opponents="heuristic")
     infos = envs.reset(seed=0)[1]
 
-    def step() -> int:
-        infos.update(envs.step(infos["action_mask"].argmax(axis=1))[4])
-        return count
+    def work() -> tuple[int, float]:
+        actions, started = infos["action_mask"].argmax(axis=1), time.perf_counter()
+        infos.update(envs.step(actions)[4])
+        return count, time.perf_counter() - started
 
-    return timed(step)
+    return work
+
+
+def sb3_step(count: int) -> Work:
+    envs = sevens_env.sb3_vec_env(count, opponents="heuristic", seed=0)
+    envs.reset()
+
+    def work() -> tuple[int, float]:
+        actions, started = envs.action_masks().argmax(axis=1), time.perf_counter()
+        envs.step(actions)
+        return count, time.perf_counter() - started
+
+    return work
+
+
+def single_calls(as_a_row: bool) -> Work:
+    """The champion, at every turn of a few games."""
+    champion, positions = sevens_env.load_agent("champion", seed=0), []
+    for seed in range(8):
+        game = sevens_env.Game(seed=seed)
+        while not game.over:
+            positions.append(game.observe(game.seat))
+            game.play(champion(positions[-1]))
+    rows = [[part[np.newaxis] for part in seen.values()] for seen in positions]
+    return timed(
+        lambda: len([champion.act(*row) for row in rows] if as_a_row else list(map(champion, positions)))
+    )
 
 
 def run() -> None:
@@ -120,21 +153,41 @@ def run() -> None:
             "OpenSpiel Crazy Eights, no observations",
             crazy_eights(False),
         ),
-        (
-            "`Tables.step`, 32,768 tables, 2 threads",
-            tables_step(32_768, 2),
-            "itself on 1 thread",
-            tables_step(32_768),
+    ]
+    print_races("Beside the peers", "steps/s", races)
+    forms = [
+        *(
+            (
+                f"`Tables.step`, {count:,} tables, 2 threads",
+                tables_step(count, 2),
+                "1 thread",
+                tables_step(count),
+            )
+            for count in (8192, 32_768)
         ),
         (
-            "native `VectorEnv`, 1,024 tables",
-            vector_step(1024, "vector_entry_point"),
+            "`Tables.step`, `history`",
+            tables_step(4096, observation="history"),
+            "`compact`",
+            tables_step(4096),
+        ),
+        (
+            "`Tables.step`, `features`",
+            tables_step(4096, observation="features"),
+            "`compact`",
+            tables_step(4096),
+        ),
+        *(
+            (f"`Tables.step`, {count:,} tables", tables_step(count), "the vector form", vector_step(count))
+            for count in (1024, 4096)
+        ),
+        ("`sb3_vec_env`, 1,024 tables", sb3_step(1024), "the vector form", vector_step(1024)),
+        (
+            "the vector form, 1,024 tables",
+            vector_step(1024),
             "`SyncVectorEnv` of 64",
             vector_step(64, "sync"),
         ),
+        ("`champion(observation)`", single_calls(False), "`champion.act` on one row", single_calls(True)),
     ]
-    rows = []
-    for name, ours, peer_name, peer in races:
-        our_rate, peer_rate = rates([ours, peer])
-        rows.append([name, f"{our_rate:,.0f}", peer_name, f"{peer_rate:,.0f}", f"{our_rate / peer_rate:.3g}"])
-    print_table("Beside the peers", ["ours", "steps/s", "peer", "steps/s", "ratio"], rows)
+    print_races("Our forms, beside each other", "steps/s", forms)

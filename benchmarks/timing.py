@@ -49,3 +49,11 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obj
     print(f"\n## {title}\n")
     for row in (headings, ["---"] * len(headings), *rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def print_races(title: str, unit: str, races: Iterable[tuple[str, Work, str, Work]]) -> None:
+    rows = []
+    for name, ours, peer_name, peer in races:
+        our_rate, peer_rate = rates([ours, peer], rounds=15, seconds=0.15)
+        rows.append([name, f"{our_rate:,.0f}", peer_name, f"{peer_rate:,.0f}", f"{our_rate / peer_rate:.3g}"])
+    print_table(title, ["ours", unit, "beside", unit, "ratio"], rows)

@@ -1,6 +1,7 @@
 """Self-play PPO in one file, on the batch engine: python examples/tables_ppo.py [STEPS]"""
 
 import sys
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
@@ -49,11 +50,16 @@ def collect(policy: Policy, tables: sevens_env.Tables) -> list[Tensor]:
     return [torch.cat(parts) for parts in zip(*samples, strict=True)]
 
 
-def main(steps: str = "2000000") -> sevens_env.Result:
-    torch.manual_seed(0)
-    policy, tables = Policy(), sevens_env.Tables(TABLES, players=PLAYERS, seed=0, skip_forced=True)
+def updates(steps: int, seed: int = 0) -> Iterator[sevens_env.Agent]:
+    """Trains, and yields the player after each update."""
+    torch.manual_seed(seed)
+    policy, tables = Policy(), sevens_env.Tables(TABLES, players=PLAYERS, seed=seed, skip_forced=True)
     optimizer = torch.optim.Adam(policy.parameters(), 3e-3)
-    for _ in range(0, int(steps), TABLES * HORIZON):
+
+    def logits(observations, masks) -> Tensor:
+        return policy(torch.tensor(observations), torch.tensor(masks))[0].logits
+
+    for _ in range(0, steps, TABLES * HORIZON):
         batch = collect(policy, tables)
         for rows in torch.randperm(len(batch[0])).chunk(8):
             observations, masks, actions, old_log_probs, advantages, returns = (part[rows] for part in batch)
@@ -64,13 +70,12 @@ def main(steps: str = "2000000") -> sevens_env.Result:
             optimizer.zero_grad()
             (-gain + (values - returns).square().mean() - 0.01 * choices.entropy().mean()).backward()
             optimizer.step()
+        yield sevens_env.policy_agent(logits, name="tables_ppo", deterministic=True)
 
-    @torch.no_grad()
-    def tables_ppo(seen: dict) -> int:
-        choices, _ = policy(torch.tensor(seen["observation"])[None], torch.tensor(seen["action_mask"])[None])
-        return int(choices.logits.argmax())
 
-    return sevens_env.evaluate(tables_ppo, "random", games=4000)[0]
+def main(steps: str = "2000000") -> sevens_env.Result:
+    *_, agent = updates(int(steps))
+    return sevens_env.evaluate(agent, "random")[0]
 
 
 if __name__ == "__main__":
