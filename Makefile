@@ -38,6 +38,7 @@ results: .venv/ready
 
 api: .venv/ready
 	$(BIN)/python docs/write_api.py > docs/api.md
+	$(BIN)/python docs/write_vectors.py > docs/test-vectors.json
 
 pictures: .venv/ready
 	$(BIN)/sevens play --humans 0 --seed 7 --record build/champion-game.json > /dev/null

@@ -1,13 +1,15 @@
 """The manual's code runs, its commands parse, and its links and tables are true."""
 
 import re
+import runpy
 import shlex
 
 import pytest
 from helpers import ROOT
 
-from sevens_env import OBSERVATION_PARTS
+from sevens_env import observation_parts
 from sevens_env._cli.parser import build_parser
+from sevens_env._networks.clues import CELLS, OTHERS
 from sevens_env.training._config import Config, read_config
 
 PAGES = [ROOT / "README.md", ROOT / "checkpoints/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,6 +28,7 @@ def pages_with(language):
 @pages_with("python")
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
     names = {}
     for code in blocks(page, "python"):
         exec(compile(code, page.name, "exec"), names)
@@ -36,7 +39,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
 def test_the_commands_exist(page):
     targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text())
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
-        program, *arguments = shlex.split(line, comments=True) or [""]
+        program, *arguments = shlex.split(line.replace("$seed", "0"), comments=True) or [""]
         if program.endswith("sevens"):
             assert build_parser().parse_args(arguments).run
         elif program == "make":
@@ -55,9 +58,24 @@ def test_links_lead_somewhere():
 
 
 def test_the_references_are_complete():
-    environment, training = (
-        (ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in ("environment", "training")
+    observations, training, networks = (
+        (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+        for name in ("observations", "training", "networks")
     )
-    for name, part in OBSERVATION_PARTS.items():
-        assert re.search(rf"\| `{name}` \| {part.start} \| {part.stop - part.start} \|", environment)
+    for name, part in [*observation_parts("history").items(), *observation_parts("features").items()]:
+        assert f"| `{name}` | {part.start} | {part.stop - part.start} |" in observations
+    features = [
+        name.removesuffix(" pattern").removesuffix(" counts") for name in (*CELLS.features, *OTHERS.features)
+    ]
+    assert [name for name in features if name not in networks] == []
     assert [name for name in Config.model_fields if f"`{name}`" not in training] == []
+
+
+def test_the_api_reference_is_current():
+    written = runpy.run_path(str(ROOT / "docs/write_api.py"))["reference"]()
+    assert written == (ROOT / "docs/api.md").read_text(encoding="utf-8"), "run make api"
+
+
+def test_no_table_has_a_blank_cell():
+    for page in PAGES:
+        assert re.findall(r"(?m)^.*\| +\|.*$", page.read_text(encoding="utf-8")) == [], page.name

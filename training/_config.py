@@ -114,9 +114,7 @@ class Config(Document):
 
     @property
     def sharpness(self) -> float:
-        """A ranking's logits are odds of doing better, so sampling from them as they are would throw games
-        away.
-        """
+        """A ranking's logits are odds of doing better: sampled as they are, they would throw games away."""
         return 1 / self.temperature if self.method == RANKING else 1.0
 
     @property

@@ -22,6 +22,7 @@ from sevens_env._base.files import DRAFTS, PathLike, read_bytes, read_toml, tidy
 from sevens_env._base.schema import Document, whole
 from sevens_env._base.tensors import read_tensors
 from sevens_env._base.version import versions
+from sevens_env._core.observation import OBSERVATION_RULES
 from sevens_env._core.rules import RULE_FIELDS
 from sevens_env._formats.agent_file import read_agent
 from sevens_env._formats.exporting import origin_of
@@ -117,7 +118,7 @@ class RunFolder:
             for table in fields.get("tables", []):
                 missing += [
                     f"{name} in [[tables]]"
-                    for name in ("weight", *RULE_FIELDS)
+                    for name in ("weight", *OBSERVATION_RULES)  # any later rule has a default
                     if name not in tidy_keys(table)
                 ]
             if missing:
@@ -127,9 +128,7 @@ class RunFolder:
         return config
 
     def first_settings(self, config: Config) -> dict[str, Any]:
-        """For a run whose state does not record them: the config's, checked by the agent's header if it is
-        there.
-        """
+        """For a state that does not record them: the config's, checked by the agent's header, if any."""
         settings = fixed_settings(config)
         with suppress(SevensError):
             trained_on = read_agent(outputs.run_agent(self.path)).header.rules
@@ -169,8 +168,8 @@ class RunFolder:
         if not is_untrained or any(any(self.path.glob(pattern)) for pattern in later):
             raise SevensError(
                 f"cannot resume {self.path}: its {outputs.RUN_STATE} is gone, and starting again would "
-                "overwrite "
-                f"its agents. To train on from them, use another folder with --set start_from={self.path}"
+                "overwrite its agents. To train on from them, use another folder with "
+                f"--set start_from={self.path}"
             )
 
     def write_state(self, journal: Journal, state: LearnerState) -> None:

@@ -76,9 +76,7 @@ class Rollout(NamedTuple):
 
 
 def unit_scales(squares: Array, tables: Array) -> Array:
-    """What brings gains to unit size within each kind of reward, so that chips and pips do not drown out
-    wins.
-    """
+    """Brings gains to unit size within each kind of reward, so that chips do not drown out wins."""
     kinds = 3 * tables["scoring"] + tables["reward"]
     means = np.bincount(kinds, squares)[kinds] / np.bincount(kinds)[kinds]
     return 1 / np.sqrt(np.where(means > 0, means, 1))

@@ -28,9 +28,7 @@ Maker = Callable[..., Any] | None  # a network given as an object, which its nam
 
 
 def starting_point(config: Config) -> tuple[Config, Tensors]:
-    """The weights of `start_from`, if any. A run that goes on with one of our networks takes its widths
-    too.
-    """
+    """The weights of `start_from`, if any. One of our own networks brings its widths too."""
     if not config.start_from:
         return config, {}
     if config.network not in (MOVES, READING):

@@ -54,9 +54,7 @@ class ReadingModel(StoredModel):
         )
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
-        """Each step is a line of `ReadingNetwork._judge`, over flat lists of cells, seats, moves and
-        pairs.
-        """
+        """Each step is a line of `ReadingNetwork.card_logits`, over flat lists of cells, seats and moves."""
         cards, base_logits, hidden = self._base.judge(observations, masks)
         found = find_clues(observations, cards)
         cell, seat, table, move, pair, link = (Bags(*map(self.tensor, bags)) for bags in found)

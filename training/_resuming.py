@@ -61,9 +61,7 @@ class Whereabouts:
         return _with_paths(config, self._recorded_name)
 
     def _find(self, path: str) -> str:
-        """A project moves as a whole, so a file keeps the end of its path, below a folder that holds the
-        run.
-        """
+        """A project moves as a whole, so a file keeps the end of its path, under one of the run's parents."""
         if os.path.exists(path):
             return path
         parts = Path(path).parts

@@ -10,8 +10,8 @@ from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
 _AGENTS = (
     "An AGENT is random, greedy, easy, medium, heuristic, champion, master or another shipped network; "
     "reader[@ROLLOUTS][:AGENT] or search[@ROLLOUTS][:AGENT]; a run folder; a .safetensors, .onnx or .zip "
-    "file; or "
-    "module:name. NETWORK@T sets a temperature, and MODEL.zip+STATISTICS.pkl gives VecNormalize's statistics."
+    "file; or module:name. NETWORK@T sets a temperature, and MODEL.zip+STATISTICS.pkl gives "
+    "VecNormalize's statistics."
 )
 _RULE_HELP = {
     "players": "seats at the table, 3 to 8",

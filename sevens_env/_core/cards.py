@@ -14,7 +14,7 @@ ACTIONS = 53
 SUITS = "CDHS"
 SUIT_SYMBOLS = "♣♦♥♠"
 RANKS = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A")
-TWO, SEVEN, TEN, KING, ACE = 0, 5, 8, 11, 12
+TWO, SEVEN, KING, ACE = 0, 5, 11, 12
 
 
 def _of_ranks(first: int, last: int) -> CardSet:

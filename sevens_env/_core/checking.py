@@ -6,7 +6,6 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError
-from sevens_env._core import features
 from sevens_env._core import observation as layout
 from sevens_env._core.arms import INNER, NO_CARD
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, SEVENS, CardSet, card_names, cards_in
@@ -30,9 +29,8 @@ def checked_observations(
     given = BY_SIZE.get(rows.shape[1]) if rows.ndim == 2 and rows.dtype.kind in "iuf" else None
     if given is None:
         raise SevensError(
-            f"observations{asker and ' for ' + asker} must be rows of {needed.size} numbers, not "
-            f"{rows.dtype} "
-            f"of shape {rows.shape}; the kinds have {SIZES_IN_WORDS}"
+            f"observations{asker and ' for ' + asker} must be rows of {needed.size} numbers, "
+            f"not {rows.dtype} of shape {rows.shape}; the kinds have {SIZES_IN_WORDS}"
         )
     if not needed.can_be_made_from(given):
         enough = HISTORY if needed is FEATURES and not asker else needed
@@ -146,8 +144,8 @@ def _as_sets(flags: Array) -> Array:
 
 def _legal_sets(rows: Array, encoding: Encoding) -> Array:
     """`observers_actions` for each row."""
-    if encoding is FEATURES:
-        return _as_sets(rows[:, features.LEGAL : features.LEGAL + ACTIONS] != 0)
+    if "legal" in encoding.parts:
+        return _as_sets(rows[:, encoding.parts["legal"]] != 0)
     if len(rows) < _FEW:
         return np.array([layout.observers_actions(seen) for seen in rows.tolist()], np.int64)
     hands, laid = _as_sets(rows[:, _PARTS["hand"]]), _as_sets(rows[:, _PARTS["layout"]])

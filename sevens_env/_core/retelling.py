@@ -98,9 +98,7 @@ class Retelling:
         return cards_in(self._fitting & ~self._dealt)
 
     def _has_room(self, sizes: list[int]) -> bool:
-        """Whether hands of these dealt sizes can hold the cards that anything is known about (Hall's
-        condition).
-        """
+        """Whether hands dealt so large can hold the cards that anything is known about: Hall's condition."""
         room = [size - played.bit_count() for size, played in zip(sizes, self._played, strict=True)]
         last, cards = (self.first + len(self.moves) - 1) % len(sizes), self._hidden_fitting
         if sizes[0] != self._dealt.bit_count() or any(

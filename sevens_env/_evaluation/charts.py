@@ -80,9 +80,7 @@ def _draw_curve(axes: Any, points: list[Point]) -> None:
 
 
 def result_curves(results: Sequence[Result]) -> bytes:
-    """Strength over training for runs' checkpoints, a line for each run; side by side for any other
-    agents.
-    """
+    """A line for each run's checkpoints; any other agents stand side by side."""
     runs = {result.agent: str(Path(result.agent).parent.parent) for result in results}
     is_history = all(result.steps is not None for result in results)
     rules_differ, runs_differ = len({result.rules for result in results}) > 1, len(set(runs.values())) > 1
@@ -98,9 +96,7 @@ def result_curves(results: Sequence[Result]) -> bytes:
 
 
 def group_curves(report: Comparison) -> bytes:
-    """Bands across seeds. A group without checkpoints is level, and if none has any, all stand side by
-    side.
-    """
+    """Bands across seeds. A group without checkpoints is level; if none has any, all stand side by side."""
     first, steps = report.groups[0].runs[0], [at.steps for group in report.groups for at in group.curve]
     points = []
     for group in report.groups:

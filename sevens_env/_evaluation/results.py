@@ -139,9 +139,7 @@ class CurvePoint:
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """The final means of a group's `runs`, with 95% intervals over seeds and deals, and its learning
-    `curve`.
-    """
+    """The final means of a group's `runs` and its `curve`, with 95% intervals over seeds and deals."""
 
     name: str
     win_rate: float

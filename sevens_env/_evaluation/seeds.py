@@ -35,9 +35,7 @@ def _group(values: Array, random: np.random.Generator) -> _Group:
 
 
 def _luck(by_deal: Array, noise: float, random: np.random.Generator) -> Array:
-    """Draws of the error that the choice of deals makes, beyond the noise that the seeds' part has
-    counted.
-    """
+    """Draws of the error that the choice of deals makes, beyond the noise counted with the seeds."""
     return random.standard_t(len(by_deal) - 1, _DRAWS) * np.sqrt(
         max(by_deal.var(ddof=1) - noise, 0) / len(by_deal)
     )
@@ -58,9 +56,7 @@ def mean_with_interval(values: Array) -> tuple[float, Interval]:
 
 
 def contrast(first: Array, second: Array) -> tuple[float, Interval, float, Interval]:
-    """The first group's lead, and the chance that a new run of it is stronger than a new run of the
-    second.
-    """
+    """The first group's lead, and the chance that a new run of it beats a new run of the second."""
     random = np.random.default_rng(0)
     one, two, by_deal = (
         _group(first, random),

@@ -76,8 +76,7 @@ def _network_in(player: Player) -> tuple[Network, Header]:
     if not isinstance(player, NetworkPlayer):
         raise SevensError(
             f"{player.name} holds no network that can be copied so; give a .safetensors agent or its run "
-            "folder, "
-            "or the .zip of an MlpPolicy with tanh or ReLU. Other torch networks export to .onnx alone"
+            "folder, or the .zip of an MlpPolicy with tanh or ReLU. Other torch networks export only to .onnx"
         )
     return player.network, header_for(player.network, [], _origin(player))
 

@@ -71,9 +71,8 @@ class StockPlayer(PolicyPlayer):
             if not np.allclose(values, best, atol=1e-3):
                 raise SevensError(
                     f"holds a {type(self.policy).__name__} whose {method} disagrees with its "
-                    "get_distribution, "
-                    "so its probabilities are unknown; make them agree, or wrap its predict in a "
-                    "sevens_env.Agent"
+                    "get_distribution, so its probabilities are unknown; make them agree, "
+                    "or wrap its predict in a sevens_env.Agent"
                 )
 
     def as_module(self) -> ModulePlayer:

@@ -1,6 +1,4 @@
-"""The `reading` network, compiled. Its vectors all lie in one scratch array, and are named by their
-places.
-"""
+"""The `reading` network, compiled. Its vectors lie in one scratch array, and are named by their places."""
 
 from typing import Any
 
