@@ -58,6 +58,7 @@ def test_cards_are_taken_as_people_type_them():
         (HAND, "7H 8H 7C 7D", {}, "no pass is left out"),
         (HAND + " 6H", MOVES, {}, "6H twice"),
         (HAND, "7H 8X 7C", {}, "move 2.*8X"),
+        (" ", MOVES, {}, "no cards in it"),
         (HAND, "", {}, "its holder moves first"),
         ("7H 2C 3C 4C 5C 6C 2D 3D 4D 5D", "", {"players": 5}, "give dealer as"),
         (HAND, MOVES, {"rules": "points", "totals": [5, 0, 9, 9]}, "give round too"),

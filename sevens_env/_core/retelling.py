@@ -36,6 +36,8 @@ class Retelling:
         """Without `first`, the seat that moved first, seat 0 is the one to move now."""
         self.rules, self.moves, self._codes = rules, typed_actions(moves, "move"), rule_codes(rules)
         cards, players = typed_actions(hand, "the hand's card"), rules.players
+        if not cards:
+            raise SevensError("the hand has no cards in it")
         if PASS in cards or (twice := [card for card in set(cards) if cards.count(card) > 1]):
             raise SevensError(
                 f"the hand has {'a pass in it' if PASS in cards else card_names(twice) + ' twice'}"
