@@ -29,7 +29,7 @@ def noting(asked, name):
 @pytest.mark.parametrize("form", ["single", "vector", "sb3", "sb3 attribute", "sync attribute"])
 def test_new_opponents_come_in_at_the_next_episode(form):
     asked = []
-    options = {"opponents": noting(asked, "old"), "players": 3}
+    options = {"opponents": noting(asked, "old"), "players": 3, "rounds": 2}
     if form.startswith("sb3"):
         envs = sevens_env.sb3_vec_env(1, seed=0, **options)
         envs.reset()
@@ -61,6 +61,19 @@ def test_new_opponents_come_in_at_the_next_episode(form):
     for _ in range(4):
         step()
     assert set(asked) == {"new"}
+
+
+def test_each_table_finishes_its_episode_against_the_old_opponents():
+    changed, kept = (gymnasium.make_vec(NAME, 64, opponents="greedy", seat=0) for _ in range(2))
+    changed.reset(seed=0)
+    kept.reset(seed=0)
+    changed.set_opponents("heuristic")
+    playing = np.ones(64, bool)
+    while playing.any():
+        (seen, _, ended, *_), usual = step_lowest(changed), step_lowest(kept)[0]
+        assert np.array_equal(seen[playing], usual[playing])
+        playing &= ~ended
+    assert not np.array_equal(seen, usual)
 
 
 def test_a_bad_spec_leaves_the_opponents_and_many_changes_keep_no_stale_ones():
