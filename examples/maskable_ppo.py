@@ -6,7 +6,6 @@ from pathlib import Path
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecMonitor, VecNormalize
 
 import sevens_env
@@ -30,7 +29,7 @@ def main(kind: str = "native", steps: str = "400000") -> sevens_env.Result:
     model = MaskablePPO(
         "MlpPolicy",
         envs,
-        LinearSchedule(1e-3, 1e-4, 1),
+        1e-3,
         n_steps=8192 // envs.num_envs,
         batch_size=1024,
         n_epochs=3,

@@ -10,7 +10,7 @@ import sevens_env
 from sevens_env import open_spiel
 
 
-def main(games: str = "6000") -> sevens_env.Result:
+def main(games: str = "3000") -> sevens_env.Result:
     game = open_spiel.load_game(reward="rank")
     env = rl_environment.Environment(
         game,
