@@ -75,6 +75,24 @@ def _suits_race(folder: Path) -> None:
     print_table(f"Seconds to {_STRONG:.0%} wins against random", headings, rows)
 
 
+def _methods_race(folder: Path, seconds: float = 20) -> None:
+    """The schedules barely move in so short a run, so both methods learn at their first rates."""
+
+    def win_rate(config: str, method: str) -> str:
+        until, out = time.perf_counter() + seconds, folder / f"{config}-{method}"
+        settings = {"steps": 10**8, "threads": 1, "method": method}
+        train(config, out=out, callback=lambda _: time.perf_counter() < until, **settings)
+        result = sevens_env.evaluate(out, "heuristic", games=8000, deterministic=True)[0]
+        return "{:.1%} [{:.1%}, {:.1%}]".format(result.win_rate, *result.win_rate_interval)
+
+    rows = [
+        [f"`{config}`", *(win_rate(config, method) for method in _METHODS)]
+        for config in ("quick", "suits", "transformer")
+    ]
+    title = f"Wins in 8,000 games against heuristic, after {seconds:g} s on one thread"
+    print_table(title, ["config", *(f"`{method}`" for method in _METHODS)], rows)
+
+
 def _stock(seed: int, folder: Path) -> tuple[float, float]:
     """Seconds to the goal, or to the cap, and the last win rate."""
     model = MaskablePPO("MlpPolicy", gymnasium.make("sevens_env:Sevens-v0", opponents="random"), seed=seed)
@@ -140,4 +158,5 @@ def run() -> None:
         train("suits", out=folder / "warm-up-suits", steps=64, evaluation_games=4)
         _race(folder)
         _suits_race(folder)
+        _methods_race(folder)
         _breakdown(folder / "profiled")
