@@ -141,7 +141,7 @@ def test_the_one_seat_forms_show_the_learner_its_own_view_and_a_critic_all_hands
         rows, *_ = envs.step(envs.action_masks().argmax(axis=1))
         assert rows in envs.observation_space
         assert envs.state() in envs.state_space
-        assert np.array_equal(envs.state()[:, :104], rows[:, :104])
+        assert np.array_equal(envs.state()[:, :104], rows[:, :104] > 0)
     assert np.array_equal(sb3.env_method("state"), sb3.state())
 
 

@@ -191,6 +191,6 @@ def test_a_module_that_would_export_wrongly_is_refused(tmp_path):
 
     with pytest.raises(SevensError, match="Detour cannot be exported"):
         export_agent(Detour(266, 53), tmp_path / "a.onnx")
-    with pytest.raises(SevensError, match=r"export to \.onnx alone"):
+    with pytest.raises(SevensError, match=r"export only to \.onnx"):
         export_agent(nn.Linear(266, 53), tmp_path / "a.safetensors")
     assert not list(tmp_path.iterdir())

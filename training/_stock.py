@@ -34,7 +34,7 @@ class SuitPolicy(MaskableActorCriticPolicy):
     """
 
     def __init__(self, *arguments: Any, width: int = 64, **options: Any) -> None:
-        parts = {
+        parts: dict[str, Any] = {
             "features_extractor_class": _SuitReader,
             "features_extractor_kwargs": {"width": width},
             "net_arch": {"pi": [], "vf": [width]},
