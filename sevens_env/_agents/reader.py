@@ -15,13 +15,13 @@ from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._networks.slots import legal_cards_by_slot
 
-CHAINS, BURN_IN, DRAWS_A_LAP = 8, 160, 4
+CHAINS, BURN_IN, DRAWS_A_LAP = 10, 160, 4
 STAND_IN_NOISE = 0.06  # a stand-in also misses the moves that its network makes by reading
 _POSITIONS_AT_ONCE = 256
 # The base's opinion counts as so many playouts in which two moves differ; more, if it reads the table.
 _TRUST, _TRUST_IN_A_READER = 12, 32
 _ODDS_PER_LOGIT, _LONGEST_ODDS = 0.02, -0.4
-_STANDARD_ERRORS = 1.6  # behind the leader, at which a move leaves the race
+_STANDARD_ERRORS = 1.8  # behind the leader, at which a move leaves the race
 _QUIET_DRAWS = 96  # if no playout has differed by now, the move does not matter
 
 

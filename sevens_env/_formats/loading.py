@@ -187,7 +187,7 @@ def _search(kind: str, base: AgentSpec | None, rollouts: object) -> Player:
 
     searches = {
         "search": (EvenSearcher, "champion", 1024),
-        "reader": (Reader, shipped_agents().get("master"), 2048),
+        "reader": (Reader, shipped_agents().get("master"), 3072),
     }
     searcher, usual_base, usual_budget = searches[kind]
     player = load_player(usual_base if base is None else base)  # type: ignore[arg-type]
