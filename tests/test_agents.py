@@ -113,9 +113,12 @@ def test_a_bad_spec_is_named(spec, message):
 @pytest.mark.parametrize("spec", ["heuristic", "champion", "search@16"])
 def test_bad_observations_and_masks_are_refused(spec, batch):
     agent, (observations, masks) = load_agent(spec), batch
+    spoiled = observations.copy()
+    spoiled[-1, -1] = 100
     for given, message in [
         ((observations[:, :100], masks), "rows of 266"),
         ((observations / 8, masks), "unscaled"),
+        ((spoiled, masks), "cannot hold 100"),
         ((observations, masks[:3]), "masks must have the shape"),
         ((observations, 0 * masks), "0 legal actions"),
         ((observations, 1 + masks), "53 legal actions"),
@@ -148,7 +151,7 @@ def test_the_champion_holds_its_own_at_large_tables(players):
 def test_another_rows_mask_is_refused(spec, rows, batch):
     observations, masks = (part[-rows:] for part in batch)
     with pytest.raises(SevensError, match="not its observation's"):
-        load_agent(spec).act(observations, masks[::-1])
+        load_agent(spec).act(observations, masks[::-1].copy())
 
 
 def test_a_narrowed_mask_and_a_waiting_seats_pass_are_still_taken(batch):

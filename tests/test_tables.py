@@ -16,6 +16,11 @@ def history(tables, steps=150, rows=slice(None)):
     return seen
 
 
+@pytest.mark.parametrize("count", [128, 1000, 4096])
+def test_threads_that_share_a_step_move_each_table_once(count):
+    assert history(Tables(count, seed=1, threads=3)) == history(Tables(count, seed=1))
+
+
 def test_a_table_does_not_depend_on_the_batch_size_or_threads():
     assert history(Tables(5, seed=1)) == history(Tables(40, seed=1, threads=7), rows=slice(5))
     assert (

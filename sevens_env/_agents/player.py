@@ -65,6 +65,12 @@ class Player(ABC):
 
     def checked(self, observations: Any, masks: Any) -> tuple[Array, Bytes]:
         """A user's rows, in this player's encoding."""
+        is_batch = type(observations) is np.ndarray and observations.size >= WORTH_COMPILING * COMPACT.size
+        if is_batch and self.encoding is COMPACT:
+            from sevens_env._engine.batch import plainly_sound
+
+            if plainly_sound(observations, masks):
+                return observations, masks
         rows, given = checked_observations(observations, self.encoding, self.name)
         legal = checked_masks(masks, rows, given, self.name)
         return rows if given is self.encoding else encoded(rows, self.encoding), legal

@@ -10,7 +10,7 @@ from sevens_env._base.errors import IllegalMoveError, SevensError, blaming
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
 from sevens_env._core.dealing import NO_DEAL
-from sevens_env._core.encodings import FEATURES, Encoding
+from sevens_env._core.encodings import COMPACT, FEATURES, Encoding
 from sevens_env._core.match import NO_ORDER
 from sevens_env._core.observation import STATE_SIZE
 from sevens_env._core.refusals import broken_rule, checked_action
@@ -95,6 +95,16 @@ def derived(written: Bytes, encoding: Encoding) -> Array:
     observations: Array = np.zeros((len(written), encoding.size), encoding.dtype)
     _DERIVING[encoding](written, observations)
     return observations
+
+
+def plainly_sound(observations: Array, masks: Any) -> bool:
+    """A quick way to a yes for compact rows as `Tables` gives them. The full checks judge all else."""
+    for given, width in ((observations, COMPACT.size), (masks, ACTIONS)):
+        if not (type(given) is np.ndarray and given.dtype == np.int8 and given.flags.carray):
+            return False
+        if given.shape != (len(observations), width):
+            return False
+    return kernels.are_sound(observations, masks, *COMPACT.bounds, np.empty(ACTIONS, np.int8))
 
 
 def check_order_is_known(tables: Array, encodings: Iterable[Encoding]) -> None:

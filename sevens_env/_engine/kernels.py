@@ -8,19 +8,16 @@ from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.features import write_features
 from sevens_env._core.legality import is_forced, legal_actions
-from sevens_env._core.observation import (
-    read_observation,
-    seen_from,
-)
+from sevens_env._core.observation import observers_actions, read_observation, seen_from
 from sevens_env._core.scoring import standing
 from sevens_env._core.turns import take_turn
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._engine.showing import show, write_state
+from sevens_env._engine.showing import show, write_mask, write_state
 
 NO_SEAT = -1
 PORTION = 128  # tables that a thread takes at a time
-_TAKEN, _FINISHED = 0, 8  # places among a step's counters, a cache line apart
+_TAKEN, _FRONT, _BACK, _FINISHED = 0, 1, 2, 8  # a step's counters; the last has its own cache line
 _INTERLEAVED = 64  # one table's turns wait on each other, but the processor overlaps different tables'
 
 
@@ -148,6 +145,23 @@ def first_refused(legal: Array, actions: Array) -> int:
 
 
 @kernel
+def are_sound(observations: Array, masks: Array, lowest: Array, highest: Array, true_mask: Array) -> bool:
+    """Whether every value is in bounds, and every mask is exactly its observation's."""
+    for row in range(len(masks)):
+        seen, mask, is_wrong = observations[row], masks[row], False
+        for index in range(len(seen)):
+            is_wrong |= (seen[index] < lowest[index]) | (seen[index] > highest[index])
+        if is_wrong:
+            return False
+        write_mask(true_mask, observers_actions(seen))
+        for action in range(len(mask)):
+            is_wrong |= mask[action] != true_mask[action]
+        if is_wrong:
+            return False
+    return True
+
+
+@kernel
 def take_turns(tables: Array, rows: Array, actions: Array, rewards: Array) -> None:
     for index, row in enumerate(rows):
         take_turn(tables[row], actions[index], rewards[row])
@@ -157,6 +171,16 @@ def take_turns(tables: Array, rows: Array, actions: Array, rewards: Array) -> No
 def skip_openings(tables: Array, rewards: Array) -> None:
     for row in range(len(tables)):
         _play_forced_opening(tables[row], rewards[row])
+
+
+@inlined
+def _next_portion(counters: Any, count: int, from_the_front: bool) -> int:
+    """Helpers work from the back, so that from step to step a table stays in one core's cache."""
+    if intrinsics.add_atomically(counters, _TAKEN, PORTION) >= count:
+        return count
+    if from_the_front:
+        return intrinsics.add_atomically(counters, _FRONT, PORTION)
+    return (count - 1) // PORTION * PORTION - intrinsics.add_atomically(counters, _BACK, PORTION)
 
 
 @kernel
@@ -179,7 +203,7 @@ def step_tables(
 
     So threads share a step without being waited for, and one that Ctrl-C cut short can be run again.
     """
-    first = intrinsics.add_atomically(counters, _TAKEN, PORTION)
+    first = _next_portion(counters, len(tables), waits)
     while first < len(tables):
         for row in range(first, min(first + PORTION, len(tables))):
             table = tables[row]
@@ -199,7 +223,7 @@ def step_tables(
             seats[row], legal[row] = table.seat, legal_actions(table)
             show(table, table.seat, observations[row], masks[row])
         intrinsics.add_atomically(counters, _FINISHED, PORTION)
-        first = intrinsics.add_atomically(counters, _TAKEN, PORTION)
+        first = _next_portion(counters, len(tables), waits)
     while waits and intrinsics.add_atomically(counters, _FINISHED, 0) < len(tables):
         pass
 
