@@ -10,7 +10,7 @@ from torch import nn
 
 import sevens_env
 from benchmarks.stepping import tables_step
-from benchmarks.timing import Work, print_races, timed
+from benchmarks.timing import Work, print_races, print_table, timed
 
 
 def evaluating(agent: sevens_env.Agent) -> Work:
@@ -52,8 +52,17 @@ def collecting() -> Work:
     return timed(lambda: len(sevens_env.collect("heuristic", games=4096, seed=next(seeds)).actions))
 
 
-def searching(spec: str) -> Work:
-    return timed(lambda: sevens_env.evaluate(spec, "champion", games=4, seed=None, threads=1)[0].games)
+def seconds_a_game(spec: str, games: int) -> float:
+    agent = sevens_env.load_agent(spec)
+    played, seconds = timed(lambda: sevens_env.evaluate(agent, "champion", games=games, threads=1)[0].games)()
+    return seconds / played
+
+
+def print_searches() -> None:
+    seconds_a_game("reader@64", 4)  # compiles
+    times = {spec: seconds_a_game(spec, 128) for spec in ("search", "reader:champion", "reader")}
+    rows = [[f"`{spec}`", f"{each:.2g}", f"{each / times['search']:.2g}"] for spec, each in times.items()]
+    print_table("Search, 128 games at a time", ["agent", "seconds a game", "against `search`"], rows)
 
 
 def run() -> None:
@@ -78,6 +87,6 @@ def run() -> None:
         ),
         ("rows: `collect`, `heuristic`", collecting(), "`Tables.step`", tables_step(4096)),
         ("games: `master`", evaluating(master), "`champion`", evaluating(champion)),
-        ("games: `reader`", searching("reader"), "`search`", searching("search")),
     ]
-    print_races("Networks, search and data", "a second", races)
+    print_races("Networks, playouts and data", "a second", races)
+    print_searches()
