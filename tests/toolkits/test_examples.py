@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error:.*Illegal moves cost")
         ("tianshou_dqn", ["40000"]),
         ("flat_ppo", ["20000"]),
         ("open_spiel_ismcts", ["120", "24"]),
-        ("open_spiel_nfsp", ["1000"]),
+        ("open_spiel_nfsp", ["3000"]),  # its average policy is slow to pass par
         ("agilerl_ppo", ["100000"]),
         ("benchmarl_ippo", ["16000"]),
     ],

@@ -31,7 +31,7 @@ def vector(mode):
 def test_the_gymnasium_entry_points_play_whole_matches_with_masks(make):
     env = make()
     masks = {"action_mask": Binary(53, (*env.batch_size, 53), dtype=torch.bool)}
-    env = env.set_info_dict_reader(default_info_dict_reader(["action_mask"], spec=masks))
+    env.set_info_dict_reader(default_info_dict_reader(["action_mask"], spec=masks))
     env.set_seed(0)
     rollout = env.append_transform(ActionMask()).rollout(40, break_when_any_done=False)
     assert rollout["next", "done"].sum() >= 3
