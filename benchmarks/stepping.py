@@ -133,14 +133,13 @@ def run() -> None:
     leduc_size = leduc.observation_space("player_0")["observation"].shape[0]
     uno_size = np.prod(rlcard.make("uno").state_shape[0])
     eights_size = pyspiel.load_game("crazy_eights").observation_tensor_size()
+    loops = {"AEC loop": sevens_env.env(), "AEC loop, `compiled`": sevens_env.env(compiled=True)}
+    peers = {
+        f"PettingZoo Leduc hold'em ({leduc_size} values)": aec_loop(leduc),
+        f"RLCard UNO ({uno_size} values)": uno(),
+    }
     races = [
-        (
-            "AEC loop",
-            aec_loop(sevens_env.env()),
-            f"PettingZoo Leduc hold'em ({leduc_size} values)",
-            aec_loop(leduc),
-        ),
-        ("AEC loop", aec_loop(sevens_env.env()), f"RLCard UNO ({uno_size} values)", uno()),
+        *((name, aec_loop(env), *peer) for name, env in loops.items() for peer in peers.items()),
         (
             "`act` and `Tables.step`, 4,096 tables",
             tables_step(4096, choosing=True),
@@ -156,6 +155,12 @@ def run() -> None:
     ]
     print_races("Beside the peers", "steps/s", races)
     forms = [
+        (
+            "AEC loop, `features`, `compiled`",
+            aec_loop(sevens_env.env(observation="features", compiled=True)),
+            "not compiled",
+            aec_loop(sevens_env.env(observation="features")),
+        ),
         *(
             (
                 f"`Tables.step`, {count:,} tables, 2 threads",

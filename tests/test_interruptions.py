@@ -80,6 +80,11 @@ FORMS = {
         lambda env: env.step(lowest(env.last()[0])),
         lambda env: (env.state(), env.last()[1], env.agent_selection, list(env.rewards.values())),
     ),
+    "compiled": (
+        lambda: started(sevens_env.env("points", compiled=True)),
+        lambda env: env.step(lowest(env.last()[0])),
+        lambda env: (*env.last()[0].values(), env.last()[1], copy.copy(env).state()),
+    ),
     "single": (
         lambda: started(gymnasium.make(NAME, rounds=3).unwrapped),
         step_vector,
@@ -102,13 +107,13 @@ def as_bytes(parts):
 def test_a_step_is_taken_whole_or_not_at_all_wherever_ctrl_c_lands(form):
     make, step, view = FORMS[form]
     start = make()
-    if form in ("game", "aec"):
-        start = near_a_rounds_end(start, step, lambda made: getattr(made, "game", made).round)
+    if form in ("game", "aec", "compiled"):
+        start = near_a_rounds_end(start, step, lambda made: getattr(copy.copy(made), "game", made).round)
     clean, expected = copy.copy(start), []
     for _ in range(3):
         expected.append(as_bytes(view(clean)))
         step(clean)
-    for line in itertools.count(0, 1 if form in ("tables", "threads") else 7):
+    for line in itertools.count(0, 1 if form in ("tables", "threads", "compiled") else 7):
         made = copy.copy(start)
         if not interrupted_at(line, lambda made=made: step(made)):
             break

@@ -1,7 +1,7 @@
 """The PettingZoo AEC environment."""
 
 from collections.abc import Iterator
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from pettingzoo import AECEnv
 
@@ -26,6 +26,9 @@ from sevens_env._core.rules import RuleFields, RulesLike
 from sevens_env._core.views import mask_of
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
+if TYPE_CHECKING:
+    from sevens_env._engine.one_match import CompiledMatch
+
 
 class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
     """Sevens for all seats, as a PettingZoo AEC environment. It checks its own calls, and needs no wrappers.
@@ -39,6 +42,8 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         observation: "compact", "history" or "features".
         flat: Observations are bare arrays, and each seat's info holds its "action_mask".
         max_cycles: Truncate after this many turns for each seat.
+        compiled: Play the same games on the compiled engine, which is faster but takes seconds to load.
+            A match goes on in plain Python after reset options, or a use of `game`, `state` or `render`.
         **rule_fields: Override fields of `rules`.
 
     Raises:
@@ -63,6 +68,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         observation: ObservationName = "compact",
         flat: bool = False,
         max_cycles: int | None = None,
+        compiled: bool = False,
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.rules = environment_rules(rules, rule_fields)
@@ -76,7 +82,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         )
         self._seats = {f"player_{seat}": seat for seat in range(self.rules.players)}
         self.possible_agents = list(self._seats)
-        self._is_flat = true_or_false("flat", flat)
+        self._is_flat, self._is_compiled = true_or_false("flat", flat), true_or_false("compiled", compiled)
         self._most_turns = step_limit("max_cycles", max_cycles) * self.rules.players
         self._is_plain = not self._is_flat and max_cycles is None and self.render_mode != "human"
         space = spaces.observation_box if self._is_flat else spaces.masked_observation_space
@@ -85,13 +91,17 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         self.state_space = spaces.state_box()
         self.agents: list[str] = []
         self._game: Game | None = None
-        self._match: Match | None = None
+        self._match: Match | CompiledMatch | None = None
 
     @property
     def game(self) -> Game:
         """The match in play, with every hand. Read it or copy it, but move through `step`."""
-        if self._game is None:
+        if self._match is None:
             raise SevensError(NOT_RESET)
+        if not isinstance(self._match, Match):
+            self._match = self._match.in_python()
+        if self._game is None:
+            self._game = game_of(self._match)
         return self._game
 
     def observation_space(self, agent: str) -> Any:
@@ -109,9 +119,13 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
             seed: Fixes this match, and every later one until the next seed.
             options: "deck" and "dealer" fix the first round; or "game" is a `Game` to go on from.
         """
-        match, agents = self._dealer.new_match(seed, options, [self._encoding]), list(self._seats)
-        self._match = None  # until all is in place
-        self.agents, self._game = agents, game_of(match)
+        match = (
+            self._dealer.new_compiled_match(seed)
+            if self._is_compiled and isinstance(options, dict | None) and not options
+            else self._dealer.new_match(seed, options, [self._encoding])
+        )
+        self._match = self._game = None  # until all is in place
+        self.agents = agents = list(self._seats)
         self.rewards = dict.fromkeys(agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
         self.terminations = dict.fromkeys(agents, False)
@@ -128,7 +142,9 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         """What `agent` knows. Its mask is all zeros unless it is to move."""
         if agent not in self._seats:
             raise SevensError(unknown("agent", agent, self._seats))
-        seen = match_of(self.game).observe(self._seats[agent], self._encoding)
+        if self._match is None:
+            raise SevensError(NOT_RESET)
+        seen = self._match.observe(self._seats[agent], self._encoding)
         return seen["observation"] if self._is_flat else seen
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
@@ -191,7 +207,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         if self.render_mode == "human":
             self.render()
 
-    def _take_turn(self, match: Match, action: Any) -> None:
+    def _take_turn(self, match: "Match | CompiledMatch", action: Any) -> None:
         rewards = self._referee.play(match, action)
         self._is_quiet = self._is_plain and not any(rewards)
         self.rewards = dict(zip(self._seats, rewards, strict=True))
@@ -206,7 +222,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
             self.infos = self._infos(match)
         self.agent_selection = self.possible_agents[match.table.seat]
 
-    def _infos(self, match: Match) -> dict[str, dict[str, Any]]:
+    def _infos(self, match: "Match | CompiledMatch") -> dict[str, dict[str, Any]]:
         infos: dict[str, dict[str, Any]] = {
             name: match.ending(seat) if match.table.over else {} for name, seat in self._seats.items()
         }

@@ -10,7 +10,7 @@ from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._core.cards import PASS
 from sevens_env._core.encodings import ObservationName
-from sevens_env._core.game import Game, match_of
+from sevens_env._core.game import Game
 from sevens_env._core.rules import RuleFields, RulesLike
 
 ByAgent = dict[str, Any]
@@ -26,6 +26,7 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
         render_mode: As for `env`, as are `on_illegal`, `illegal_penalty`, `render_seat` and `observation`.
         flat: Observations are bare arrays, and each seat's info holds its "action_mask".
         max_cycles: Truncate after this many steps.
+        compiled: As for `env`.
         **rule_fields: Override fields of `rules`.
 
     Raises:
@@ -45,6 +46,7 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
         observation: ObservationName = "compact",
         flat: bool = False,
         max_cycles: int | None = None,
+        compiled: bool = False,
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         turns = SevensEnv(
@@ -55,6 +57,7 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
             render_seat=render_seat,
             observation=observation,
             flat=flat,
+            compiled=compiled,
             **rule_fields,
         )
         self._turns, self.rules, self.render_mode = turns, turns.rules, turns.render_mode
@@ -81,7 +84,7 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[ByAgent, ByAgent]:
         """Start a match, with `seed` and `options` as for `env`. Returns observations and infos by agent."""
         self._turns.reset(seed, options)
-        self.agents, self._last_turn = list(self.possible_agents), self._turns_taken() + self._most_steps
+        self.agents, self._steps_left = list(self.possible_agents), self._most_steps
         return self._shown()
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
@@ -98,8 +101,10 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
                 f"actions must be a dict with an action for {turns.agent_selection}, who is to move"
             )
         turns.step(actions[turns.agent_selection])
-        is_cut = not self.game.over and self._turns_taken() >= self._last_turn
-        if self.game.over or is_cut:
+        self._steps_left -= 1
+        is_over = turns.terminations[turns.agent_selection]
+        is_cut = not is_over and self._steps_left <= 0
+        if is_over or is_cut:
             self.agents = []
         seen, infos = self._shown()
         # Copies, since toolkits write into what they are given.
@@ -117,13 +122,10 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
         """Close the window, if there is one."""
         self._turns.close()
 
-    def _turns_taken(self) -> int:
-        return len(match_of(self.game).moves)
-
     def _shown(self) -> tuple[ByAgent, ByAgent]:
         seen = {agent: self._turns.observe(agent) for agent in self.possible_agents}
         infos = {agent: dict(info) for agent, info in self._turns.infos.items()}
         for agent, info in infos.items():
-            if agent != self._turns.agent_selection or self.game.over:
+            if agent != self._turns.agent_selection or self._turns.terminations[agent]:
                 (info if "action_mask" in info else seen[agent])["action_mask"][PASS] = 1
         return seen, infos

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from sevens_env._base.errors import IllegalMoveError, SevensError, UnknownKeywordError, unknown
 from sevens_env._base.values import one_of, real_number, whole_number
@@ -14,6 +14,9 @@ from sevens_env._core.game import match_of, new_match
 from sevens_env._core.match import NO_ORDER, Match
 from sevens_env._core.refusals import checked_action
 from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, describe_rules, resolve_rules
+
+if TYPE_CHECKING:
+    from sevens_env._engine.one_match import CompiledMatch
 
 NOT_RESET = "call reset() before using the environment"
 MAX_STEPS = 10**15
@@ -47,7 +50,7 @@ class Referee:
         self._penalty = real_number("illegal_penalty", illegal_penalty, 0)
         self._has_warned = False
 
-    def play(self, match: Match, action: Any) -> list[float]:
+    def play(self, match: "Match | CompiledMatch", action: Any) -> list[float]:
         """`match.play`, with the lowest legal action and a penalty in place of an illegal one, if so set."""
         try:
             return match.play(action)
@@ -88,6 +91,13 @@ class Dealer:
         match = given[0].copy() if given else new_match(self._rules, number, *fixed_deal(options))
         self._next_seed = stream(number)
         return match
+
+    def new_compiled_match(self, seed: int | None) -> "CompiledMatch":
+        from sevens_env._engine.one_match import CompiledMatch
+
+        number = reset_seed(self._next_seed if seed is None else seed)
+        self._next_seed = stream(number)
+        return CompiledMatch(self._rules, number, self._next_seed)
 
 
 def fixed_deal(options: Mapping[str, Any] | None) -> tuple[Any, Any]:

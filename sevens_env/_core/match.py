@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import IllegalMoveError, SevensError
+from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import PASS
 from sevens_env._core.chance import branch, stream
 from sevens_env._core.checking import NO_GAME
@@ -22,11 +22,8 @@ from sevens_env._core.dealing import (
 from sevens_env._core.decoding import moves_in, table_seen_in
 from sevens_env._core.encodings import COMPACT, HISTORY, Encoding
 from sevens_env._core.legality import legal_actions
-from sevens_env._core.observation import (
-    STATE_SIZE,
-    write_holders,
-)
-from sevens_env._core.refusals import broken_rule, checked_action
+from sevens_env._core.observation import STATE_SIZE, write_holders
+from sevens_env._core.refusals import checked_action, illegal_move
 from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import standing
 from sevens_env._core.table import Table
@@ -36,7 +33,7 @@ from sevens_env._core.views import Views, mask_of
 NO_ORDER = 'the order of play is unknown in a game made from a compact observation; use observation="history"'
 NOT_WHOLE = "it was made from an observation, a table or a later round, so its earlier moves are unknown"
 _NO_REWARDS: list[float] = []
-_PLAIN_INTEGERS = (np.int64, int)
+PLAIN_INTEGERS = (np.int64, int)
 
 
 class Deal(NamedTuple):
@@ -139,9 +136,7 @@ class Match:
     def play(self, action: Any) -> list[float]:
         table, action = self.table, checked_action(action)
         if not self.legal >> action & 1:
-            if table.over:
-                raise IllegalMoveError("the match is over, so no move is legal")
-            raise IllegalMoveError(f"player_{table.seat} {broken_rule(table, action)}")
+            raise illegal_move(table, action)
         rewards, round_before = [0.0] * table.players, table.round
         snapshot, moves = self.snapshot, len(self.moves)
         try:
@@ -164,7 +159,7 @@ class Match:
 
     def play_quietly(self, action: Any) -> bool:
         """`play`, sooner, if the action is legal and pays nothing. After Ctrl-C, the caller rewinds."""
-        if type(action) not in _PLAIN_INTEGERS or not 0 <= (action := int(action)) <= PASS:
+        if type(action) not in PLAIN_INTEGERS or not 0 <= (action := int(action)) <= PASS:
             return False
         table, card = self.table, 1 << action
         if not self.legal & card or table.hands[table.seat] == card:

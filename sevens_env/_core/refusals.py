@@ -22,6 +22,12 @@ def checked_action(action: object) -> int:
     return number
 
 
+def illegal_move(table: Table, action: int) -> IllegalMoveError:
+    if table.over:
+        return IllegalMoveError("the match is over, so no move is legal")
+    return IllegalMoveError(f"player_{table.seat} {broken_rule(table, action)}")
+
+
 def broken_rule(table: Table, action: int) -> str:
     """What is wrong with an illegal action, and what would work; the mover's name goes before it."""
     hand, name = table.hands[table.seat], card_name(action)

@@ -1,0 +1,122 @@
+"""One match on the compiled engine, with as much of `Match` as the PettingZoo forms use."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sevens_env._base.arrays import Array
+from sevens_env._core.cards import ACTIONS, PASS
+from sevens_env._core.chance import branch
+from sevens_env._core.dealing import seed_table, start_match
+from sevens_env._core.encodings import Encoding
+from sevens_env._core.legality import legal_actions
+from sevens_env._core.match import PLAIN_INTEGERS, Match
+from sevens_env._core.refusals import checked_action, illegal_move
+from sevens_env._core.rules import Rules
+from sevens_env._core.scoring import standing
+from sevens_env._core.turns import take_turn
+from sevens_env._engine.batch import derived
+from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.records import blank_tables, python_table
+from sevens_env._engine.showing import show, write_mask
+
+_INT8 = np.dtype(np.int8)
+
+
+@dataclass(slots=True)
+class _Turn:
+    seat: int = 0
+    over: bool = False
+
+
+class CompiledMatch:
+    """Its seed and moves are the truth, from which the table can be made again, here or in Python."""
+
+    snapshot: Any = None  # the seed is enough to rewind to
+
+    def __init__(self, rules: Rules, seed: int, stream: int) -> None:
+        self._rules, self._seed, self._stream = rules, seed, stream
+        self._tables, self._rewards = blank_tables(1, rules), np.zeros(rules.players)
+        self.table, self.moves = _Turn(), bytearray()
+        self.rewind(None, 0)
+
+    def in_python(self) -> Match:
+        match = Match.dealt(self._rules, self._seed)
+        for action in self.moves:
+            match.play(action)
+        return match
+
+    def rewind(self, _snapshot: object, moves: int) -> None:
+        again, self.moves = self.moves[:moves], bytearray()
+        self.legal, self._quiet, self.table.seat, self.table.over = _deal(self._tables, self._stream)
+        for action in again:
+            self._take(action)
+
+    def play(self, action: Any) -> list[float]:
+        """After Ctrl-C, the caller rewinds."""
+        action = checked_action(action)
+        if not self.legal >> action & 1:
+            raise illegal_move(python_table(self._tables, 0, self._rules), action)
+        self._rewards.fill(0)
+        self._take(action)
+        rewards: list[float] = self._rewards.tolist()
+        return rewards
+
+    def play_quietly(self, action: Any) -> bool:
+        if (
+            type(action) in PLAIN_INTEGERS
+            and 0 <= (action := int(action)) <= PASS
+            and self._quiet >> action & 1
+        ):
+            self._take(action)
+            return True
+        return False
+
+    def _take(self, action: int) -> None:
+        table = self.table
+        self.moves.append(action)
+        self.legal, self._quiet, table.seat, table.over = _play(self._tables, action, self._rewards)
+
+    def observe(self, seat: int, encoding: Encoding) -> dict[str, Array]:
+        seen, mask = np.empty(encoding.written, _INT8), np.empty(ACTIONS, _INT8)
+        _show(self._tables, seat, seen, mask)
+        if encoding.derive is not None:
+            seen = derived(seen[np.newaxis], encoding)[0]
+        return {"observation": seen, "action_mask": mask}
+
+    def ending(self, seat: int) -> dict[str, int]:
+        score, place = _score_and_place(self._tables, seat)
+        return {"score": score, "place": place}
+
+
+@inlined
+def _turn_at(table: Any) -> tuple[int, int, int, bool]:
+    """The legal actions; the same, unless one would end the round; the mover; and whether all is over."""
+    legal, hand = 0 if table.over else legal_actions(table), table.hands[table.seat]
+    return legal, 0 if legal == hand and hand & (hand - 1) == 0 else legal, table.seat, table.over
+
+
+@kernel
+def _deal(tables: Array, stream: int) -> tuple[int, int, int, bool]:
+    seed_table(tables[0], branch(stream, 0))
+    start_match(tables[0])
+    return _turn_at(tables[0])
+
+
+@kernel
+def _play(tables: Array, action: int, rewards: Any) -> tuple[int, int, int, bool]:
+    take_turn(tables[0], action, rewards)
+    return _turn_at(tables[0])
+
+
+@kernel
+def _show(tables: Array, seat: int, observation: Array, mask: Array) -> None:
+    show(tables[0], seat, observation, mask)
+    if seat != tables[0].seat:
+        write_mask(mask, 0)
+
+
+@kernel
+def _score_and_place(tables: Array, seat: int) -> tuple[int, int]:
+    return tables[0].totals[seat], standing(tables[0], seat)[0]
