@@ -27,7 +27,9 @@ def _win_rate(agent: Any, games: int = 8000, **options: Any) -> float:
 
 
 def _is_strong(agent: Any) -> bool:
-    return _win_rate(agent, 40_000, deterministic=True) >= _STRONG
+    """By its likeliest moves. A short look first spares most of the long ones."""
+    looks = ((2000, _STRONG - 0.03), (40_000, _STRONG))
+    return all(_win_rate(agent, games, deterministic=True) >= least for games, least in looks)
 
 
 def _ours(config: str, seed: int, folder: Path, is_reached: Callable[[Path], bool], **settings: Any) -> float:

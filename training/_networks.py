@@ -23,9 +23,10 @@ class SuitNetwork(nn.Module):
         self.table = nn.Linear(sum(_FEATURES[name].stop - _FEATURES[name].start for name in _TABLE), width)
         self.others = nn.Linear(width, width, bias=False)
         self.cards = nn.Sequential(nn.ReLU(), nn.Linear(width, 13))
-        # What a card's own features are worth anywhere. They are loud, so a random start would be a bias.
-        self.outlook = nn.Linear(len(_BY_CARD), 1, bias=False)
-        nn.init.zeros_(self.outlook.weight)
+        self.outlook = nn.Linear(len(_BY_CARD), 1, bias=False)  # a card's own features, wherever it lies
+        for last in (self.outlook, self.cards[1]):  # random first logits would be a bias to unlearn
+            for weights in last.parameters():
+                nn.init.zeros_(weights)
 
     def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """From float32 `observations`: logits [row, 53], and a summary [row, width] for a value head."""
