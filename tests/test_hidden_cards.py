@@ -27,13 +27,12 @@ def test_redealing_changes_nothing_that_a_seat_observes(kind):
     for seed in range(60):
         game = mid_game(seed)
         env = sevens_env.env(game.rules, observation=kind)
-        env.reset()
-        for seat, agent in enumerate(env.agents):
+        for seat, agent in enumerate(env.possible_agents):
             views = []
             for world in (game, game.resample(seat, seed)):
-                env._game = world
+                env.reset(options={"game": world})
                 views.append((as_bytes(env.observe(agent)), copy.copy(env.infos[agent])))
-            changed += hands_of(world) != hands_of(game)
+            changed += hands_of(env.game) != hands_of(game)
             assert views[0] == views[1]
             assert env.observe(agent)["action_mask"].any() == (seat == game.seat)
     assert changed > 250
