@@ -129,3 +129,7 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
             if agent != self._turns.agent_selection or self._turns.terminations[agent]:
                 (info if "action_mask" in info else seen[agent])["action_mask"][PASS] = 1
         return seen, infos
+
+
+def turns_of(env: SevensParallelEnv) -> SevensEnv:
+    return env._turns

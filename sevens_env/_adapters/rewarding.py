@@ -5,15 +5,18 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import VectorEnv, VectorWrapper
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
-from sevens_env._adapters.payoffs import Payoffs, Potential
+from sevens_env._adapters.aec import SevensEnv
+from sevens_env._adapters.parallel import turns_of
+from sevens_env._adapters.payoffs import Potential, Rewarded, RewardedBatch
+from sevens_env._adapters.single import learners_view
 from sevens_env._adapters.tables import Tables
-from sevens_env._base.arrays import Array
+from sevens_env._base.arrays import Array, as_array
 from sevens_env._base.errors import SevensError, shown
-from sevens_env._core.game import Game
 from sevens_env._core.rules import Rules
 
 
@@ -29,10 +32,11 @@ def with_rewards(
     Args:
         env: A PettingZoo or Gymnasium form, one of the two vector forms, or `Tables`.
         places: The payoff for each place, first to last, instead of the rules' "win" or "rank" reward. Seats
-            that tie share the mean of their places. Penalties for illegal moves stay.
-        potential: A function from observations [row, width] to a number for each. Every step adds
-            `discount * potential(after) - potential(before)`, which guides learning and leaves the best
-            play as it was.
+            that tie share the mean of their places. Penalties for illegal moves stay. Over an earlier
+            `with_rewards`, these places replace its places, and the two potentials add up.
+        potential: A function from the bare environment's observations [row, width] to a number for each.
+            Every step adds `discount * potential(after) - potential(before)`, which guides learning and
+            leaves the best play as it was.
         discount: Your learner's.
 
     Raises:
@@ -44,9 +48,10 @@ def with_rewards(
             f"with_rewards takes one of our environments, or Tables, not {shown(env)}. "
             "Under another library's vector environment, wrap each single one"
         )
-    payoffs = Payoffs(rules, places, potential, discount)
+    payoffs: dict[str, Any] = {"places": places, "potential": potential, "discount": discount}
     forms = {
         Tables: _Tables,
+        _Tables: _Tables,
         AECEnv: _Turns,
         ParallelEnv: _Parallel,
         gymnasium.Env: _Single,
@@ -54,21 +59,18 @@ def with_rewards(
     }
     for form, wrapper in forms.items():
         if isinstance(env, form):
-            return wrapper(env, payoffs)
+            return wrapper(env, **payoffs)
     from sevens_env._adapters.sb3 import RewardedVecEnv
 
-    return RewardedVecEnv(env, payoffs)
+    return RewardedVecEnv(env, **payoffs)
 
 
-def _final_places(game: Game) -> Array:
-    return np.array([game.places]) * game.over
-
-
-class _Tables:
+class _Tables(Rewarded):
     """`select` and `play_out` would lose these rewards, so only `unwrapped` has them."""
 
-    def __init__(self, tables: Tables, payoffs: Payoffs) -> None:
-        self.unwrapped, self._payoffs = tables, payoffs
+    def __init__(self, env: "Tables | _Tables", **payoffs: Any) -> None:
+        self.env, self.unwrapped = env, getattr(env, "unwrapped", env)
+        self._pay(env, **payoffs)
 
     def __len__(self) -> int:
         return len(self.unwrapped)
@@ -82,112 +84,115 @@ class _Tables:
 
     def step(self, actions: Any) -> tuple[Array, Array]:
         before = self._potentials()
-        rewards, done = self.unwrapped.step(actions)
+        rewards, done = vars(self).get("env", self.unwrapped).step(actions)
         shaping = self._payoffs.shaping(before, self._potentials(), done[:, np.newaxis])
-        return rewards + shaping + self._payoffs.for_places(self.final_places), done
+        return self._topped_up(rewards, shaping + self._payoffs.for_places(self.final_places), None), done
 
     def _potentials(self) -> Array:
         if not self._payoffs.is_shaped:
             return np.zeros((len(self), 1))
-        seen = (self.observe(seat)[0] for seat in range(self.rules.players))
-        return np.stack([self._payoffs.potentials(rows) for rows in seen], axis=1)
+        seen = np.concatenate([self.observe(seat)[0] for seat in range(self.rules.players)])
+        return self._payoffs.potentials(seen).reshape(-1, len(self)).T
 
 
-class _AllSeats:
-    """What to add for each seat, at one table."""
+class _AllSeats(Rewarded):
+    """For both PettingZoo forms, which have the same turns inside."""
 
-    def __init__(self, payoffs: Payoffs, seen: list[Any]) -> None:
-        self._payoffs = payoffs
-        self._before = self._potentials(seen)
+    def _potentials(self, turns: SevensEnv) -> Array:
+        if not self._payoffs.is_shaped:
+            return np.zeros(turns.rules.players)
+        seen = map(turns.observe, turns.possible_agents)
+        return self._payoffs.potentials(
+            np.stack([each["observation"] if isinstance(each, dict) else each for each in seen])
+        )
 
-    def added(self, game: Game, seen: list[Any]) -> list[float]:
-        before, self._before = self._before, self._potentials(seen)
-        shaping = self._payoffs.shaping(before, self._before, game.over)
-        return (shaping + self._payoffs.for_places(_final_places(game))[0]).tolist()
+    def _with_payoffs(self, rewards: dict[str, float], before: Array, turns: SevensEnv) -> dict[str, float]:
+        places = np.array([[info.get("place", 0) for info in turns.infos.values()]])
+        added = (
+            self._payoffs.shaping(before, self._potentials(turns), places.any())
+            + self._payoffs.for_places(places)[0]
+        )
+        paid = self._topped_up(list(rewards.values()), added, list(turns.rewards.values()))
+        return dict(zip(rewards, paid.tolist(), strict=True))
 
-    def _potentials(self, seen: list[Any]) -> Array:
-        rows = [each["observation"] if isinstance(each, dict) else each for each in seen]
-        return self._payoffs.potentials(np.stack(rows))
 
-
-class _Turns(BaseWrapper):  # type: ignore[misc]
-    def __init__(self, env: Any, payoffs: Payoffs) -> None:
+class _Turns(_AllSeats, BaseWrapper):  # type: ignore[misc]
+    def __init__(self, env: Any, **payoffs: Any) -> None:
         super().__init__(env)
-        self._payoffs = payoffs
+        self._pay(env, **payoffs)
+        if self.unwrapped.agents:
+            self._take_over()
+
+    def _take_over(self) -> None:
+        self.rewards, self._cumulative_rewards = dict(self.env.rewards), dict(self.env._cumulative_rewards)  # noqa: SLF001
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed, options=options)
-        self._seats = _AllSeats(self._payoffs, self._seen())
-        self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0.0) for _ in range(2))
+        self._take_over()
 
     def step(self, action: Any) -> None:
-        mover, seats = self.env.agent_selection, len(self.env.agents)
+        turns = self.unwrapped
+        is_leaving, mover, before = (
+            any(turns.last(observe=False)[2:4]),
+            turns.agent_selection,
+            self._potentials(turns),
+        )
         self.env.step(action)
-        is_leaving = len(self.env.agents) < seats
-        added = [0.0] * seats if is_leaving else self._seats.added(self.unwrapped.game, self._seen())
-        self.rewards = {
-            name: self.env.rewards[name] + more for name, more in zip(self.agents, added, strict=False)
-        }
+        self.rewards = (
+            dict(self.env.rewards) if is_leaving else self._with_payoffs(self.env.rewards, before, turns)
+        )
         self._cumulative_rewards = {
             name: paid + (name != mover) * self._cumulative_rewards[name]
             for name, paid in self.rewards.items()
         }
 
-    def _seen(self) -> list[Any]:
-        return [self.env.observe(agent) for agent in self.possible_agents]
 
-
-class _Parallel(BaseParallelWrapper):  # type: ignore[misc]
-    def __init__(self, env: Any, payoffs: Payoffs) -> None:
+class _Parallel(_AllSeats, BaseParallelWrapper):  # type: ignore[misc]
+    def __init__(self, env: Any, **payoffs: Any) -> None:
         super().__init__(env)
-        self._payoffs = payoffs
-
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        seen, infos = self.env.reset(seed=seed, options=options)
-        self._seats = _AllSeats(self._payoffs, list(seen.values()))
-        return seen, infos
+        self._pay(env, **payoffs)
 
     def step(self, actions: dict[str, Any]) -> Any:
+        turns = turns_of(self.unwrapped)
+        before = self._potentials(turns)
         seen, rewards, *rest = self.env.step(actions)
-        added = self._seats.added(self.unwrapped.game, list(seen.values()))
-        return seen, {name: rewards[name] + more for name, more in zip(seen, added, strict=True)}, *rest
+        return seen, self._with_payoffs(rewards, before, turns), *rest
 
 
-class _Single(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Any, payoffs: Payoffs) -> None:
+class _Gymnasium(Rewarded):
+    """Gymnasium's wrappers hide all that the environment adds, such as `action_masks`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or "env" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self.unwrapped, name)
+
+
+class _Single(_Gymnasium, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    def __init__(self, env: Any, places: Any, potential: Potential | None, discount: float) -> None:
         super().__init__(env)
-        self._payoffs = payoffs
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        seen, info = self.env.reset(seed=seed, options=options)
-        self._seats = _AllSeats(self._payoffs, [seen])
-        return seen, info
+        self._pay(env, places, potential, discount)
+        plain = None if places is None else as_array(places).tolist()
+        RecordConstructorArgs.__init__(
+            self, places=plain, potential=potential, discount=discount, _disable_deepcopy=True
+        )
 
     def step(self, action: Any) -> Any:
-        seen, reward, *rest = self.env.step(action)
         table: Any = self.unwrapped
-        return seen, float(reward) + self._seats.added(table.game, [seen])[table.seat], *rest
+        before = self._payoffs.potentials(learners_view(table)[0][np.newaxis])
+        seen, reward, *rest = self.env.step(action)
+        (observation, paid), game = learners_view(table), table.game
+        shaping = self._payoffs.shaping(before, self._payoffs.potentials(observation[np.newaxis]), game.over)
+        added = shaping[0] + self._payoffs.for_places(np.array([game.places]) * game.over)[0, table.seat]
+        return seen, float(self._topped_up(reward, added, paid)), *rest
 
 
-class _Vector(VectorWrapper):
-    def __init__(self, envs: Any, payoffs: Payoffs) -> None:
-        super().__init__(envs)
-        self._payoffs, self._tables = payoffs, envs.unwrapped
-        self._resting = np.zeros(self.num_envs, np.bool_)  # the next step only resets these
-
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        seen, infos = self.env.reset(seed=seed, options=options)
-        self._before = self._payoffs.potentials(seen)
-        self._resting = self._resting & ~np.asarray((options or {}).get("reset_mask", True))
-        return seen, infos
+class _Vector(_Gymnasium, RewardedBatch, VectorWrapper):
+    def __init__(self, env: Any, **payoffs: Any) -> None:
+        super().__init__(env)
+        self._pay(env, **payoffs)
 
     def step(self, actions: Any) -> Any:
-        seen, rewards, terminated, truncated, infos = self.env.step(actions)
-        before, self._before = self._before, self._payoffs.potentials(seen)
-        after = self._before.copy()
-        if "final_obs" in infos and truncated.any():
-            after[truncated] = self._payoffs.potentials(np.stack(infos["final_obs"][truncated]))
-        shaping = self._payoffs.shaping(before, after, terminated) * ~self._resting
-        self._resting = (terminated | truncated) & (self._tables.autoreset_mode is AutoresetMode.NEXT_STEP)
-        added = shaping + self._payoffs.for_places(self._tables.final_places)[:, 0]
-        return seen, rewards + added, terminated, truncated, infos
+        before = self._position()
+        seen, rewards, *rest = self.env.step(actions)
+        return seen, self._with_payoffs(rewards, *before), *rest

@@ -1,5 +1,6 @@
 """The Stable-Baselines3 vector environment."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.payoffs import Payoffs
+from sevens_env._adapters.payoffs import RewardedBatch
 from sevens_env._adapters.referee import Independent
 from sevens_env._adapters.seat_batch import SeatBatch
 from sevens_env._base.arrays import Array, Bytes
@@ -94,25 +95,30 @@ class SevensVecEnv(Independent, SeatBatch, VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-class RewardedVecEnv(VecEnvWrapper):
+class RewardedVecEnv(RewardedBatch, VecEnvWrapper):
     """What `with_rewards` makes of a `SevensVecEnv`."""
 
-    def __init__(self, envs: VecEnv, payoffs: Payoffs) -> None:
+    def __init__(self, envs: VecEnv, **payoffs: Any) -> None:
         super().__init__(envs)
-        self._payoffs = payoffs
+        self._pay(envs, **payoffs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # a copy is asked for these before it has a `venv`
+            raise AttributeError(name)
+        return super().__getattr__(name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name != "class_attributes"
+        }  # unpicklable
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, class_attributes=dict(inspect.getmembers(type(self))))
 
     def reset(self) -> Any:
-        seen: Any = self.venv.reset()
-        self._before = self._payoffs.potentials(seen)
-        return seen
+        return self.venv.reset()
 
     def step_wait(self) -> Any:
-        seen: Any
+        before = self._position()
         seen, rewards, ended, infos = self.venv.step_wait()
-        places = self.unwrapped.final_places  # type: ignore[attr-defined]
-        before, self._before = self._before, self._payoffs.potentials(seen)
-        after, is_over = self._before.copy(), places[:, 0] > 0
-        cut = np.flatnonzero(ended & ~is_over)
-        after[cut] = self._payoffs.potentials(np.array([infos[row]["terminal_observation"] for row in cut]))
-        added = self._payoffs.shaping(before, after, is_over) + self._payoffs.for_places(places)[:, 0]
-        return seen, (rewards + added).astype(np.float32), ended, infos
+        return seen, self._with_payoffs(rewards, *before).astype(np.float32), ended, infos

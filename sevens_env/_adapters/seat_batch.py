@@ -170,7 +170,7 @@ class SeatBatch(HasOpponents):
                 kernels.start_matches(new.tables, restarting)
                 new = self._seated(new, restarting)
             shown = Shown(*self._observe(new, self._rows), rewards, ended, endings)
-            self._seats, self._endings = new, endings
+            self._seats, self._endings, self._rewards = new, endings, rewards.copy()
             return shown
 
     def action_masks(self) -> Array:
@@ -245,6 +245,16 @@ class SeatBatch(HasOpponents):
             raise error
         rewards[rows[illegal]] = -self._referee.penalty_for(error)
         moves[illegal] = np.bitwise_count((legal & -legal) - 1)[illegal]
+
+
+def learners_position(tables: SeatBatch) -> tuple[Array, Array]:
+    """The observations now on show, and the tables at which an episode has ended."""
+    return tables._observe(tables._now, tables._rows)[0], tables._now.ended
+
+
+def latest_step(tables: SeatBatch) -> tuple[Array, Endings]:
+    assert tables._endings is not None
+    return tables._rewards, tables._endings
 
 
 def _with_players_first(seats: Seats, players: list[Player]) -> Seats:

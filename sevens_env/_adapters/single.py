@@ -1,9 +1,12 @@
 """The Gymnasium environment: one seat against opponents."""
 
+import os
+from dataclasses import asdict, replace
 from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from sevens_env._adapters import spaces
 from sevens_env._adapters.referee import (
@@ -25,7 +28,7 @@ from sevens_env._core.encodings import ObservationName, encoding_named
 from sevens_env._core.game import Game, game_of, match_of
 from sevens_env._core.legality import is_forced
 from sevens_env._core.match import Match
-from sevens_env._core.rules import RuleFields, RulesLike
+from sevens_env._core.rules import RuleFields, Rules, RulesLike
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 
@@ -86,6 +89,20 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
             raise SevensError(NOT_RESET)
         return self._game
 
+    @property
+    def spec(self) -> EnvSpec | None:
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """With plain values for a `Rules` or a path, since recorders such as Minari store a spec as JSON."""
+        if spec is not None:
+            keywords = {name: _plain(value) for name, value in spec.kwargs.items()}
+            if isinstance(spec.kwargs.get("rules"), Rules | os.PathLike):
+                keywords |= {"rules": None, **asdict(self.rules)}
+            spec = replace(spec, kwargs=keywords)
+        vars(self)["spec"] = spec
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
@@ -121,7 +138,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
             match.rewind(snapshot, moves)
             self._game, self._owed = game, owed
             raise
-        observation, info = self._shown()
+        self._last_reward, (observation, info) = reward, self._shown()
         return observation, reward, self.game.over, False, info
 
     def action_masks(self) -> Array:
@@ -162,3 +179,16 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
                 )[0]
             reward += match.play(action)[self.seat]
         return reward
+
+
+def learners_view(env: SingleSeatEnv) -> tuple[Array, float | None]:
+    """The observation now on show, and the last step's reward."""
+    return match_of(env.game).observe(env.seat, env._encoding)["observation"], vars(env).get("_last_reward")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        return os.path.abspath(value)
+    return value.item() if isinstance(value, np.generic) else value
