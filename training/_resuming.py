@@ -9,7 +9,7 @@ from typing import Any
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import read_bytes
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, sha256_of
-from sevens_env._formats.specs import agent_path, with_paths
+from sevens_env._formats.specs import file_of, parse_spec, with_paths
 from sevens_env.training._config import Config
 
 _FIXED_FOR_A_RUN = (
@@ -24,7 +24,7 @@ def fixed_settings(config: Config) -> dict[str, Any]:
 
 def _with_paths(config: Config, change: Callable[[str], str]) -> Config:
     def changed(spec: str) -> str:
-        return with_paths(spec, lambda part: change(part) if os.path.isabs(part) else part)
+        return with_paths(parse_spec(spec), lambda part: change(part) if os.path.isabs(part) else part)
 
     specs = {
         "start_from": changed(config.start_from),
@@ -36,7 +36,7 @@ def _with_paths(config: Config, change: Callable[[str], str]) -> Config:
 
 def _hash_of(path: str) -> str | None:
     with suppress(SevensError):
-        return sha256_of(read_bytes(agent_path(path) or path, MAX_AGENT_BYTES))
+        return sha256_of(read_bytes(file_of(parse_spec(Path(path))) or path, MAX_AGENT_BYTES))
     return None
 
 

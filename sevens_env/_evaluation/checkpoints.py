@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from sevens_env._base.outputs import RUN_CHECKPOINTS, run_agent
-from sevens_env._formats.specs import AgentSpec, built_in_name
+from sevens_env._formats.specs import AgentSpec, StoredSpec, parse_spec
 
 _CHECKPOINT = re.compile(r"step-(\d+)\.(?:safetensors|onnx)")
 
@@ -17,7 +17,7 @@ def steps_of(name: str) -> int | None:
 
 def checkpoints_of(spec: AgentSpec) -> dict[int, Path]:
     """By steps, in order; none for anything but a run folder."""
-    if not isinstance(spec, str | os.PathLike) or built_in_name(spec):
+    if not isinstance(spec, str | os.PathLike) or not isinstance(parse_spec(spec), StoredSpec):
         return {}
     folder = Path(os.path.expanduser(spec))
     paths = (folder / RUN_CHECKPOINTS).glob(f"step-*{run_agent(folder).suffix}")

@@ -19,14 +19,15 @@ from sevens_env._formats.specs import (
     FILE_SUFFIXES,
     RULE_PLAYERS,
     AgentSpec,
-    agent_path,
-    built_in_name,
+    BuiltIn,
+    Import,
+    Search,
+    Spec,
+    Tempered,
+    file_of,
     imported,
-    is_import,
-    search_in,
+    parse_spec,
     shipped_agents,
-    split_preprocess,
-    split_temperature,
 )
 from sevens_env._formats.stock import read_stock_player
 
@@ -71,23 +72,24 @@ def load_agent(
 
 
 def load_player(
-    spec: AgentSpec | Player,
+    spec: AgentSpec | Spec | Player,
     deterministic: bool = False,
     *,
     base: AgentSpec | None = None,
     rollouts: int | None = None,
     preprocess: Any = None,
 ) -> Player:
+    parsed = parse_spec(spec) if isinstance(spec, str | os.PathLike) else spec
     if preprocess is not None:
-        player = _from_file(spec, preprocess)
-    elif isinstance(spec, str) and (search := search_in(spec)):
+        player = _from_file(parsed, preprocess)
+    elif isinstance(parsed, Search):
         return _search(
-            search["kind"].lower(),
-            search["base"] if base is None else base,
-            search["rollouts"] if rollouts is None else rollouts,
+            parsed.kind,
+            parsed.base if base is None else base,
+            parsed.rollouts if rollouts is None else rollouts,
         )
     else:
-        player = _named(spec) if isinstance(spec, str | os.PathLike) else _from_object(spec)
+        player = _named(parsed) if isinstance(parsed, Spec) else _from_object(parsed)
     if base is not None or rollouts is not None:
         raise SevensError(
             f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"
@@ -128,19 +130,19 @@ def _from_object(spec: Any, name: str | None = None) -> Player:
     return CallablePlayer(spec, name or getattr(spec, "__name__", None) or type(spec).__name__)
 
 
-def _named(spec: Any) -> Player:
-    if isinstance(spec, str) and (parts := split_temperature(spec))[1]:
-        return _tempered(_named(parts[0]), parts[1])
-    name, (model, preprocess) = os.fspath(spec).strip(), split_preprocess(spec)
-    if preprocess or agent_path(spec):
-        player = _from_file(model, preprocess)
-        player.name = built_in_name(spec) or name
+def _named(spec: Spec) -> Player:
+    name = spec.text
+    if isinstance(spec, Tempered):
+        return _tempered(load_player(spec.agent), spec.temperature)
+    if file_of(spec):
+        player = _from_file(spec, getattr(spec, "preprocess", None))
+        player.name = name
         return player
-    if built_in_name(name):
+    if isinstance(spec, BuiltIn):
         from sevens_env._agents import baselines
 
-        return getattr(baselines, name.lower())()
-    if is_import(name):
+        return getattr(baselines, name)()
+    if isinstance(spec, Import):
         return _from_object(imported(name, "the agent"), name)
     if beside := _with_a_suffix(name):
         raise SevensError(f"unknown agent {shown(name)}; did you mean {beside}? Give the file's whole name")
@@ -164,16 +166,19 @@ def _with_a_suffix(name: str) -> str | None:
 
 
 def _from_file(spec: Any, preprocess: Any) -> Player:
-    path = agent_path(spec) if isinstance(spec, str | os.PathLike) else None
+    path = file_of(spec) if isinstance(spec, Spec) else None
     suffix = path.suffix.lower() if path else ""
-    if preprocess is not None and suffix not in (".zip", ".onnx"):
-        raise SevensError(f"preprocess is for a .zip or .onnx file, not for {shown(spec)}")
-    assert path is not None
-    if os.path.isdir(spec) and not os.path.exists(path):
-        inside = (str(each) for each in sorted(Path(spec).iterdir()) if each.suffix.lower() in FILE_SUFFIXES)
-        meant = _with_a_suffix(os.fspath(spec)) or next(inside, None)
+    if path is None or (preprocess is not None and suffix not in (".zip", ".onnx")):
         raise SevensError(
-            f"{spec} is a folder without {path.name}" + (f"; did you mean {meant}?" if meant else "")
+            f"preprocess is for a .zip or .onnx file, not for {shown(getattr(spec, 'text', spec))}"
+        )
+    if os.path.isdir(spec.text) and not os.path.exists(path):
+        inside = (
+            str(each) for each in sorted(Path(spec.text).iterdir()) if each.suffix.lower() in FILE_SUFFIXES
+        )
+        meant = _with_a_suffix(spec.text) or next(inside, None)
+        raise SevensError(
+            f"{spec.text} is a folder without {path.name}" + (f"; did you mean {meant}?" if meant else "")
         )
     if suffix == ".safetensors":
         return read_agent(path)
@@ -181,16 +186,16 @@ def _from_file(spec: Any, preprocess: Any) -> Player:
     return read(path, None if preprocess is None else preprocessing_for(preprocess))
 
 
-def _search(kind: str, base: AgentSpec | None, rollouts: object) -> Player:
+def _search(kind: str, base: AgentSpec | Spec | None, rollouts: object) -> Player:
     from sevens_env._agents.reader import Reader
     from sevens_env._agents.search import MAX_ROLLOUTS, MIN_ROLLOUTS, EvenSearcher, Searcher
 
     searches = {
-        "search": (EvenSearcher, "champion", 1024),
-        "reader": (Reader, shipped_agents().get("master"), 3072),
+        "search": (EvenSearcher, BuiltIn("champion"), 1024),
+        "reader": (Reader, BuiltIn("master"), 3072),
     }
     searcher, usual_base, usual_budget = searches[kind]
-    player = load_player(usual_base if base is None else base)  # type: ignore[arg-type]
+    player = load_player(usual_base if base is None else base)
     if isinstance(player, Searcher):
         raise SevensError(f"{player.name} cannot be the base of another search; raise its rollouts instead")
     budget = whole_number(
