@@ -56,6 +56,11 @@ def mid_game(seed):
     return mid_game(seed + 10_000) if game.over else game
 
 
+def choice_in(seed, turns=20, **rules):
+    game = play_randomly(Game(seed=seed, **rules), turns, seed)
+    return game if len(game.legal_actions()) > 2 else choice_in(seed + 1000, turns, **rules)
+
+
 def positions(variants=24, each=8, observation="compact"):
     """Observations and masks from all stages of many variants."""
     observations, masks = [], []

@@ -1,14 +1,21 @@
 """Positions from one seat's view, advice, review and levels."""
 
 import json
+import re
+from unittest.mock import patch
 
 import gymnasium
 import numpy as np
 import pytest
-from helpers import deck_with, ids, mid_game, play_randomly
+from helpers import choice_in, deck_with, ids, mid_game, play_randomly
 
 import sevens_env
 from sevens_env import Game, SevensError, Tables, advise, card_name, evaluate, load_agent
+from sevens_env._analysis.pricing import Pricer, Prices
+from sevens_env._analysis.reviewing import price_turns, real_turns
+from sevens_env._core.cards import cards_in
+from sevens_env._core.game import match_of
+from sevens_env._formats.loading import load_player
 
 HAND = "6H 9C KS 2C 3C 4C QD KD AD 2S 3S 9H 7S"
 MOVES = "7H 8H 7C"
@@ -44,6 +51,31 @@ def test_cards_are_taken_as_people_type_them():
     clean = Game.from_moves(HAND.replace("QD", "10D"), "7H 8H 7C 7S 7D 8C pass", seed=0)
     typed = Game.from_moves("♥6,9♣ ks;2c 3C  4c\r\ntd K♦️ ad, 2s 3s 9h", " 7h,8h, 7c 7♠ 7d 8c P", seed=0)
     assert np.array_equal(*(game.observe(0, "history")["observation"] for game in (clean, typed)))
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("7 of hearts", "7H"),
+        ("Queen of Spades", "QS"),
+        ("9❤️", "9H"),
+        ("S13", "KS"),
+        ("H1", "AH"),
+        ("11d", "JD"),
+        ("C10", "10C"),
+    ],
+)
+def test_a_card_has_many_spellings_alone_or_in_a_hand(typed, name):
+    assert card_name(sevens_env.card_id(typed)) == name
+    hand = f"2C 3C {typed}, 4C 5C 2D 3D 4D 5D 2S 3S 4S 7S"
+    assert sevens_env.card_id(name) in Game.from_moves(hand, opening="any").hand(0)
+
+
+def test_a_hand_can_be_pasted_as_advise_prints_it(sevens):
+    options = ["--moves", MOVES, "--deals", 64, "--model", "heuristic"]
+    shown = sevens("advise", "--hand", HAND, *options).out
+    (line,) = [line for line in shown.splitlines() if "[7S]" in line]
+    assert sevens("advise", "--hand", line, *options).out == shown
 
 
 @pytest.mark.parametrize(
@@ -90,11 +122,6 @@ def test_every_form_starts_from_a_game_and_leaves_it_as_it_was():
         sevens_env.env("points").reset(options=options)
 
 
-def choice_in(seed, turns=20):
-    game = play_randomly(Game(seed=seed), turns, seed)
-    return game if len(game.legal_actions()) > 2 else choice_in(seed + 1000, turns)
-
-
 def test_advice_is_sorted_and_uses_only_what_the_mover_knows():
     game = choice_in(0)
     advice = advise(game, deals=256)
@@ -123,6 +150,83 @@ def test_loss_intervals_cover_the_long_run_loss():
         for move in advise(game, seed, model="heuristic", deals=512)
     ]
     assert np.mean(covered) > 0.88
+
+
+def test_advice_says_which_seat_holds_each_card(sevens):
+    game = choice_in(0, 30)
+    believed = sevens_env.beliefs(
+        [game.observe(game.seat, "history")["observation"]], "heuristic", draws=8000, seed=0
+    )[0]
+    opened = {
+        card: chances for move in advise(game, model="heuristic") for card, chances in move.opens.items()
+    }
+    for card, chances in opened.items():
+        assert chances == pytest.approx(believed[sevens_env.card_id(card)], abs=0.05)
+    assert max(abs(chances[1] - chances[3]) for chances in opened.values()) > 0.1
+
+    # Seats 1 and 2 passed while 8H fitted.
+    shown = sevens(
+        "advise",
+        "--hand",
+        "7H 6H 7S 9H 2C 3C 4C QD KD AD 2S 3S 4S",
+        "--moves",
+        "7H pass pass 7C",
+        "--deals",
+        64,
+    ).out
+    assert re.search(r"card +seat 1 +seat 2 +seat 3", shown)
+    assert re.search(r"8H +0% +0% +100% +holds up your 9H", shown)
+    assert "From 64 deals" in shown
+
+
+def test_printed_advice_is_in_chances_to_win(sevens):
+    arguments = [
+        "advise",
+        "--hand",
+        HAND.replace("7S", "4S"),
+        "--moves",
+        MOVES,
+        "--deals",
+        256,
+        "--model",
+        "heuristic",
+    ]
+    chances = {
+        move["card"]: 100 * (3 * move["value"] + 1) / 4
+        for move in json.loads(sevens(*arguments, "--json").out)
+    }
+    rows = re.findall(r"(?m)^(\w+) +([\d.]+)% \[.*?\] +([\d.]+) \[", sevens(*arguments).out)
+    assert [card for card, *_ in rows] == list(chances)
+    for card, chance, loss in rows:
+        assert (float(chance), float(loss)) == pytest.approx(
+            (chances[card], max(chances.values()) - chances[card]), abs=0.051
+        )
+    assert float(loss) > 0.5
+
+
+@pytest.mark.parametrize("rounds", [2, 30])
+def test_in_a_long_match_values_have_honest_intervals_from_all_their_deals(rounds):
+    game = choice_in(5, rounds=rounds, scoring="pips")
+    tables = Tables.from_games([game]).select([0] * 20_000)
+    tables.redeal(0, model="heuristic")
+    truth = {
+        action: tables.play_out("heuristic", np.full(20_000, action))[:, game.seat].mean()
+        for action in game.legal_actions()
+    }
+    found = [move for seed in range(12) for move in advise(game, seed, model="heuristic", deals=1024)]
+    assert {move.deals for move in found} == {1024}
+    assert (
+        np.mean(
+            [
+                low - 0.008 <= truth[move.action] <= high + 0.008
+                for move in found
+                for low, high in [move.value_interval]
+            ]
+        )
+        > 0.85
+    )
+    assert max(np.ptp(move.value_interval) for move in found) < 0.08
+    assert sum(move.loss_interval[1] == 0 for move in found) <= 12  # only a move that is clearly best
 
 
 def test_the_command_advises_in_words_and_in_json(sevens):
@@ -190,6 +294,25 @@ def test_an_agents_review_shows_where_it_loses(sevens):
     assert found["total"]["loss"] > 0.05
     for split in ("by_stage", "by_kind"):
         assert sum(each["loss"] for each in found[split]) == pytest.approx(found["total"]["loss"])
+
+
+def test_a_reviews_mean_loss_is_not_inflated_by_noise():
+    turns = real_turns(match_of(play_randomly(Game(seed=0))), None) * 40
+    noise = np.random.default_rng(0)
+
+    def worth_the_same(self, matches, streams, chains, draws):
+        for match in matches:
+            actions = np.array(cards_in(match.legal))
+            yield Prices(actions, noise.normal(0, 0.1, (chains, len(actions))), None, chains * draws, 1.0)
+
+    with patch.object(Pricer, "price", worth_the_same):
+        decisions = price_turns(turns, load_player("greedy"), 0, lambda *_: None)
+    assert (
+        abs(np.mean([each.fair_loss for each in decisions]))
+        < 0.005
+        < np.mean([each.loss()[0] for each in decisions]) / 3
+    )
+    assert np.mean([each.is_mistake for each in decisions]) < 0.002
 
 
 def test_the_levels_lie_between_the_baselines():

@@ -5,13 +5,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, positions
+from helpers import SAMPLES, choice_in, positions
 
 import sevens_env
 from sevens_env import Game, SevensError, beliefs, collect, evaluate, export_agent, load_agent
+from sevens_env._agents import playouts
 from sevens_env._agents.player import NO_RULE
 from sevens_env._agents.playing import play_out
 from sevens_env._engine import batch as engine
+from sevens_env._engine import chains
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.loading import load_player
 from sevens_env.training._reading import ReadingModel
@@ -108,6 +110,56 @@ def test_the_reader_lifts_a_weak_player_above_par():
     assert evaluate("reader@96:greedy", "greedy", games=240)[0].win_rate_interval[0] > 0.3
 
 
+def test_beliefs_reach_deals_that_no_swap_of_two_cards_leads_to():
+    """Three seats hold a card each, and each is known to lack one: the two deals differ by a cycle."""
+    tables = engine.deal_tables(sevens_env.Rules(), 0, np.arange(1))
+    chain, found = np.zeros(1, chains.CHAIN), np.zeros((1, 400, 8), np.int64)
+    tables["layout"], tables["lacks"][0, 1:4], chain["hands"][0, :4] = 2**52 - 16, [2, 4, 1], [8, 1, 2, 4]
+    past = tables, np.zeros((1, 52), chains.PLAY), np.zeros(1, np.int64)
+    questions = *engine.blank_views(1, load_player("greedy").encoding), np.zeros(1, np.int64)
+    chains.run_chains(past, (10, 40, 0.02), chain, np.zeros(1, np.int64), np.empty(0), questions, found)
+    deals, counts = np.unique(found[0, :, 1:4], axis=0, return_counts=True)
+    assert deals.tolist() == [[1, 2, 4], [4, 1, 2]]
+    assert counts.min() > 140
+
+
+def playouts_by(spec, game, monkeypatch):
+    """How many a move takes, and the most rounds that one of them plays."""
+    counts, rounds, play_out = [], [], playouts.play_out
+
+    def counting(tables, rows, actions, *others, one_round, **options):
+        counts.append(len(rows) * (actions is not None))
+        rounds.append(np.where(one_round, 1, tables["rounds"] - tables["round"]).max())
+        return play_out(tables, rows, actions, *others, one_round=one_round, **options)
+
+    monkeypatch.setattr(playouts, "play_out", counting)
+    load_agent(spec, seed=0)(game.observe(game.seat, "history"))
+    return sum(counts), max(rounds)
+
+
+@pytest.mark.parametrize("budget", [16, 50, 300])
+def test_the_reader_keeps_a_small_budget_and_plays_one_round_of_a_long_match(budget, monkeypatch):
+    game = choice_in(0, rounds=100)
+    count, rounds = playouts_by(f"reader@{budget}:greedy", game, monkeypatch)
+    assert rounds == 1
+    assert min(budget / 2, 100) < count <= budget
+
+
+def test_the_reader_still_gains_in_a_long_match():
+    assert (
+        evaluate("reader@64:greedy", "greedy", games=32, rounds=8, reward="rank")[0].reward_interval[0] > 0.2
+    )
+
+
+@pytest.mark.parametrize("theirs", ["play", "champion"])
+def test_naming_a_search_runs_no_module(theirs, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "reader", raising=False)
+    (tmp_path / "reader.py").write_text(f"def {theirs}(seen): return 0")
+    assert load_agent("reader:champion").observation == ("history" if theirs == "play" else "compact")
+    assert bool(sys.modules.pop("reader", None)) == (theirs == "champion")
+
+
 def test_playouts_that_meet_share_the_ending_that_each_would_have_had():
     tables = engine.deal_tables(sevens_env.Rules.load("fan-tan"), 0, np.arange(300))
     greedy, lineups = [load_player("greedy")], np.zeros((300, 8), np.int64)
@@ -122,8 +174,8 @@ def test_playouts_that_meet_share_the_ending_that_each_would_have_had():
     asked, choose = [], load_player("greedy").choose
     greedy[0].rule = NO_RULE
     greedy[0].choose = lambda *given: asked.append(len(given[1])) or choose(*given)
-    apart, cost = play_out(tables, rows, actions, greedy, lineups), sum(asked)
-    assert np.array_equal(play_out(tables, rows, actions, greedy, lineups, merging=True), apart)
+    apart, cost = play_out(tables, rows, actions, greedy, lineups).rewards, sum(asked)
+    assert np.array_equal(play_out(tables, rows, actions, greedy, lineups, merging=True).rewards, apart)
     assert sum(asked) - cost < 0.9 * cost
 
 

@@ -39,7 +39,9 @@ class Ranking(Method):
         observations, masks = batch.observe(tables, every, rollout.learner.encoding)
         cards = legal_cards_by_slot(masks)
         rows, slots = map(np.ascontiguousarray, np.nonzero(cards != PASS))
-        rewards = play_out(tables, rows, cards[rows, slots], rollout.playout_players, lineups, merging=True)
+        rewards = play_out(
+            tables, rows, cards[rows, slots], rollout.playout_players, lineups, merging=True
+        ).rewards
 
         movers, players = tables["seat"][rows], tables["players"][rows]
         returns, winners = np.full(cards.shape, np.nan), np.zeros((len(every), MAX_PLAYERS))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import AgentError, IllegalMoveError, SevensError
+from sevens_env._base.errors import AgentError, BatchError, IllegalMoveError, SevensError
 from sevens_env._base.locks import Lock
 from sevens_env._base.values import true_or_false, whole_number
 from sevens_env._core.chance import stream
@@ -303,11 +303,11 @@ class Tables:
             tables["move_chance"] = stream(seed)
         kernels.branch_move_chances(tables, rows)
         try:
-            rewards = play_out(
-                tables, rows, moves, players, np.tile(lineup, (len(rows), 1)), whole_match=True
-            )
+            lineups, nowhere = np.tile(lineup, (len(rows), 1)), np.zeros(len(rows), np.bool_)
+            rewards = play_out(tables, rows, moves, players, lineups, one_round=nowhere).rewards
         except AgentError as error:
-            error.args = (f"table {error.row}: {error}",)
+            if not isinstance(error, BatchError):
+                error.args = (f"table {error.row}: {error}",)
             raise
         return rewards[:, : self._rules.players].copy()
 

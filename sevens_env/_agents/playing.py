@@ -35,6 +35,13 @@ class Choices(NamedTuple):
     actions: Array
 
 
+class Played(NamedTuple):
+    """Both are [row, seat]."""
+
+    rewards: Array
+    totals: Array
+
+
 def play_on(
     tables: Array,
     rows: Array,
@@ -117,21 +124,23 @@ def play_out(
     agents: Sequence[Player],
     lineups: Array,
     *,
-    whole_match: bool = False,
+    one_round: Array | None = None,
     merging: bool = False,
-) -> Array:
-    """[row, seat]: the rewards that follow an action at each of `rows`. `tables` stays as it is.
+) -> Played:
+    """What follows an action at each of `rows`. `tables` stays as it is.
 
     Copies of one table share their luck, so two actions are compared on equal terms. Later rounds are dealt
-    anew, so a move can change only this round's `score` reward, and only `whole_match` plays them.
+    anew, so a move can change only this round's `score` reward, and play stops there, unless `one_round`
+    says for each table whether it does.
     With `merging`, neighbouring rows of one deal that reach the same position share its ending.
     """
-    rewards = np.zeros((len(rows), MAX_PLAYERS))
+    rewards, totals = np.zeros((len(rows), MAX_PLAYERS)), np.zeros((len(rows), MAX_PLAYERS), np.int64)
+    stops_early = tables["reward"] == SCORE if one_round is None else one_round
     for block in _blocks(tables["deal_chance"][rows] if merging else np.arange(len(rows))):
         copies = take(tables, rows[block])
         merger = Merger(copies) if merging else None
-        every, stops_early = np.arange(len(copies)), (copies["reward"] == SCORE) & (not whole_match)
-        last_rounds = np.where(stops_early, copies["round"], MAX_ROUNDS).astype(np.int64)
+        every = np.arange(len(copies))
+        last_rounds = np.where(stops_early[rows[block]], copies["round"], MAX_ROUNDS).astype(np.int64)
         if actions is not None:
             kernels.take_turns(copies, every, actions[block], rewards[block])
         with rows_of(rows[block]):
@@ -144,9 +153,9 @@ def play_out(
                 last_rounds=last_rounds,
                 merger=merger,
             )
-        if merger:
-            rewards[block] = rewards[block][merger.leaders()]
-    return rewards
+        leaders = merger.leaders() if merger else every
+        rewards[block], totals[block] = rewards[block][leaders], copies["totals"][leaders]
+    return Played(rewards, totals)
 
 
 def _blocks(groups: Array) -> Iterator[slice]:
@@ -160,4 +169,6 @@ def movers_returns(
     tables: Array, rows: Array, actions: Array, agents: Sequence[Player], lineups: Array
 ) -> Array:
     """What `play_out` pays to the seat that takes each action."""
-    return play_out(tables, rows, actions, agents, lineups)[np.arange(len(rows)), tables["seat"][rows]]
+    return play_out(tables, rows, actions, agents, lineups).rewards[
+        np.arange(len(rows)), tables["seat"][rows]
+    ]

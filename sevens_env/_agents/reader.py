@@ -1,9 +1,11 @@
 """`reader`: search on deals that are weighed by how the other seats have played."""
 
+from functools import cached_property
+
 import numpy as np
 
 from sevens_env._agents.player import Player, encoded
-from sevens_env._agents.playing import play_out
+from sevens_env._agents.playouts import SharedPlayouts
 from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._agents.posterior import NOISE, Posterior
 from sevens_env._agents.search import Searcher
@@ -11,7 +13,6 @@ from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import rows_of
 from sevens_env._core.cards import PASS
 from sevens_env._core.encodings import HISTORY
-from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._networks.slots import legal_cards_by_slot
 
@@ -22,6 +23,8 @@ _POSITIONS_AT_ONCE = 256
 _TRUST, _TRUST_IN_A_READER = 12, 32
 _ODDS_PER_LOGIT, _LONGEST_ODDS = 0.02, -0.4
 _STANDARD_ERRORS = 1.8  # behind the leader, at which a move leaves the race
+_MOST_ROUNDS_PLAYED, _STOCK = 4, 1024  # as `SharedPlayouts` takes them
+_SMALL_BUDGET = CHAINS * DRAWS_A_LAP * 8  # under one lap of eight cards; a larger one finishes its last lap
 _QUIET_DRAWS = 96  # if no playout has differed by now, the move does not matter
 
 
@@ -36,14 +39,6 @@ def posterior_for(
     )
 
 
-def shared_playouts(dealt: Array, cards: Array, player: Player) -> Array:
-    """[deal, slot]: seat 0's return after each card, with `player` in every seat; zero where a card is -1."""
-    rows, slots = map(np.ascontiguousarray, np.nonzero(cards >= 0))
-    lineups, returns = np.zeros((len(dealt), MAX_PLAYERS), np.int64), np.zeros(cards.shape)
-    returns[rows, slots] = play_out(dealt, rows, cards[rows, slots], [player], lineups, merging=True)[:, 0]
-    return returns
-
-
 class Reader(Searcher):
     """Races the legal moves on shared deals, a lap at a time, until one is left or the budget is spent."""
 
@@ -53,6 +48,10 @@ class Reader(Searcher):
         super().__init__(base, rollouts, name)
         self.encoding, self._quick = HISTORY, base.stand_in().likeliest()
         self._trust = _TRUST if base.stand_in() is base else _TRUST_IN_A_READER
+
+    @cached_property
+    def _playouts(self) -> SharedPlayouts:
+        return SharedPlayouts(self._quick, _MOST_ROUNDS_PLAYED, min(_STOCK, self.rollouts))
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         seen, cards = encoded(observations, self.base.encoding), legal_cards_by_slot(masks)
@@ -78,18 +77,28 @@ class Reader(Searcher):
         count, slots = cards.shape
         gains, squares, differing = np.zeros((3, count, slots, slots))  # of one slot's return over another's
         spent, leaders, lap = np.zeros(count), leanings.argmax(axis=1), CHAINS * DRAWS_A_LAP
-        live, drawn = np.arange(count), 0
+        live, drawn, is_small = np.arange(count), 0, self.rollouts < _SMALL_BUDGET
+        turns = (
+            np.arange(lap).reshape(DRAWS_A_LAP, CHAINS).T.ravel()
+        )  # a part of a lap draws on every chain first
         while len(live):
-            tried = np.where(racing[live], cards[live], -1).repeat(lap, axis=0)
+            moves = racing[live].sum(axis=1)
+            draws = (
+                np.minimum((self.rollouts - spent[live]) // moves, lap)
+                if is_small
+                else np.full(len(live), lap)
+            )
+            is_tried = racing[live, np.newaxis] & (turns < draws[:, np.newaxis])[..., np.newaxis]
+            tried = np.where(is_tried, cards[live, np.newaxis], -1).reshape(-1, slots)
             dealt = posterior.tables(live, DRAWS_A_LAP)
             with rows_of(live.repeat(lap)):
-                returns = shared_playouts(dealt, tried, self._quick).reshape(len(live), lap, slots)
+                returns = self._playouts.returns(dealt, tried).reshape(len(live), lap, slots)
             both = racing[live, :, np.newaxis] & racing[live, np.newaxis]
             gaps = (returns[..., np.newaxis] - returns[:, :, np.newaxis]) * both[:, np.newaxis]
             gains[live] += gaps.sum(axis=1)
             squares[live] += (gaps**2).sum(axis=1)
             differing[live] += (gaps != 0).sum(axis=1)
-            spent[live] += lap * racing[live].sum(axis=1)
+            spent[live] += np.where(draws < lap, self.rollouts, lap * moves)
             drawn += lap
 
             # In units of a typical difference, so that one rule serves every kind of reward.

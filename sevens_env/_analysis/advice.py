@@ -1,18 +1,18 @@
 """`advise`: each legal move's expected result."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sevens_env._agents.player import Player
-from sevens_env._analysis.pricing import Prices, price
+from sevens_env._analysis.pricing import Pricer, Prices
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.arms import BEYOND, INWARD
 from sevens_env._core.cards import ALL_CARDS, PASS, card_name, cards_in
 from sevens_env._core.chance import stream
-from sevens_env._core.encodings import HISTORY
 from sevens_env._core.game import Game, match_of
 from sevens_env._core.legality import next_outward
 from sevens_env._core.match import Match
@@ -34,6 +34,8 @@ class Advice:
         loss_interval: A 95% interval for that. One that starts at 0 means that this move may be the best.
         opens: For each hidden card that the move lets out, the chance that each seat holds it, with seats
             counted from the mover.
+        value_interval: A 95% interval for `value`.
+        deals: How many deals the figures come from.
     """
 
     action: int
@@ -42,6 +44,8 @@ class Advice:
     loss: float
     loss_interval: tuple[float, float]
     opens: dict[str, list[float]]
+    value_interval: tuple[float, float] = (0.0, 0.0)
+    deals: int = 0
 
 
 class Belief(NamedTuple):
@@ -62,7 +66,7 @@ def advise(
         game: An unfinished game that knows its round's moves.
         seed: Fixes the deals; fresh if None.
         model: The agent that all seats are taken to play like.
-        deals: How many to try. A match with rounds to come gets fewer, as each takes longer.
+        deals: How many to try. It is rounded up to a multiple of 64.
 
     Returns:
         An `Advice` for each legal move, best first.
@@ -79,13 +83,15 @@ def advise(
 def prices_at(match: Match, model: Player, seed: int | None, deals: int = USUAL_DEALS) -> Prices:
     if match.table.over:
         raise SevensError("the match is over, so there is no move to advise on")
-    observation, mask = (part[np.newaxis] for part in match.observe(match.table.seat, HISTORY).values())
-    return price(observation, mask, np.array([stream(seed)]), model, CHAINS, -(-deals // CHAINS))[0]
+    return Pricer(model, deals).price([match], np.array([stream(seed)]), CHAINS, -(-deals // CHAINS))[0]
 
 
 def advice_from(match: Match, prices: Prices) -> list[Advice]:
     table, (best, *others) = match.table, np.argsort(-prices.values, kind="stable").tolist()
     hidden, advice = ALL_CARDS & ~table.layout & ~table.hands[table.seat], []
+    lowest, most = {"win": (-1 / (table.players - 1), 1.0), "rank": (-1.0, 1.0)}.get(
+        match.rules.reward, (-math.inf, math.inf)
+    )
     for move in (best, *others):
         action, (loss, margin) = int(prices.actions[move]), prices.lead(best, move)
         # The best move's own loss is whatever another might really lead it by.
@@ -97,11 +103,14 @@ def advice_from(match: Match, prices: Prices) -> list[Advice]:
         opened = (
             [] if action == PASS else cards_in(next_outward(1 << action, table.ace, table.build) & hidden)
         )
+        value, width = prices.value(move)
         advice.append(
             Advice(
                 action=action,
                 card=card_name(action),
-                value=float(prices.values[move]),
+                value=value,
+                value_interval=(max(value - width, lowest), min(value + width, most)),
+                deals=prices.deals,
                 loss=max(loss, 0.0),
                 loss_interval=(max(loss - margin, 0.0), max(highest, 0.0)),
                 opens={card_name(card): prices.holding[card].tolist() for card in opened},

@@ -1,19 +1,24 @@
 """What each legal move is worth, from what the mover knows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from sevens_env._agents.player import Player
+from sevens_env._agents.playouts import SharedPlayouts
 from sevens_env._agents.posterior import holding_chances
-from sevens_env._agents.reader import posterior_for, shared_playouts
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core import observation as layout
-from sevens_env._core.rules import MAX_PLAYERS, SCORE
+from sevens_env._agents.reader import posterior_for
+from sevens_env._base.arrays import Array
+from sevens_env._core.encodings import HISTORY
+from sevens_env._core.match import Match
+from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.scoring import reward_swing
 from sevens_env._networks.slots import legal_cards_by_slot
 
 _BURN_IN, _DEALS_AT_ONCE = 200, 16_384
+_LEAST_STOCK = 4096  # rounds
 
 
 class Prices(NamedTuple):
@@ -22,55 +27,70 @@ class Prices(NamedTuple):
     actions: Array  # [move]
     returns: Array  # [chain, move]: means over a chain's deals. Chains are independent; its deals are not.
     holding: Array  # [card, seat]
+    deals: int
+    swing: float  # how far one deal can easily move a return
 
     @property
     def values(self) -> Array:
         return self.returns.mean(axis=0)
 
+    def value(self, move: int) -> tuple[float, float]:
+        """A move's mean return, and the margin of that."""
+        return self._mean_and_margin(self.returns[:, move], 0.95)
+
     def lead(self, of: int, over: int, confidence: float = 0.95) -> tuple[float, float]:
-        """One move's mean lead over another, and the margin of that."""
-        gaps = self.returns[:, of] - self.returns[:, over]
-        error = gaps.std(ddof=1) / np.sqrt(len(gaps))
-        return float(gaps.mean()), float(stdtrit(len(gaps) - 1, (1 + confidence) / 2) * error)
-
-
-def price(
-    observations: Bytes, masks: Bytes, streams: Array, model: Player, chains: int, draws: int
-) -> list[Prices]:
-    """`draws` deals from each of `chains`; fewer where every playout must run on through later rounds."""
-    left = observations[:, layout.ROUNDS] - observations[:, layout.ROUND]
-    lengths = np.maximum(
-        draws // np.where(observations[:, layout.REWARD] == SCORE, 1, 2 * left.astype(int) - 1), 1
-    )
-    found: dict[int, Prices] = {}
-    for length in np.unique(lengths).tolist():
-        alike = np.flatnonzero(lengths == length)
-        for rows in np.array_split(
-            alike, min(len(alike), -(-len(alike) * chains * length // _DEALS_AT_ONCE))
-        ):
-            prices = _price(observations[rows], masks[rows], streams[rows], model, chains, length)
-            found.update(zip(rows.tolist(), prices, strict=True))
-    return [found[row] for row in range(len(masks))]
-
-
-def _price(
-    observations: Bytes, masks: Bytes, streams: Array, model: Player, chains: int, draws: int
-) -> list[Prices]:
-    count, cards = len(masks), legal_cards_by_slot(masks)
-    dealt = posterior_for(observations, streams, model, chains, _BURN_IN).tables(np.arange(count), draws)
-    tried = np.arange(cards.shape[1]) < masks.sum(axis=1, keepdims=True)
-    moves = np.where(tried, cards, -1).repeat(chains * draws, axis=0)
-    returns = (
-        shared_playouts(dealt, moves, model.stand_in().likeliest())
-        .reshape(count, chains, draws, -1)
-        .mean(axis=2)
-    )
-    holding = holding_chances(dealt["hands"].reshape(count, -1, MAX_PLAYERS))
-    return [
-        Prices(
-            cards[row, tried[row]],
-            returns[row][:, tried[row]],
-            holding[row, :, : observations[row, layout.PLAYERS]],
+        """The same for one move's lead over another."""
+        return (
+            self._mean_and_margin(self.returns[:, of] - self.returns[:, over], confidence)
+            if of != over
+            else (0.0, 0.0)
         )
-        for row in range(count)
-    ]
+
+    def _mean_and_margin(self, by_chain: Array, confidence: float) -> tuple[float, float]:
+        # Deals that happen to agree prove little: allow for one that differs.
+        error = np.hypot(by_chain.std(ddof=1) / np.sqrt(len(by_chain)), self.swing / self.deals)
+        return float(by_chain.mean()), float(stdtrit(len(by_chain) - 1, (1 + confidence) / 2) * error)
+
+
+class Pricer:
+    """All seats are taken to play like the model."""
+
+    def __init__(self, model: Player, deals: int) -> None:
+        """`deals` is the most that any position will be given."""
+        self._model, self._playouts = (
+            model,
+            SharedPlayouts(model.stand_in().likeliest(), 0, max(2 * deals, _LEAST_STOCK)),
+        )
+
+    def price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
+        """On `draws` deals from each of `chains`."""
+        step = max(_DEALS_AT_ONCE // (chains * draws), 1)
+        return [
+            prices
+            for start in range(0, len(matches), step)
+            for prices in self._price(
+                matches[start : start + step], streams[start : start + step], chains, draws
+            )
+        ]
+
+    def _price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
+        seen = [match.observe(match.table.seat, HISTORY).values() for match in matches]
+        (observations, masks), count = map(np.stack, zip(*seen, strict=True)), len(matches)
+        cards = legal_cards_by_slot(masks)
+        dealt = posterior_for(observations, streams, self._model, chains, _BURN_IN).tables(
+            np.arange(count), draws
+        )
+        tried = np.arange(cards.shape[1]) < masks.sum(axis=1, keepdims=True)
+        moves = np.where(tried, cards, -1).repeat(chains * draws, axis=0)
+        returns = self._playouts.returns(dealt, moves).reshape(count, chains, draws, -1).mean(axis=2)
+        holding = holding_chances(dealt["hands"].reshape(count, -1, MAX_PLAYERS))
+        return [
+            Prices(
+                cards[row, tried[row]],
+                returns[row][:, tried[row]],
+                holding[row, :, : match.rules.players],
+                chains * draws,
+                reward_swing(match.rules),
+            )
+            for row, match in enumerate(matches)
+        ]

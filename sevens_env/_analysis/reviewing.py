@@ -12,12 +12,11 @@ import numpy as np
 
 from sevens_env._agents.player import Player
 from sevens_env._analysis.advice import CHAINS, USUAL_DEALS
-from sevens_env._analysis.pricing import Prices, price
-from sevens_env._analysis.wording import Units
+from sevens_env._analysis.pricing import Pricer, Prices
 from sevens_env._core.chance import branch, stream
-from sevens_env._core.encodings import HISTORY
 from sevens_env._core.legality import is_forced
 from sevens_env._core.match import Match
+from sevens_env._core.scoring import reward_swing
 
 _FIRST_CHAINS, _FIRST_DRAWS = 16, 32
 _AT_ONCE = 32  # decisions
@@ -65,9 +64,10 @@ def real_turns(match: Match, seat: int | None, game: int = 0) -> list[Turn]:
 def price_turns(
     turns: list[Turn], model: Player, seed: int | None, progress: Progress, most_suspects: int | None = None
 ) -> list[Decision]:
-    start, decisions, large = stream(seed), [], _LARGE * Units(turns[0].before.rules).swing if turns else 0
+    start, decisions, large = stream(seed), [], _LARGE * reward_swing(turns[0].before.rules) if turns else 0
+    pricer = Pricer(model, USUAL_DEALS)
     for turn, prices in zip(
-        turns, _priced(turns, model, branch(start, 0), _FIRST_CHAINS, _FIRST_DRAWS), strict=True
+        turns, _priced(turns, pricer, branch(start, 0), _FIRST_CHAINS, _FIRST_DRAWS), strict=True
     ):
         decision = Decision(turn, prices)
         # Each half of the chains picks the best move, and the other half prices it.
@@ -81,7 +81,7 @@ def price_turns(
     suspects = [each for each in decisions if each.loss()[0] > large / 2 and sum(each.loss()) > 2 * large]
     suspects = sorted(suspects, key=lambda each: each.loss()[1] - each.loss()[0])[:most_suspects]
     closer = _priced(
-        [each.turn for each in suspects], model, branch(start, 1), CHAINS, USUAL_DEALS // CHAINS, at_once=1
+        [each.turn for each in suspects], pricer, branch(start, 1), CHAINS, USUAL_DEALS // CHAINS, at_once=1
     )
     for done, (decision, prices) in enumerate(zip(suspects, closer, strict=True), 1):
         decision.prices = prices
@@ -92,11 +92,9 @@ def price_turns(
 
 
 def _priced(
-    turns: list[Turn], model: Player, start: int, chains: int, draws: int, at_once: int = _AT_ONCE
+    turns: list[Turn], pricer: Pricer, start: int, chains: int, draws: int, at_once: int = _AT_ONCE
 ) -> Iterable[Prices]:
     for first in range(0, len(turns), at_once):
         some = turns[first : first + at_once]
-        seen = [turn.before.observe(turn.before.table.seat, HISTORY).values() for turn in some]
-        observations, masks = map(np.stack, zip(*seen, strict=True))
         streams = np.array([branch(branch(start, turn.game), turn.number) for turn in some])
-        yield from price(observations, masks, streams, model, chains, draws)
+        yield from pricer.price([turn.before for turn in some], streams, chains, draws)

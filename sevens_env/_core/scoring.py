@@ -1,11 +1,16 @@
 """Scores, places and rewards."""
 
 from sevens_env._core.cards import ACE, CardSet, count_cards, lowest_card
-from sevens_env._core.rules import CARDS, CHIPS, PIPS, SCORE, WIN
+from sevens_env._core.rules import CARDS, CHIPS, PIPS, SCORE, WIN, Rules
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
 TYPICAL_SCORES = {"cards": 2, "pips": 15, "chips": 15}  # how far one round can easily move a score
+
+
+def reward_swing(rules: Rules) -> float:
+    """How far one round can easily move a reward."""
+    return TYPICAL_SCORES[rules.scoring] if rules.reward == "score" else 1.0
 
 
 @shared
