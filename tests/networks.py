@@ -33,3 +33,17 @@ class ThroughNumpy(Small):
 class Detached(Small):
     def forward(self, observations, masks):
         return self.layers(observations).detach()
+
+
+class Convolutional(nn.Module):
+    """Along each suit's row, over the hand and the layout."""
+
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv1d(2, 16, 13, padding=6), nn.ReLU(), nn.Conv1d(16, 1, 13, padding=6)
+        )
+
+    def forward(self, observations):
+        suits = observations[:, :104].reshape(-1, 2, 4, 13).transpose(1, 2).reshape(-1, 2, 13)
+        return nn.functional.pad(self.layers(suits).reshape(-1, 52), (0, 1))

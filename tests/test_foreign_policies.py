@@ -89,6 +89,16 @@ def test_weights_that_are_too_large_cut_off_or_gone_are_named(tmp_path, monkeypa
         load_agent(path)
 
 
+@pytest.mark.parametrize("location", ["D:w.data", "\\w.data", "/w.data", "..\\w.data", "a/../../w.data"])
+def test_weights_outside_the_models_folder_are_refused_on_any_system(location, tmp_path):
+    linear_model(tmp_path / "model.onnx", **APART)
+    model = onnx.load(tmp_path / "model.onnx", load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = location
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(SevensError, match="outside its own folder"):
+        load_agent(tmp_path / "model.onnx")
+
+
 @pytest.mark.parametrize(
     "form", [{"ending": "Softmax"}, {"ending": "LogSoftmax"}, {"width": "actions"}, {"rows": 1}, {"rows": 7}]
 )

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -139,3 +140,16 @@ def test_saving_writes_through_a_link_keeps_the_mode_and_respects_read_only(tmp_
 def test_threads_can_save_to_one_path(tmp_path):
     list(ThreadPoolExecutor(4).map(lambda seed: Game(seed=seed).save(tmp_path / "game.json"), range(80)))
     assert [Game.load(path).round for path in tmp_path.iterdir()] == [0]
+
+
+def test_a_save_waits_for_a_reader_that_blocks_it(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(13, "in use")] * 2, Path.replace
+
+    def blocked_at_first(draft, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", blocked_at_first)
+    Game(seed=0).save(tmp_path / "game.json")
+    assert Game.load(tmp_path / "game.json").hand(0) == Game(seed=0).hand(0)

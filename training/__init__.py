@@ -7,5 +7,14 @@ with _needing_train_extra("training"):
     from sevens_env.training._networks import MoveTransformer, SuitNetwork
     from sevens_env.training._run import train
     from sevens_env.training._stock import SelfPlay, SuitPolicy
+    from sevens_env.training._tensors import decode_moves_tensor
 
-__all__ = ["MoveTransformer", "SelfPlay", "SuitNetwork", "SuitPolicy", "exploit", "train"]
+__all__ = [
+    "MoveTransformer",
+    "SelfPlay",
+    "SuitNetwork",
+    "SuitPolicy",
+    "decode_moves_tensor",
+    "exploit",
+    "train",
+]

@@ -1,5 +1,7 @@
 """A training config: its fields, and reading it from TOML."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -7,9 +9,10 @@ from typing import Annotated, Any, Self
 import tomli_w
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from sevens_env._base.errors import SevensError, blaming, unknown
+from sevens_env._base.errors import SevensError, blaming, shown, unknown
 from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
 from sevens_env._base.schema import Document, choice, whole
+from sevens_env._base.values import real_number
 from sevens_env._core.chance import MAX_SEED
 from sevens_env._core.encodings import ENCODINGS
 from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
@@ -123,6 +126,14 @@ class Config(Document):
         return Rules(**{name: getattr(self.tables[0], name)[0] for name in RULE_FIELDS})
 
 
+def sharpness_in(origin: dict[str, Any]) -> float:
+    """What a stored agent's logits were multiplied by."""
+    config = origin.get("config")
+    if not isinstance(config, dict) or config.get("method") != RANKING:
+        return 1.0
+    return 1 / real_number("its temperature", config.get("temperature"), 1e-4)
+
+
 def shipped_configs() -> dict[str, Path]:
     return shipped_files("configs", ".toml")
 
@@ -147,11 +158,25 @@ def overridden(config: Config, rules: RulesLike, overrides: dict[str, Any]) -> C
     rule_fields = {name: fields.pop(name) for name in RULE_FIELDS if name in fields}
     if rules is not None:
         fields["tables"] = [asdict(resolve_rules(rules, {}))]
-    if isinstance(fields.get("start_from"), Path):
-        fields["start_from"] = str(fields["start_from"])
+    for name in fields.keys() & {"start_from", "opponents", "evaluate_against"}:
+        fields[name] = _as_text(name, fields[name])
     # Our networks fix their own observation, so one that was only implied does not carry over.
     kept = config.model_dump(exclude={"observation"} if config.network in _OBSERVATIONS else None)
     return _resolved(Config.parse(kept | fields), Path(), rule_fields)
+
+
+def _as_text(name: str, specs: Any) -> Any:
+    """Agent specs as a config holds them, in whatever container they came."""
+    if isinstance(specs, Mapping):
+        return {_as_text(name, spec): share for spec, share in specs.items()}
+    if isinstance(specs, list | tuple):
+        return [_as_text(name, spec) for spec in specs]
+    if callable(specs):
+        raise SevensError(
+            f"{name} cannot hold {shown(specs)}, since a run must be able to load it again to resume: export "
+            'it with export_agent and give the file, or name it as "module:name"'
+        )
+    return os.fspath(specs) if isinstance(specs, os.PathLike) else specs
 
 
 def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Config:

@@ -25,10 +25,12 @@ from sevens_env._base.version import versions
 from sevens_env._core.observation import OBSERVATION_RULES
 from sevens_env._core.rules import RULE_FIELDS
 from sevens_env._formats.agent_file import read_agent
-from sevens_env._formats.exporting import origin_of
-from sevens_env.training._config import ADDED_IN_FORMAT_2, Config, parsed_config
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.onnx_player import read_onnx_player
+from sevens_env.training._config import ADDED_IN_FORMAT_2, Config, parsed_config, sharpness_in
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._model import StoredModel
+from sevens_env.training._own import OwnModel
 from sevens_env.training._resuming import fixed_settings
 
 _HEADER_KEY = "sevens_env_run"
@@ -164,7 +166,7 @@ class RunFolder:
         )
         is_untrained = not agent.exists()
         with suppress(SevensError):
-            is_untrained = is_untrained or origin_of(agent).get("steps") == 0
+            is_untrained = is_untrained or load_player(agent).origin.get("steps") == 0
         if not is_untrained or any(any(self.path.glob(pattern)) for pattern in later):
             raise SevensError(
                 f"cannot resume {self.path}: its {outputs.RUN_STATE} is gone, and starting again would "
@@ -181,6 +183,23 @@ class RunFolder:
         """A user's module cannot be loaded from its ONNX export."""
         if not isinstance(learner.model, StoredModel):
             write_file(self.path / outputs.RUN_WEIGHTS, safetensors.numpy.save(learner.weights))
+
+    def check_plays_as_saved(self, learner: Learner) -> None:
+        """A user's code may have changed since the last save, and the next would replace the agent."""
+        model, path = learner.model, outputs.run_agent(self.path)
+        if not isinstance(model, OwnModel) or not learner.steps or not path.exists():
+            return
+        agent, weights = read_onnx_player(path, None), learner.weights
+        if agent.origin.get("steps") != learner.steps:  # a save was cut short before its last file, the state
+            with blaming(self.path / outputs.RUN_WEIGHTS):
+                weights = read_tensors(read_bytes(self.path / outputs.RUN_WEIGHTS, _MAX_STATE_BYTES)).tensors
+        if not model.plays_as(agent, weights, sharpness_in(agent.origin)):
+            raise SevensError(
+                f"cannot resume {self.path}: with the saved weights, the network no longer plays as "
+                f"{path.name} "
+                "does, so its code has changed. Put the code back, or train on in another folder with "
+                f"--set start_from={self.path}"
+            )
 
     def write_agent(self, stems: Sequence[str], learner: Learner, config: Config) -> None:
         # An agent gets passed around, so it names other files without their folders.

@@ -52,8 +52,8 @@ class Keeper:
 
     def save(self) -> None:
         learner = self._learner
-        self._write_agent(RUN_AGENT)
         self._folder.write_weights(learner)
+        self._write_agent(RUN_AGENT)
         journal = Journal(
             steps=learner.steps,
             updates=learner.updates,

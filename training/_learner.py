@@ -21,8 +21,9 @@ from sevens_env.training._critic import Critic
 from sevens_env.training._league import League
 from sevens_env.training._matches import Rollout
 from sevens_env.training._method import Method
-from sevens_env.training._model import StoredModel, Tensors
+from sevens_env.training._model import NAN_GRADIENT, StoredModel, Tensors
 from sevens_env.training._models import Maker, make_model
+from sevens_env.training._own import OwnModel
 from sevens_env.training._playouts import Playouts
 from sevens_env.training._ranking import Ranking
 from sevens_env.training._ranks import Ranks
@@ -133,16 +134,23 @@ class Learner:
         self._optimizer.param_groups[0]["lr"] = rate
         logged: list[dict[str, float]] = []
         for _ in range(config.epochs):
-            # A fixed number of minibatches, none empty, so that distributed ranks stay in step.
+            # A fixed number of minibatches, so that distributed ranks stay in step. Batch norm needs two
+            # rows.
             order = random.permutation(len(batch.masks))
             for rows in np.array_split(
-                np.resize(order, max(len(order), config.minibatches)), config.minibatches
+                np.resize(order, max(len(order), 2 * config.minibatches)), config.minibatches
             ):
                 loss = self._method.loss(self.model, batch._make(part[rows] for part in batch), entropy_bonus)
                 self._optimizer.zero_grad()
                 loss.total.backward()
                 self._ranks.average_gradients(self._parameters.values())
                 norm = torch.nn.utils.clip_grad_norm_(self._parameters.values(), config.max_gradient_norm)
+                if norm.isnan() and loss.total.isfinite() and isinstance(self.model, OwnModel):
+                    raise SevensError(
+                        f"the network {config.network} cannot go on after {self.steps:,} steps: "
+                        f"{NAN_GRADIENT}. "
+                        "The last good state is saved"
+                    )
                 self._optimizer.step()
                 figures = loss.figures | {"loss": loss.total, "gradient_norm": norm}
                 logged.append({f"train/{name}": value.item() for name, value in figures.items()})

@@ -17,6 +17,10 @@ from sevens_env._networks.network import Network, Shape
 
 ABSENT = -1e9  # the logit of an empty slot; finite, so that its entropy is zero and not NaN
 
+NAN_GRADIENT = (
+    "its gradient is NaN although its loss is finite. The usual cause is softmax().log(), which meets a "
+    "probability of zero; write log_softmax(), or return the logits as they are"
+)
 Tensors = dict[str, Array]
 
 

@@ -11,17 +11,16 @@ from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import read_bytes
 from sevens_env._base.outputs import RUN_WEIGHTS
 from sevens_env._base.tensors import read_tensors
-from sevens_env._base.values import real_number
 from sevens_env._core.encodings import ENCODINGS
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.specs import imported
 from sevens_env._networks.moves import MovesNetwork, moves_shape
 from sevens_env._networks.reading import BASE
-from sevens_env.training._config import MOVES, RANKING, READING, Config
+from sevens_env.training._config import MOVES, RANKING, READING, Config, sharpness_in
 from sevens_env.training._model import Model, Tensors
 from sevens_env.training._moves import MovesModel
-from sevens_env.training._own import OwnModel
+from sevens_env.training._own import OwnModel, made_network
 from sevens_env.training._reading import ReadingModel
 
 Maker = Callable[..., Any] | None  # a network given as an object, which its name may not be able to import
@@ -43,9 +42,8 @@ def starting_point(config: Config) -> tuple[Config, Tensors]:
             f"cannot start from {config.start_from}: it holds a network of the kind {network.shape.kind}, "
             f"and this run trains {config.network}"
         )
-    earlier = header.origin.get("config", {})
-    if config.method == RANKING and isinstance(earlier, dict) and earlier.get("method") == RANKING:
-        network = network.sharpened(real_number("its temperature", earlier.get("temperature"), 1e-4))
+    if config.method == RANKING:
+        network = network.sharpened(1 / sharpness_in(header.origin))
     return config.model_copy(update={"widths": network.shape.widths}), network.tensors
 
 
@@ -58,14 +56,19 @@ def make_model(config: Config, tensors: Tensors, maker: Maker, device: torch.dev
         model = ReadingModel(config.widths, _base_in(tensors))
         tensors = tensors if "trust" in tensors else {}
     else:
-        make = maker or imported(config.network, "the network")
-        model = OwnModel(make, config.network_options, config.network, ENCODINGS[config.observation])
+        model = OwnModel(own_network(config, maker), config.network, ENCODINGS[config.observation])
     model.to(device)
     if tensors:
         model.load(tensors)
     if isinstance(model, OwnModel):
         model.check()
     return model
+
+
+def own_network(config: Config, maker: Maker) -> torch.nn.Module:
+    return made_network(
+        maker or imported(config.network, "the network"), config.network_options, config.network
+    )
 
 
 def _base_in(tensors: Tensors) -> MovesNetwork:

@@ -1,65 +1,88 @@
 """A user's own torch module in the trainer."""
 
-import copy
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sevens_env._agents.batched import ModulePlayer, inputs_taken, module_inputs
+from sevens_env._agents.batched import ModulePlayer
+from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
 from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import AgentError, SevensError
 from sevens_env._core.cards import PASS
-from sevens_env._core.encodings import Encoding
-from sevens_env._formats.module_export import module_as_onnx
-from sevens_env._formats.trials import trial_positions
+from sevens_env._core.encodings import COMPACT, ENCODINGS, Encoding, encoding_named
+from sevens_env._formats.module_export import Logits, in_single_precision, module_as_onnx
+from sevens_env._formats.onnx_player import OnnxPlayer
 from sevens_env._networks.slots import legal_cards_by_slot
-from sevens_env.training._model import ABSENT, Judgement, Model, Tensors
+from sevens_env.training._model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors
 
 _PREFIX = "module."
+_SAME_PLAY = 1e-4  # in a probability, between two exports
 
 
-class _Sharpened(nn.Module):
-    def __init__(self, module: nn.Module, sharpness: float) -> None:
-        super().__init__()
-        self.module, self._sharpness, self._inputs = module, sharpness, inputs_taken(module)
+def made_network(make: Callable[..., Any], options: dict[str, Any], name: str) -> nn.Module:
+    try:
+        module = make(**options)
+    except Exception as error:
+        raise SevensError(f"cannot make the network {name}: {type(error).__name__}: {error}") from error
+    if not isinstance(module, nn.Module):
+        raise SevensError(f"the network {name} must return a torch module, not a {type(module).__name__}")
+    return unwrapped(module)
 
-    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
-        return self.module(*(observations, masks)[: self._inputs]) * self._sharpness
+
+def observation_taken(module: nn.Module) -> Encoding:
+    """The kind that it declares, or else the narrowest that it runs on."""
+    if isinstance(declared := getattr(module, "observation", None), str):
+        return encoding_named(declared)
+    for encoding in ENCODINGS.values():
+        with suppress(AgentError):
+            ModulePlayer(module, encoding, "").outputs(*trial_positions(encoding))
+            return encoding
+    return COMPACT
 
 
 class OwnModel(Model):
     suffix = ".onnx"
 
-    def __init__(
-        self, make: Callable[..., Any], options: dict[str, Any], name: str, encoding: Encoding
-    ) -> None:
+    def __init__(self, module: nn.Module, name: str, encoding: Encoding) -> None:
         super().__init__()
+        self.encoding, self._name, player = encoding, name, ModulePlayer(module, encoding, name)
         try:
-            module = make(**options)
-        except Exception as error:
-            raise SevensError(f"cannot make the network {name}: {type(error).__name__}: {error}") from error
-        if not isinstance(module, nn.Module):
-            raise SevensError(f"the network {name} must return a torch module, not a {type(module).__name__}")
-        self.module, self.encoding, self._name, self._inputs = module, encoding, name, inputs_taken(module)
-        try:
-            ModulePlayer(module, encoding, name).probabilities(
-                *trial_positions(encoding)
-            )  # sizes lazy layers too
+            player.probabilities(*trial_positions(encoding))  # sizes lazy layers too
         except AgentError as error:
             raise SevensError(
                 f"the network fails on {encoding.name!r} rows, {encoding.size} wide: {error}"
             ) from error
         if not any(parameter.requires_grad for parameter in module.parameters()):
             raise SevensError(f"the network {name} has no weights to train")
+        # Adam's small steps would be lost in half precision.
+        is_half = any(parameter.element_size() < 4 for parameter in module.parameters())
+        self.module = in_single_precision(player) if is_half else module
+        self._as_logits = partial(Logits, player)
 
     def check(self) -> None:
         """All that could go wrong later, before any work is spent."""
         self.agent_file(self.tensors(), 1.0, [], {})
-        if not copy.deepcopy(self)(*trial_positions(self.encoding)).logits.requires_grad:
+        twin = plain_copy(self.module)
+        logits = self._judge(twin, *trial_positions(self.encoding))
+        if not logits.requires_grad:
             raise SevensError(f"the logits of the network {self._name} have no gradient, so it cannot learn")
+        logits.log_softmax(dim=1)[:, 0].sum().backward()
+        if any(each.grad is not None and not each.grad.isfinite().all() for each in twin.parameters()):
+            raise SevensError(f"the network {self._name} cannot learn: {NAN_GRADIENT}")
+
+    def plays_as(self, agent: PolicyPlayer, tensors: Tensors, sharpness: float) -> bool:
+        own, trials = (
+            OnnxPlayer(self.agent_file(tensors, sharpness, [], {}), ""),
+            trial_positions(self.encoding),
+        )
+        return bool(np.abs(own.probabilities(*trials) - agent.probabilities(*trials)).max() < _SAME_PLAY)
 
     def tensors(self) -> Tensors:
         """Under the module's own names, so that its `load_state_dict` takes them."""
@@ -69,19 +92,23 @@ class OwnModel(Model):
         super().load({_PREFIX + name: values for name, values in tensors.items()})
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
-        logits = self.module(*module_inputs(self.module, observations, masks)[: self._inputs])
+        return Judgement(self._judge(self.module, observations, masks))
+
+    def _judge(self, module: nn.Module, observations: Array, masks: Bytes) -> Tensor:
+        logits = self._as_logits(module)(*module_inputs(module, observations, masks))
         cards = self.tensor(legal_cards_by_slot(masks))
-        return Judgement(logits.float().gather(1, cards).clamp(min=ABSENT).masked_fill(cards == PASS, ABSENT))
+        return logits.gather(1, cards).clamp(min=ABSENT).masked_fill(cards == PASS, ABSENT)
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
-        return self._player(tensors, sharpness, name)
+        return ModulePlayer(self._as_logits(self._frozen(tensors), sharpness), self.encoding, name)
 
     def agent_file(
         self, tensors: Tensors, sharpness: float, rules: list[Any], origin: dict[str, Any]
     ) -> bytes:
-        return module_as_onnx(self._player(tensors, sharpness, f"the network {self._name}"), rules, origin)
+        player = ModulePlayer(self._frozen(tensors), self.encoding, f"the network {self._name}")
+        return module_as_onnx(player, rules, origin, sharpness)
 
-    def _player(self, tensors: Tensors, sharpness: float, name: str) -> ModulePlayer:
-        module = copy.deepcopy(self.module).eval()
+    def _frozen(self, tensors: Tensors) -> nn.Module:
+        module = plain_copy(self.module).eval()
         module.load_state_dict({name: torch.tensor(values) for name, values in tensors.items()})
-        return ModulePlayer(module if sharpness == 1 else _Sharpened(module, sharpness), self.encoding, name)
+        return module

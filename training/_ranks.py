@@ -68,4 +68,6 @@ def checked_device(name: str) -> torch.device:
         raise SevensError(
             f"device is {name}, but torch finds {torch.cuda.device_count()} CUDA devices; use cpu"
         )
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        torch.cuda.set_device(index)  # NCCL works on the current device
     return torch.device("cuda", index)

@@ -11,14 +11,15 @@ import torch
 
 from sevens_env._agents.player import Player
 from sevens_env._base.errors import SevensError
-from sevens_env._base.files import PathLike
+from sevens_env._base.files import PathLike, tidy_keys
 from sevens_env._base.outputs import RUN_AGENT
 from sevens_env._core.rules import RulesLike
 from sevens_env.training._config import MOVES, READING, Config, overridden, read_config
 from sevens_env.training._folder import Journal, RunFolder
 from sevens_env.training._keeper import Keeper
 from sevens_env.training._learner import Learner, LearnerState
-from sevens_env.training._models import Maker, starting_point
+from sevens_env.training._models import Maker, own_network, starting_point
+from sevens_env.training._own import observation_taken
 from sevens_env.training._ranks import Ranks, checked_device, joined_ranks
 from sevens_env.training._resuming import Whereabouts, fixed_settings
 
@@ -39,7 +40,8 @@ def train(
     """Train in a run folder, and return the path of the agent.
 
     Args:
-        config: A shipped config's name ("quick" by default) or a TOML file's path.
+        config: A shipped config's name or a TOML file's path; by default "quick", or "own" for your own
+            `network`.
         out: The run folder.
         resume: Go on from the folder's last save.
         rules: Replaces the config's whole mix of tables.
@@ -57,7 +59,11 @@ def train(
         opened: Any = None
         try:
             if rank == 0:
-                opened = (_reopen if resume else _open)(folder, claim, config, rules, overrides)
+                opened = (
+                    _reopen(folder, claim, config, rules, overrides)
+                    if resume
+                    else _open(folder, claim, _first_config(config, rules, overrides, maker))
+                )
         except SevensError as error:
             opened = error
         opened = Ranks(torch.device("cpu"), rank, count).from_first(opened)
@@ -85,10 +91,21 @@ def _maker_among(overrides: dict[str, Any]) -> Maker:
     return maker
 
 
-def _open(
-    folder: RunFolder, claim: ExitStack, source: PathLike | None, rules: RulesLike, overrides: dict[str, Any]
-) -> tuple[Config, Journal, LearnerState]:
-    config, weights = starting_point(overridden(read_config(source or "quick"), rules, overrides))
+def _first_config(
+    source: PathLike | None, rules: RulesLike, overrides: dict[str, Any], maker: Maker
+) -> Config:
+    """A user's network with no config gets one that suits it, and the observation that it takes."""
+    given = tidy_keys(overrides)
+    is_bare = source is None and ":" in str(given.get("network"))
+    config = overridden(read_config(source or ("own" if is_bare else "quick")), rules, overrides)
+    if not is_bare or "observation" in given:
+        return config
+    with torch.random.fork_rng(devices=[]):
+        return config.model_copy(update={"observation": observation_taken(own_network(config, maker)).name})
+
+
+def _open(folder: RunFolder, claim: ExitStack, config: Config) -> tuple[Config, Journal, LearnerState]:
+    config, weights = starting_point(config)
     folder.check_unused()
     claim.enter_context(folder.claimed())
     folder.check_unused()  # again: another trainer may have finished meanwhile
@@ -154,6 +171,7 @@ class Run:
         return learner
 
     def _lead(self, learner: Learner) -> None:
+        self.folder.check_plays_as_saved(learner)
         keeper, goes_on = Keeper(self.config, self.folder, self.journal, learner, self.unnamed), True
         self.folder.write_config(self.config)
         keeper.save()

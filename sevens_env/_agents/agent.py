@@ -8,7 +8,7 @@ import numpy as np
 
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import AgentError, SevensError, blaming
+from sevens_env._base.errors import BatchError, SevensError, blaming
 from sevens_env._core.chance import checked_seed
 from sevens_env._core.checking import plainly_legal
 from sevens_env._core.encodings import COMPACT, encoding_named
@@ -64,9 +64,8 @@ class Agent:
         Raises:
             SevensError: The observations hold less than the agent needs, or a mask is not its row's.
         """
-        if not isinstance(self, _Loaded) and not hasattr(self, "_choose"):
-            raise SevensError(f"the agent {type(self).__name__} must define act(self, observations, masks)")
-        return self._ask(player_of(self), observations, masks)
+        player = self._player if isinstance(self, _Loaded) else SubclassPlayer(self, uses_act=False)
+        return self._ask(player, observations, masks)
 
     def probabilities(self, observations: Any, masks: Any) -> Array:
         """The chance of each action, [row, 53], zero on illegal ones.
@@ -114,33 +113,35 @@ class SubclassPlayer(Player):
 
     thread_safe = False
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, uses_act: bool = True) -> None:
         super().__init__(str(agent.name or type(agent).__name__), bool(agent.deterministic))
         self._agent = agent
         with blaming(f"agent {self.name}"):
             self.encoding = encoding_named(agent.observation)
-        # Before `act` was enough, a subclass had to define `_choose`.
-        self._choose = getattr(agent, "_choose", None)
-        if self._choose is None and type(agent).act is Agent.act:
+        # Before `act` was enough, a subclass had to define `_choose`. Beside its own `act`, that is a mere
+        # helper.
+        has_act = uses_act and getattr(agent.act, "__func__", None) is not Agent.act
+        self._choose = None if has_act else getattr(agent, "_choose", None)
+        if not has_act and self._choose is None:
             raise SevensError(f"the agent {self.name} must define act(self, observations, masks)")
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        given = observations.copy(), masks.copy()
-        try:
-            answer = self._choose(*given, chances) if self._choose else self._agent.act(*given)
-        except Exception as error:
-            raise self.failure(error) from error
-        return self.checked_answer(answer, observations, masks)
+        def ask(rows: slice) -> Any:
+            given = observations[rows].copy(), masks[rows].copy()
+            return self._choose(*given, chances[rows]) if self._choose else self._agent.act(*given)
+
+        return self.checked_answer(self.answer_of(ask, observations, masks), observations, masks)
 
     def probabilities(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         if type(self._agent).probabilities is Agent.probabilities:
             return super().probabilities(observations, masks, chances)
-        try:
-            answer = as_array(self._agent.probabilities(observations.copy(), masks.copy()))
-        except Exception as error:
-            raise self.failure(error) from error
+
+        def ask(rows: slice) -> Any:
+            return self._agent.probabilities(observations[rows].copy(), masks[rows].copy())
+
+        answer = as_array(self.answer_of(ask, observations, masks))
         if answer.shape != masks.shape or answer.dtype.kind not in "biuf":
-            raise AgentError(
+            raise BatchError(
                 f"agent {self.name} gave probabilities of shape {answer.shape}, not {masks.shape}."
             )
         sound = (answer >= 0).all(axis=1) & (np.abs((answer * masks).sum(axis=1) - 1) < 0.01)

@@ -1,12 +1,13 @@
 """What the package asks of anything that plays. `Agent` is the public face of it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import AgentError
+from sevens_env._base.errors import AgentError, BatchError
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names
 from sevens_env._core.checking import checked_masks, checked_observations
 from sevens_env._core.encodings import COMPACT, Encoding
@@ -59,6 +60,11 @@ class Player(ABC):
         """A quicker player that mostly agrees with this one, if there is one."""
         return self
 
+    @property
+    def origin(self) -> dict[str, Any]:
+        """How it was made, as far as its file says."""
+        return {}
+
     def likeliest(self) -> "Player":
         """This player without a network's sampling."""
         return self
@@ -87,15 +93,33 @@ class Player(ABC):
         error.row = int(row)
         return error
 
-    def failure(self, error: Exception) -> AgentError:
-        """The error for a user's code that raised on a batch."""
-        return AgentError(f"agent {self.name} raised {type(error).__name__}: {error}")
+    def answer_of(self, ask: Callable[[slice], Any], observations: Array, masks: Bytes) -> Any:
+        """What a user's code answers for all rows. If it raises, halves are tried, to find a row at fault."""
+        try:
+            return ask(slice(None))
+        except Exception as error:
+            what, kind = f"raised {type(error).__name__}: {error}", type(error)
+
+            def fails(start: int, stop: int) -> bool:
+                try:
+                    ask(slice(start, stop))
+                except Exception as again:
+                    return type(again) is kind
+                return False
+
+            start, stop = 0, len(masks)
+            while stop - start > 1:
+                middle = (start + stop) // 2
+                start, stop = (start, middle) if fails(start, middle) else (middle, stop)
+            if len(masks) == 1 or (len(masks) and fails(start, stop)):
+                raise self.fault(what, observations, masks, start) from error
+            raise BatchError(f"agent {self.name} {what}.") from error
 
     def checked_answer(self, answer: Any, observations: Array, masks: Bytes) -> Array:
         """A user's actions as int64, provided that each is legal."""
         actions = as_array(answer)
         if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-            raise AgentError(
+            raise BatchError(
                 f"agent {self.name} must answer with {len(masks)} integers, one action for each row, "
                 f"not {actions.dtype} of shape {actions.shape}."
             )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sevens_env._agents.player import WORTH_COMPILING, Player, sample
+from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import ACTIONS, CardSet, cards_in
 from sevens_env._networks.network import Network, Scorer
@@ -63,6 +64,39 @@ class PolicyPlayer(Player):
         twin = copy.copy(self)
         twin.deterministic = True
         return twin
+
+
+class ForeignPlayer(PolicyPlayer):
+    """A user's function, module or ONNX model, which may give logits or probabilities."""
+
+    takes_masks = False
+    _verdict: bool | None = None
+
+    @abstractmethod
+    def outputs(self, observations: Array, masks: Bytes) -> Array:
+        """[row, 53], as the user's code gives them."""
+
+    def logits(self, observations: Array, masks: Bytes) -> Array:
+        outputs = self.outputs(observations, masks)
+        if self._verdict is None and len(masks) and not self._are_probabilities(outputs, masks):
+            self._verdict = False  # so ordinary logits cost no call on the trial positions
+        if not self.gives_probabilities:
+            return outputs
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(outputs.astype(np.float64))
+
+    @property
+    def gives_probabilities(self) -> bool:
+        if self._verdict is None:
+            observations, masks = trial_positions(self.encoding)
+            self._verdict = self._are_probabilities(self.outputs(observations, masks), masks)
+        return self._verdict
+
+    def _are_probabilities(self, outputs: Array, masks: Bytes) -> bool:
+        """Each row adds up to 1, or to less where the illegal actions' share has been zeroed."""
+        sums = outputs.sum(axis=1, dtype=np.float64)
+        is_masked = self.takes_masks and not outputs[masks == 0].any() and (sums > 0).all()
+        return bool((outputs >= 0).all() and ((sums < 1.01) & ((sums > 0.99) | is_masked)).all())
 
 
 class NetworkPlayer(PolicyPlayer):

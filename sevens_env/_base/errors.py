@@ -19,6 +19,10 @@ class AgentError(SevensError):
     row = 0
 
 
+class BatchError(AgentError):
+    """The fault lies with a batch as a whole, or with no row that can be told."""
+
+
 class UnknownKeywordError(SevensError, TypeError):
     """Toolkits try keywords of their own, and look for Python's usual error."""
 
@@ -32,7 +36,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     valid = list(choices)
-    nearest = get_close_matches(str(name)[:80].lower(), valid, n=1, cutoff=0.4)
+    nearest = get_close_matches(str(name)[:80].lower(), valid, n=1, cutoff=0.6)
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     return f"unknown {kind} {shown(name)}{hint}; choose from {', '.join(valid)}"
 

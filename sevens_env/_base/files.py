@@ -3,8 +3,9 @@
 import io
 import os
 import re
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**20
 _PIPE_BYTES = 2**28
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 3)  # seconds
 DRAFTS = ".sevens-*.draft"
 _BARE_BOOLEAN = re.compile(r"(?<==)[ \t]*(true|false)(?=[ \t]*(?:[#,}]|$))", re.IGNORECASE | re.MULTILINE)
 
@@ -115,11 +117,21 @@ def replacing(path: PathLike) -> Iterator[Path]:
                 os.fsync(file.fileno())
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            _replace_once_free(draft, target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SevensError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _replace_once_free(draft: Path, target: Path) -> None:
+    """Windows refuses while another process is reading the target."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause)
+    draft.replace(target)
 
 
 def write_file(path: PathLike, content: bytes | str) -> None:

@@ -126,12 +126,21 @@ def _seed(command: ArgumentParser, default: str) -> None:
 
 def _train(command: ArgumentParser) -> None:
     command.add_argument(
-        "config", metavar="CONFIG", nargs="?", help="a shipped config's name or a TOML file (quick)"
+        "config",
+        metavar="CONFIG",
+        nargs="?",
+        help="a shipped config's name or a TOML file (quick; own with --network)",
     )
     command.add_argument(
         "--out", metavar="DIR", required=True, help="the run folder; the agent is DIR/agent.safetensors"
     )
     command.add_argument("--steps", metavar="N", help="decisions to learn from (the config's)")
+    command.add_argument(
+        "--network", metavar="MODULE:NAME", help="your own torch module's class, or a function that makes one"
+    )
+    command.add_argument(
+        "--observation", help="what that takes: compact, history or features (the first that it runs on)"
+    )
     _seed(command, "the config's")
     command.add_argument("--resume", action="store_true", help="go on from the run folder's last save")
     command.add_argument("--device", help="cpu, cuda or cuda:N (the config's)")

@@ -40,6 +40,10 @@ class StoredPlayer(NetworkPlayer):
         super().__init__(network, name)
         self.header, self.sha256 = header, sha256
 
+    @property
+    def origin(self) -> dict[str, Any]:
+        return self.header.origin
+
 
 def header_for(network: Network, rules: list[dict[str, Any]], origin: dict[str, Any]) -> Header:
     version = network.encoding.version

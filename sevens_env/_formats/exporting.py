@@ -64,12 +64,6 @@ def stored_network(source: Any) -> tuple[Network, Header]:
     return _network_in(load_player(source))
 
 
-def origin_of(source: Any) -> dict[str, Any]:
-    """How a stored agent was made, as far as its file says."""
-    player = load_player(source)
-    return player.origin if isinstance(player, OnnxPlayer) else _network_in(player)[1].origin
-
-
 def _network_in(player: Player) -> tuple[Network, Header]:
     if isinstance(player, StoredPlayer):
         return player.network, player.header

@@ -15,7 +15,7 @@ OPSET, _IR_VERSION = 17, 8
 
 def onnx_model(network: Network, header: Header) -> bytes:
     node = Graph()
-    node.nodes.append(helper.make_node("Identity", [network.graph(node)], ["logits"]))
+    node.nodes.append(helper.make_node("Identity", [network.graph(node)], ["logits"], "node_logits"))
     graph = helper.make_graph(
         node.nodes,
         "sevens_agent",

@@ -1,7 +1,7 @@
 """Reading an ONNX model whole, with any weights that it keeps in files beside it."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from sevens_env._base.errors import SevensError, blaming
@@ -49,7 +49,8 @@ def read_model(path: Path) -> tuple[bytes, str]:
 
 
 def _weights_beside(path: Path, name: str) -> bytes:
-    if Path(name).is_absolute() or ".." in Path(name).parts:
+    location = PureWindowsPath(name)  # which knows both kinds of separator, and drives such as D:
+    if location.anchor or ".." in location.parts:
         raise SevensError(f"keeps its weights in {name!r}, outside its own folder")
     # A link to the model may stand alone, with the weights beside its target.
     folder = path.parent if (path.parent / name).exists() else path.resolve().parent

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._agents.policies import ForeignPlayer
+from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import AgentError, SevensError, blaming
+from sevens_env._base.errors import BatchError, SevensError, blaming
 from sevens_env._base.files import check_format_version
 from sevens_env._core.cards import ACTIONS
 from sevens_env._formats.agent_file import check_observation_version, sha256_of
 from sevens_env._formats.onnx_file import NOT_ONNX, read_model
 from sevens_env._formats.preprocessing import Preprocessing
-from sevens_env._formats.trials import trial_positions
 
 ONNX_FORMAT_VERSION = 2
 _TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "bool": np.bool_}
@@ -48,7 +48,7 @@ def _session_for(model: bytes) -> Any:
         raise SevensError(f"{NOT_ONNX} ({error})") from None
 
 
-class OnnxPlayer(PolicyPlayer):
+class OnnxPlayer(ForeignPlayer):
     """The first input is [batch, observation], an optional second the mask, and an output [batch, 53]."""
 
     def __init__(self, model: bytes, name: str, preprocessing: Preprocessing | None = None) -> None:
@@ -65,7 +65,7 @@ class OnnxPlayer(PolicyPlayer):
         check_observation_version(
             stored.get("sevens_env.observation_version", self.encoding.version), self.encoding
         )
-        self._find_output(is_ours="sevens_env.format_version" in stored)
+        self._find_output()
 
     @property
     def is_preprocessed(self) -> bool:
@@ -99,7 +99,7 @@ class OnnxPlayer(PolicyPlayer):
                 f"takes inputs of shape {shapes}; an agent takes [batch, observation], "
                 f"then, if it likes, the mask [batch, {ACTIONS}]"
             )
-        self.encoding = self._preprocess.encoding_for(shapes[0][1:])
+        self.encoding, self.takes_masks = self._preprocess.encoding_for(shapes[0][1:]), len(inputs) > 1
         types = {given.name: given.type.removeprefix("tensor(").removesuffix(")") for given in inputs}
         if not set(types.values()) <= _TYPES.keys():
             raise SevensError(f"takes inputs of type {types}; use one of {', '.join(_TYPES)}")
@@ -111,19 +111,14 @@ class OnnxPlayer(PolicyPlayer):
                 f"takes inputs of type {types}, which cannot hold the values that it would be given"
             )
 
-    def _find_output(self, is_ours: bool) -> None:
-        """By trying, since a model need not declare its outputs' widths, and cannot declare their meaning."""
-        observations, masks = trial_positions(self.encoding)
+    def _find_output(self) -> None:
+        """By trying, since a model need not declare its outputs' widths."""
         outputs = sorted(self._session.get_outputs(), key=lambda output: output.name != "logits")
         for output in outputs:
             if len(output.shape) == 2 and isinstance(output.shape[1], int) and output.shape[1] != ACTIONS:
                 continue
             self._output = output.name
-            if (found := self._run(observations, masks)) is not None:
-                sums = found.sum(axis=1)
-                is_masked = len(self._inputs) > 1 and not found[masks == 0].any() and (sums > 0).all()
-                adds_up = (sums < 1.01) & ((sums > 0.99) | is_masked)
-                self._gives_probabilities = not is_ours and bool((found >= 0).all() and adds_up.all())
+            if self._run(*trial_positions(self.encoding)) is not None:
                 return
         raise SevensError(f"has no output of logits or probabilities, with the shape [batch, {ACTIONS}]")
 
@@ -145,15 +140,14 @@ class OnnxPlayer(PolicyPlayer):
             try:
                 found = self._session.run([self._output], feed)[0]
             except Exception as error:
-                raise AgentError(f"agent {self.name} failed to run: {error}") from None
+                raise BatchError(f"agent {self.name} failed to run: {error}") from None
             if np.shape(found) != (self._fixed_rows or count, ACTIONS):
                 return None
             outputs[start : start + count] = found[:count]
         return outputs
 
-    def logits(self, observations: Array, masks: Bytes) -> Array:
+    def outputs(self, observations: Array, masks: Bytes) -> Array:
         outputs = self._run(observations, masks)
         if outputs is None:
-            raise AgentError(f"agent {self.name} gave an output that is not of the shape {masks.shape}.")
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(outputs) if self._gives_probabilities else outputs
+            raise BatchError(f"agent {self.name} gave an output that is not of the shape {masks.shape}.")
+        return outputs

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, as_array
-from sevens_env._base.errors import AgentError, SevensError, blaming, needing_train_extra, shown
+from sevens_env._base.errors import AgentError, BatchError, SevensError, blaming, needing_train_extra, shown
 from sevens_env._base.files import read_bytes
 from sevens_env._core.encodings import BY_SIZE, ENCODINGS, SIZES_IN_WORDS, Encoding
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES
 from sevens_env._formats.specs import imported, is_import
-from sevens_env._formats.trials import trial_positions
 from sevens_env._networks.mlp import Normalizer
 
 HOW_TO_GIVE_IT = (
@@ -36,7 +36,7 @@ class Preprocessing:
         try:
             return as_array(self.function(observations.copy()))
         except Exception as error:
-            raise AgentError(f"preprocess raised {type(error).__name__}: {error}") from error
+            raise BatchError(f"preprocess raised {type(error).__name__}: {error}") from error
 
     def encoding_for(self, shape: tuple[Any, ...]) -> Encoding:
         """The kind of observation that gives a policy inputs of this shape."""

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.batched import ModulePlayer, evaluating
+from sevens_env._agents.batched import ModulePlayer
+from sevens_env._agents.modules import evaluating
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
+from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import SevensError, blaming, needing_train_extra
+from sevens_env._base.errors import BatchError, SevensError, blaming, needing_train_extra
 from sevens_env._base.files import read_bytes
 from sevens_env._core.cards import ACTIONS
 from sevens_env._core.checking import checked_observations
@@ -19,7 +21,6 @@ from sevens_env._core.decoding import table_seen_in
 from sevens_env._core.encodings import SIZES_IN_WORDS, Encoding
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network, sha256_of
 from sevens_env._formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing, preprocessing_for
-from sevens_env._formats.trials import trial_positions
 from sevens_env._networks.mlp import Normalizer
 from sevens_env._networks.network import Network, Shape
 
@@ -39,15 +40,13 @@ class StockPlayer(PolicyPlayer):
     def logits(self, observations: Array, masks: Bytes) -> Array:
         import torch
 
+        def ask(rows: slice) -> Any:
+            inputs = self.policy.obs_to_tensor(given[rows])[0]
+            return self.policy.get_distribution(inputs, **self._masking(masks[rows])).distribution.logits
+
         given = self.preprocess(observations)
-        try:
-            with torch.no_grad():
-                found = self.policy.get_distribution(
-                    self.policy.obs_to_tensor(given)[0], **self._masking(masks)
-                )
-            return as_array(found.distribution.logits)
-        except Exception as error:
-            raise self.failure(error) from error
+        with torch.no_grad():
+            return as_array(self.answer_of(ask, observations, masks))
 
     def check_agrees_with_its_owner(self) -> None:
         """A subclass may do in `predict` or `forward` what `get_distribution` does not."""
@@ -64,7 +63,7 @@ class StockPlayer(PolicyPlayer):
             with torch.no_grad():
                 trained, _, log_chances = self.policy(self.policy.obs_to_tensor(given)[0], True, **masking)
         except Exception as error:
-            raise self.failure(error) from error
+            raise BatchError(f"agent {self.name} raised {type(error).__name__}: {error}") from error
         rows, best = np.arange(len(masks)), logits.max(axis=1)
         found = {"predict": logits[rows, predicted], "forward": logits[rows, as_array(trained)]}
         for method, values in [*found.items(), ("forward", as_array(log_chances))]:

@@ -18,7 +18,7 @@ class Graph:
         """Add a node, whose inputs are other nodes' names or constants, and return its name."""
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
         name = f"{operation.lower()}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operation, names, [name], **attributes))
+        self.nodes.append(helper.make_node(operation, names, [name], f"node_{name}", **attributes))
         return name
 
     def cast(self, values: str, dtype: type) -> str:
