@@ -7,7 +7,18 @@ import numpy as np
 import pytest
 from helpers import always_pass, broken, lowest
 
-from sevens_env import AgentError, Game, Rules, SevensError, benchmark, evaluate, load_agent, tournament
+import sevens_env
+from sevens_env import (
+    AgentError,
+    Game,
+    Rules,
+    SevensError,
+    benchmark,
+    evaluate,
+    load_agent,
+    policy_agent,
+    tournament,
+)
 from sevens_env._core.chance import Purpose
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.ratings import fit_with_margins
@@ -79,16 +90,25 @@ def test_play_stops_at_the_requested_precision():
     assert evaluate("heuristic", "random", precision=0.001, games=400)[0].games == 400
 
 
-def test_saved_games_are_the_games_that_were_counted(tmp_path):
-    rules = Rules(players=3, rounds=2)
-    (result,) = evaluate("champion", "random", rules, games=60, records=tmp_path, record_games=60)
-    wins, shared = [], 0
+@pytest.mark.parametrize("is_unseeded", [False, True])
+def test_saved_games_are_the_games_that_were_counted(is_unseeded, tmp_path):
+    calls, chance = [], np.random.default_rng(0)
+
+    def own_luck(observation):
+        calls.append(1)
+        return chance.choice(np.flatnonzero(observation["action_mask"]))
+
+    rules, agent = Rules(players=3, rounds=2), own_luck if is_unseeded else "champion"
+    (result,) = evaluate(agent, "random", rules, games=120, records=tmp_path, record_games=120)
+    wins, scores, choices = [], [], 0
     for path in tmp_path.iterdir():
-        places, seat = Game.load(path).places, json.loads(path.read_text())["names"].index("champion")
-        wins.append((places[seat] == 1) / places.count(1))
-        shared += places.count(1) > 1
-    assert shared > 0
-    assert (len(wins), np.mean(wins)) == (60, pytest.approx(result.win_rate))
+        game, seat = Game.load(path), json.loads(path.read_text())["names"].index(result.agent)
+        wins.append((game.places[seat] == 1) / game.places.count(1))
+        scores.append(game.scores[seat])
+        choices += sum(each.seat == seat and len(each.legal_actions()) > 1 for each, _ in game.positions())
+    assert 0.5 in wins
+    assert (len(wins), np.mean(wins), np.mean(scores)) == pytest.approx((120, result.win_rate, result.score))
+    assert len(calls) == choices * is_unseeded
 
 
 def test_each_purpose_has_its_own_deals():
@@ -119,6 +139,29 @@ def test_the_reported_deal_is_the_one_that_failed():
         deals.games(deal, [load_player(picky), load_player("greedy")], np.array([0, 1, 1, 1]))
     assert deal > 0
     assert str(again.value) == str(caught.value)
+
+
+def test_a_batched_agents_exception_names_the_deal_that_raised_it_or_none():
+    def picky(masks):
+        if (masks.sum(axis=-1) == 6).any():
+            raise KeyError("six")
+        return masks
+
+    class Subclass(sevens_env.Agent):
+        def act(self, observations, masks):
+            return picky(masks).argmax(axis=1)
+
+    deals = matches.Deals(Rules(), 1, Purpose.EVALUATION)
+    for agent in (Subclass(), policy_agent(lambda rows, masks: picky(masks), deterministic=True)):
+        with pytest.raises(
+            AgentError, match=r"KeyError.*Legal: (\w+, ){5}\w+\. Seed 1, deal [1-9]"
+        ) as caught:
+            evaluate(agent, "greedy", seed=1)
+        deal = int(re.search(r"deal (\d+)", str(caught.value))[1])
+        with pytest.raises(AgentError, match="KeyError"):
+            deals.games(deal, [load_player(agent), load_player("greedy")], np.array([0, 1, 1, 1]))
+    with pytest.raises(AgentError, match="among deals 0 to 99"):
+        evaluate(policy_agent(lambda rows, masks: {1: masks}[len(rows)]), "greedy", games=400)
 
 
 def test_ratings_recover_a_known_order():

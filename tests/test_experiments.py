@@ -2,12 +2,14 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
 from scipy.special import ndtr
 
 from sevens_env import Game, SevensError, Tables, compare, evaluate, load_agent
+from sevens_env._evaluation.comparing import _curve
 from sevens_env._evaluation.seeds import contrast, mean_with_interval
 from sevens_env.training import train
 
@@ -107,6 +109,14 @@ def test_groups_of_runs_are_compared_with_curves_and_a_probability(sevens, runs)
     assert quick["win_rate"] == pytest.approx(np.mean([run["win_rate"] for run in quick["runs"]]))
     assert pair["win_rate"] == pytest.approx(quick["win_rate"] - still["win_rate"])
     assert pair["probability"] > 0.8
+    for group, name in ((quick, "quick"), (still, "still")):
+        for point in group["curve"]:
+            files = [
+                runs / f"{name}-{seed}/checkpoints/step-{point['steps']}.safetensors" for seed in range(3)
+            ]
+            results = evaluate(files, "random", games=400)
+            for metric in ("win_rate", "reward"):
+                assert point[metric] == pytest.approx(np.mean([getattr(each, metric) for each in results]))
     assert "&lt;i&gt;still" in (runs / "r.html").read_text()
     assert (runs / "r.png").read_bytes().startswith(b"\x89PNG")
 
@@ -114,6 +124,25 @@ def test_groups_of_runs_are_compared_with_curves_and_a_probability(sevens, runs)
 def test_one_run_cannot_pass_for_two_seeds(runs):
     with pytest.raises(SevensError, match=r"group a: .* are the same agent"):
         compare({"a": [runs / "quick-0", runs / "quick-0/agent.safetensors"]})
+
+
+def test_a_curve_interpolates_a_run_whose_checkpoints_lie_elsewhere():
+    first, second = (
+        {steps: np.full((2, 9), value) for steps, value in run}
+        for run in ([(30, 0.2)], [(0, 0.0), (40, 0.8)])
+    )
+    assert [(point.steps, point.win_rate) for point in _curve([first, second])] == [(30, pytest.approx(0.4))]
+
+
+def test_an_unfinished_run_is_no_seed_and_the_comparison_says_so(sevens, runs, tmp_path):
+    train(out=tmp_path, seed=9, steps=16_384, batch=4096, widths=[8], evaluations=2, callback=lambda _: False)
+    finished, said = [runs / "quick-0", runs / "quick-1"], "unfinished: .* has taken 4,096 of 16,384 steps"
+    with pytest.warns(UserWarning, match=said):
+        found = compare({"a": [tmp_path, *finished]}, games=100)
+    assert found.groups == compare({"a": finished}, games=100).groups
+    assert re.search(said, sevens("compare", f"a={tmp_path},{finished[0]}", "--games", 100).out)
+    assert "no run is finished" in sevens("compare", f"a={tmp_path}", "--games", 100, "--json").err
+    assert "no learning curve" in sevens("compare", f"a=easy,{finished[0]}", "--games", 100).out
 
 
 def test_the_histories_of_two_runs_are_two_labelled_curves(sevens, runs, monkeypatch):

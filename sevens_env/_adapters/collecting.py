@@ -10,7 +10,7 @@ from sevens_env._adapters.seating import seated_players
 from sevens_env._agents.player import Player
 from sevens_env._agents.playing import play_on
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import AgentError, SevensError
+from sevens_env._base.errors import AgentError, BatchError, SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE
 from sevens_env._core.chance import stream
@@ -117,7 +117,11 @@ def collect(
         try:
             blocks.append((numbers, *_choices(batch.deal_tables(resolved, start, numbers), players, lineup)))
         except AgentError as error:
-            error.args = (f"{error} Seed {seed}, game {numbers[error.row]}.",)
+            is_located = not isinstance(error, BatchError)
+            where = (
+                f"game {numbers[error.row]}" if is_located else f"among games {numbers[0]} to {numbers[-1]}"
+            )
+            error.args = (f"{error} Seed {seed}, {where}.",)
             raise
         rows += len(blocks[-1][2])
         if rows * _row_bytes(encoding) * count > MAX_BYTES * (numbers[-1] + 1 - first):

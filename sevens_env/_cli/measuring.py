@@ -1,6 +1,7 @@
 """The commands evaluate, tournament and benchmark."""
 
 import os
+import warnings
 from argparse import Namespace
 from dataclasses import replace
 from glob import glob
@@ -8,7 +9,7 @@ from glob import glob
 import sevens_env
 from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.outputs import check_output, write_output
-from sevens_env._cli.output import check_reports, deliver, progress_bar
+from sevens_env._cli.output import check_reports, deliver, progress_bar, remark
 from sevens_env._cli.parser import given, given_rules
 from sevens_env._evaluation.reports import deals_as_csv
 
@@ -47,8 +48,15 @@ def compare(options: Namespace) -> None:
         ]
     chosen = given(options, *MATCH_OPTIONS, "against", "seed", "curve_games")
     chosen |= {"against": options.table} if options.table else {}
-    with progress_bar("comparing") as progress:
+    from sevens_env._evaluation.comparing import ComparisonWarning
+
+    with (
+        progress_bar("comparing") as progress,
+        warnings.catch_warnings(action="ignore", category=ComparisonWarning),
+    ):
         found = sevens_env.compare(groups, progress=progress, **chosen, **given_rules(options))
+    for note in found.notes if options.json else ():
+        remark(note)
     deliver(found, options)
 
 

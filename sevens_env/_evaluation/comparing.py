@@ -1,8 +1,12 @@
 """`compare`: named groups of runs, one run for each seed."""
 
+import os
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -26,6 +30,10 @@ MAX_RUNS, MIN_GAMES, MAX_GAMES = 200, 100, 4_000_000
 _METRICS = ("win_rate", "reward")
 
 
+class ComparisonWarning(UserWarning):
+    """One of a comparison's notes, for a program that prints none of them."""
+
+
 def compare(
     groups: Mapping[str, Sequence[AgentSpec]],
     against: AgentSpec | Sequence[AgentSpec] = "heuristic",
@@ -43,7 +51,8 @@ def compare(
 
     Args:
         groups: For each name, its run folders, one for each seed. Any other spec counts as a run that has no
-            learning curve. A group of one has intervals that count the deals alone.
+            learning curve. A group of one has intervals that count the deals alone. An unfinished run is left
+            out, unless its whole group is unfinished; a warning and the result's `notes` say so.
         against: One spec for the other seats, or a list with one for each.
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         games: Matches for each run's final agent.
@@ -70,8 +79,12 @@ def compare(
     whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
     table = load_tables([against], deals.rules, deterministic)[0]
     finals = {name: _load_group(name, runs, deterministic) for name, runs in specs.items()}
-    histories = {name: list(map(checkpoints_of, runs)) for name, runs in specs.items()}
-    histories = {name: runs if all(runs) else [] for name, runs in histories.items()}
+    histories, notes = {}, []
+    for name, runs in specs.items():
+        finals[name], histories[name], remarks = _comparable(runs, finals[name])
+        notes += [f"Group {name}: {remark}." for remark in remarks]
+    for note in notes:
+        warnings.warn(note, ComparisonWarning, stacklevel=2)
     total, done = (
         sum(map(len, finals.values())) + sum(len(run) for runs in histories.values() for run in runs),
         0,
@@ -100,7 +113,8 @@ def compare(
         ]
         runs = [replace(result, deal_values=None) for result in results]
         found.append(Group(name=name, **_figures(values[name]), runs=runs, curve=_curve(curves)))
-    return Comparison(groups=found, pairs=[_pair(*names, values) for names in combinations(values, 2)])
+    pairs = [_pair(*names, values) for names in combinations(values, 2)]
+    return Comparison(groups=found, pairs=pairs, notes=tuple(notes))
 
 
 def _load_group(name: str, runs: list[AgentSpec], deterministic: bool) -> list[Player]:
@@ -114,6 +128,37 @@ def _load_group(name: str, runs: list[AgentSpec], deterministic: bool) -> list[P
                     f"{one.name} and {other.name} are the same agent, and would pass for two seeds"
                 )
     return players
+
+
+def _comparable(
+    runs: list[AgentSpec], players: list[Player]
+) -> tuple[list[Player], list[dict[int, Path]], list[str]]:
+    """The runs that count as seeds, their checkpoints if they make a curve, and what a reader must know."""
+    stops = list(map(_stopped_early, runs, players))
+    kept, remarks = [index for index, stop in enumerate(stops) if all(stops) or not stop], []
+    if any(stops):
+        verdict = "no run is finished" if all(stops) else "left out as unfinished"
+        remarks.append(f"{verdict}: {'; '.join(filter(None, stops))}")
+    histories = [checkpoints_of(runs[index]) for index in kept]
+    if bare := [players[index].name for index, history in zip(kept, histories, strict=True) if not history]:
+        if any(histories):
+            remarks.append(f"no learning curve, for want of checkpoints in {', '.join(bare)}")
+        histories = []
+    elif len(lengths := sorted(set(map(max, histories)))) > 1:
+        remarks.append(
+            f"its runs have {lengths[0]:,} to {lengths[-1]:,} steps; the curve ends with the shortest"
+        )
+    return [players[index] for index in kept], histories, remarks
+
+
+def _stopped_early(run: AgentSpec, player: Player) -> str:
+    """Only a run folder is judged: a checkpoint's file is meant as it is."""
+    if not isinstance(run, str | os.PathLike) or not os.path.isdir(os.path.expanduser(run)):
+        return ""
+    with suppress(LookupError, TypeError):
+        if (done := player.origin["steps"]) < (planned := player.origin["config"]["steps"]):
+            return f"{player.name} has taken {done:,} of {planned:,} steps"
+    return ""
 
 
 def _by_deal(result: Result) -> Array:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
 from sevens_env._base.version import versions
+from sevens_env._core.game import Game
 from sevens_env._engine.threads import in_order
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.checkpoints import steps_of
@@ -16,6 +18,14 @@ from sevens_env._evaluation.results import Difference, Result
 from sevens_env._evaluation.sheets import Sheet, figures
 
 SELF = "self"
+
+
+class Recording(NamedTuple):
+    """Where each agent's first games are saved."""
+
+    folder: Path
+    label: str
+    games: int
 
 
 @dataclass
@@ -27,6 +37,7 @@ class Contest:
     table: list[Player | None]
     threads: int | None = None
     keeps_deals: bool = False
+    recording: Recording | None = None
 
     def run(
         self, count: int, precision: float | None = None, progress: Progress | None = None
@@ -36,8 +47,9 @@ class Contest:
         threads = matches.thread_count(self.threads, everyone)
         with in_order(self._play, matches.blocks(count, everyone), threads) as blocks:
             for block in blocks:
-                for sheet, outcomes in zip(sheets, block, strict=True):
-                    sheet.add(outcomes, block[0])
+                for index, (sheet, (outcomes, games)) in enumerate(zip(sheets, block, strict=True)):
+                    self._save(index, games, sheet.own["win_rate"].deals)
+                    sheet.add(outcomes, block[0][0])
                 played, expected = sheets[0].own["win_rate"].deals, count
                 if precision is not None:
                     watched = [sheet.paired for sheet in sheets[1:]] or [sheets[0].own]
@@ -49,16 +61,13 @@ class Contest:
                     progress(played * rules.players, expected * rules.players)
         return [self._result(index, sheet) for index, sheet in enumerate(sheets)]
 
-    def save_games(self, folder: Path, label: str, count: int) -> None:
-        players = self.deals.rules.players
-        for index, agent in enumerate(self.agents):
-            seated, chairs = self._seating(agent)
-            for number in range(-(-count // players)):
-                for seat, game in enumerate(
-                    self.deals.games(number, seated, chairs)[: count - number * players]
-                ):
-                    names = [seated[chair].name for chair in np.roll(chairs, seat)]
-                    game.save(folder / f"agent{index + 1}-{label}-deal{number}-seat{seat}.json", names)
+    def _save(self, index: int, games: list[Game], first_deal: int) -> None:
+        seated, chairs = self._seating(self.agents[index])
+        for number, game in enumerate(games):
+            assert self.recording
+            deal, seat = divmod(number, self.deals.rules.players)
+            name = f"agent{index + 1}-{self.recording.label}-deal{first_deal + deal}-seat{seat}.json"
+            game.save(self.recording.folder / name, [seated[chair].name for chair in np.roll(chairs, seat)])
 
     def _seating(self, agent: Player) -> tuple[list[Player], Array]:
         """The distinct players, and which of them has each chair."""
@@ -68,8 +77,9 @@ class Contest:
             [0, *np.resize(list(map(seated.index, others)), self.deals.rules.players - 1)]
         )
 
-    def _play(self, numbers: range) -> list[Outcomes]:
-        return [self.deals.play(numbers, *self._seating(agent)) for agent in self.agents]
+    def _play(self, numbers: range) -> list[tuple[Outcomes, list[Game]]]:
+        kept = self.recording.games - numbers.start * self.deals.rules.players if self.recording else 0
+        return [self.deals.play_and_keep(numbers, *self._seating(agent), kept) for agent in self.agents]
 
     def _result(self, index: int, sheet: Sheet) -> Result:
         agent, rules = self.agents[index], self.deals.rules

@@ -13,7 +13,7 @@ from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.checkpoints import checkpoints_of
-from sevens_env._evaluation.contest import SELF, Contest
+from sevens_env._evaluation.contest import SELF, Contest, Recording
 from sevens_env._evaluation.matches import Deals, Progress, part_of
 from sevens_env._evaluation.results import Result
 from sevens_env._formats.loading import load_distinct, load_player
@@ -76,7 +76,7 @@ def evaluate(
     if deal_values:
         whole_number("games, with deal_values,", games, 1, MAX_GAMES_KEPT)
     count = matches.deal_count(games, deals.rules)
-    recorded = min(whole_number("record_games", record_games, 1, MAX_RECORDS), count * deals.rules.players)
+    recorded = whole_number("record_games", record_games, 1, MAX_RECORDS)
     if records is not None:
         check_output(Path(records, "any.json"))
     specs = [
@@ -91,10 +91,9 @@ def evaluate(
 
     results = []
     for index, table in enumerate(tables):
-        contest = Contest(deals, agents, table, threads, deal_values)
+        recording = None if records is None else Recording(Path(records), f"opponent{index + 1}", recorded)
+        contest = Contest(deals, agents, table, threads, deal_values, recording)
         results += contest.run(count, precision, part_of(progress, index, len(tables)))
-        if records is not None:
-            contest.save_games(Path(records), f"opponent{index + 1}", recorded)
     return results
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sevens_env._agents.player import Player
 from sevens_env._agents.playing import Choices, play_on
 from sevens_env._base.arrays import Array
-from sevens_env._base.errors import AgentError
+from sevens_env._base.errors import AgentError, BatchError
 from sevens_env._base.values import whole_number
 from sevens_env._core.chance import Purpose, stream
 from sevens_env._core.game import Game, game_of
@@ -66,6 +66,11 @@ class Deals:
                 f"Seed {self.seed}, deal {numbers[deal]}, rotation {rotation}, seat {table['seat']}, "
                 f"round {table['round'] + 1} ({describe_rules(self.rules)})."
             )
+            if isinstance(error, BatchError):
+                where = (
+                    f"Seed {self.seed}, among deals {numbers[0]} to {numbers[-1]} "
+                    f"({describe_rules(self.rules)})."
+                )
             error.args = (f"{error} {where}",)
             raise
         places, sharing = batch.standings(tables, players)
@@ -74,9 +79,13 @@ class Deals:
         by_chair = (np.take_along_axis(each.reshape(count, players, -1), seats, 2) for each in by_seat)
         return Outcomes._make([*by_chair, leaders])
 
-    def games(self, number: int, agents: Sequence[Player], chairs: Array) -> list[Game]:
-        """One deal's matches, by rotation, as finished games that can be saved."""
-        tables = self._tables(range(number, number + 1))
+    def play_and_keep(
+        self, numbers: range, agents: Sequence[Player], chairs: Array, count: int
+    ) -> tuple[Outcomes, list[Game]]:
+        """`play`, and the first `count` of those very matches, by deal and rotation, as games to save."""
+        if count <= 0:
+            return self.play(numbers, agents, chairs), []
+        tables = self._tables(numbers)[:count]
         games = [
             game_of(Match(self.rules, python_table(tables, row, self.rules))) for row in range(len(tables))
         ]
@@ -86,14 +95,18 @@ class Deals:
                 game.play(legal[0])
 
         def follow(choices: Choices) -> None:
-            for row, action in zip(choices.rows, choices.actions, strict=True):
+            kept = choices.rows < count
+            for row, action in zip(choices.rows[kept], choices.actions[kept], strict=True):
                 games[row].play(action)
                 play_forced(games[row])
 
         for game in games:
             play_forced(game)
-        self.play(range(number, number + 1), agents, chairs, follow)
-        return games
+        return self.play(numbers, agents, chairs, follow), games
+
+    def games(self, number: int, agents: Sequence[Player], chairs: Array) -> list[Game]:
+        """One deal's matches, by rotation."""
+        return self.play_and_keep(range(number, number + 1), agents, chairs, self.rules.players)[1]
 
     def _tables(self, numbers: range) -> Array:
         players = self.rules.players

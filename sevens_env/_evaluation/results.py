@@ -166,11 +166,12 @@ class Pair:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """What `compare` found: its `groups` in the order given, and each of their `pairs`."""
+    """What `compare` found: its `groups` in the order given, their `pairs`, and `notes` on odd runs."""
 
     groups: list[Group]
     pairs: list[Pair]
     format_version: int = RESULT_FORMAT_VERSION
+    notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as in the JSON report."""

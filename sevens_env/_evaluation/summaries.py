@@ -117,7 +117,14 @@ def _comparison(report: Comparison) -> list[Summary]:
     meaning = (
         "The chance is that of a new run of the group earning a higher reward than a new run of the other."
     )
-    found = [Summary(title, ["group", "win rate", "reward", "each run's win rate"], rows, note)]
+    found = [
+        Summary(
+            title,
+            ["group", "win rate", "reward", "each run's win rate"],
+            rows,
+            " ".join([note, *report.notes]),
+        )
+    ]
     return found + [Summary("Differences, on the same deals", headings, pairs, meaning)] * bool(pairs)
 
 
