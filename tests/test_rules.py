@@ -7,6 +7,7 @@ import pytest
 from helpers import deck_with, ids, play_randomly
 from scipy.stats import chisquare
 
+import sevens_env
 from sevens_env import PASS, Game, IllegalMoveError, Rules, SevensError, Tables, card_id, card_name
 
 
@@ -145,3 +146,14 @@ def test_deals_favour_no_seat_and_no_card():
 
 def test_the_opening_card_may_be_spelt_as_any_card_is():
     assert Rules(opening="7♦") == Rules(opening=" 7 d") == Rules(opening="7D")
+
+
+@pytest.mark.parametrize(
+    ("field", "answer"),
+    [("must_play", "must-play"), ("target", "no target score"), ("colour", "choose from")],
+)
+def test_a_rule_that_we_lack_is_not_mistaken_for_another(field, answer):
+    for make in (Rules, sevens_env.env):
+        with pytest.raises(SevensError, match=answer) as refusal:
+            make(**{field: 100})
+        assert "did you mean" not in str(refusal.value)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from sevens_env._base.errors import IllegalMoveError, SevensError, UnknownKeywordError, unknown
+from sevens_env._base.errors import IllegalMoveError, SevensError, UnknownKeywordError
 from sevens_env._base.values import one_of, real_number, whole_number
 from sevens_env._core.cards import lowest_card
 from sevens_env._core.chance import MAX_SEED, checked_seed, stream
@@ -13,7 +13,7 @@ from sevens_env._core.encodings import Encoding
 from sevens_env._core.game import match_of, new_match
 from sevens_env._core.match import NO_ORDER, Match
 from sevens_env._core.refusals import checked_action
-from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, describe_rules, resolve_rules
+from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, describe_rules, resolve_rules, unknown_field
 
 if TYPE_CHECKING:
     from sevens_env._engine.one_match import CompiledMatch
@@ -28,7 +28,7 @@ RenderMode = Literal["ansi", "human", "rgb_array"]
 def environment_rules(rules: RulesLike, keywords: Mapping[str, Any]) -> Rules:
     for name in keywords:
         if name not in RULE_FIELDS:
-            cause = unknown("rule field", name, RULE_FIELDS)
+            cause = unknown_field(name)
             raise UnknownKeywordError(f"got an unexpected keyword argument {name!r}: {cause}")
     return resolve_rules(rules, keywords)
 

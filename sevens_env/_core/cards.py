@@ -1,5 +1,6 @@
 """Card ids and names, and sets of cards as the bits of an integer."""
 
+import re
 from collections.abc import Iterable
 
 from sevens_env._base.errors import SevensError, shown
@@ -31,22 +32,42 @@ SEVEN_TO_KING = _of_ranks(SEVEN, KING)
 
 _NAMES = (*(rank + suit for suit in SUITS for rank in RANKS), "pass")
 _IDS = {name.upper(): action for action, name in enumerate(_NAMES)} | {"P": PASS}
-_IDS |= {name[-1] + name[:-1]: card for card, name in enumerate(_NAMES[:DECK_SIZE])}
-# Phones add a variation selector after a suit's symbol.
-_PLAIN_SPELLING = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤", SUITS * 2, " \ufe0e\ufe0f")
+_IDS |= {f"{(card + 1) % 13 + 1}{SUITS[card // 13]}": card for card in range(DECK_SIZE)}  # 1 to 13
+_IDS |= {name[-1] + name[:-1]: card for name, card in _IDS.items() if card != PASS}
+_RANK_WORDS = (
+    "TWO",
+    "THREE",
+    "FOUR",
+    "FIVE",
+    "SIX",
+    "SEVEN",
+    "EIGHT",
+    "NINE",
+    "TEN",
+    "JACK",
+    "QUEEN",
+    "KING",
+    "ACE",
+)
+_WORDS = dict(zip(_RANK_WORDS, RANKS, strict=True)) | {"OF": ""}
+_WORDS |= {word + plural: word[0] for word in ("CLUB", "DIAMOND", "HEART", "SPADE") for plural in ("", "S")}
+# Phones add a variation selector after a suit's symbol, and a printed hand has brackets.
+_PLAIN_SPELLING = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", SUITS * 2 + "H", "[]\ufe0e\ufe0f")
 
 
-def plainly_spelt(name: str) -> str:
-    return name.strip().translate(_PLAIN_SPELLING).upper()
+def plainly_spelt(text: str) -> str:
+    """In capitals, with letters for suits' symbols, and "seven of hearts" as "7 H"."""
+    capitals = text.translate(_PLAIN_SPELLING).upper()
+    return " ".join(re.sub("[A-Z]+", lambda word: _WORDS.get(word[0], word[0]), capitals).split())
 
 
 def card_id(name: str) -> int:
-    """The id of the card `name`: "7H", "7h", "7♥", "♥7", "10S" or "TS". "pass" and "p" give `PASS`.
+    """The id of the card `name`: "7H", "7♥", "h7", "7 of hearts", "TS" or "S13". "pass" gives `PASS`.
 
     Raises:
         SevensError: It names no card.
     """
-    if isinstance(name, str) and (plain := plainly_spelt(name).replace("T", "10")) in _IDS:
+    if isinstance(name, str) and (plain := plainly_spelt(name).replace(" ", "").replace("T", "10")) in _IDS:
         return _IDS[plain]
     raise SevensError(
         f"{shown(name)} is not a card: write a rank (2 to 10, J, Q, K, A) and a suit (C, D, H, S), as in 7H"

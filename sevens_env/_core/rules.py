@@ -38,6 +38,23 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+# Names that people try, for rules that have another name or that we do not play.
+_ASKED_FOR = {
+    "must_play": "must-play always holds",
+    "target": "a match has no target score, and lasts a fixed number of rounds",
+    "target_score": "a match has no target score, and lasts a fixed number of rounds",
+    "jokers": "the deck has no jokers",
+    "partnerships": "there are no partnerships",
+    "teams": "there are no partnerships",
+}
+
+
+def unknown_field(name: str) -> str:
+    if name in _ASKED_FOR:
+        return f"unknown rule field {name!r}: {_ASKED_FOR[name]}; choose from {', '.join(RULE_FIELDS)}"
+    return unknown("rule field", name, RULE_FIELDS)
+
+
 def _naming_unknown_fields(cls: "type[Rules]") -> "type[Rules]":
     """A dataclass would answer a misspelt field with a bare TypeError."""
     assign = cls.__init__
@@ -46,7 +63,7 @@ def _naming_unknown_fields(cls: "type[Rules]") -> "type[Rules]":
     def checked(self: "Rules", /, *values: Any, **named: Any) -> None:
         for name in named:
             if name not in RULE_FIELDS:
-                raise SevensError(unknown("rule field", name, RULE_FIELDS))
+                raise SevensError(unknown_field(name))
         assign(self, *values, **named)
 
     cls.__init__ = checked  # type: ignore[assignment]

@@ -10,7 +10,7 @@ from sevens_env._base.values import whole_number
 from sevens_env._core.cards import PASS, card_id, plainly_spelt
 
 MAX_TYPED = 10_000  # characters, or entries
-_RANK, _SUIT = "(?:10|[2-9TJQKA])", "[CDHS]"
+_RANK, _SUIT = "(?:1[0-3]|[1-9TJQKA])", "[CDHS]"
 # A card in one piece, then one with a space inside it, and last whatever else stands there.
 _WORD = re.compile(
     rf"(?:PASS|P)\b|{_RANK}{_SUIT}|{_SUIT}{_RANK}|{_RANK} {_SUIT}\b|{_SUIT} {_RANK}\b|[^\s,;]+"
@@ -25,7 +25,7 @@ def typed_actions(given: Any, what: str) -> list[int]:
     if len(entries) > MAX_TYPED:
         raise SevensError(f"cards are limited to {MAX_TYPED:,} characters or entries")
     if isinstance(given, str):
-        entries = _WORD.findall(" ".join(map(plainly_spelt, given.split())))
+        entries = _WORD.findall(plainly_spelt(given).removeprefix("YOU "))  # as `sevens advise` prints a hand
     actions = []
     for number, entry in enumerate(entries, 1):
         with blaming(f"{what} {number}"):
