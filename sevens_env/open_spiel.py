@@ -1,7 +1,7 @@
 """Sevens in OpenSpiel. Importing this registers "python_sevens", with the rule fields as its parameters."""
 
 from dataclasses import asdict
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -71,6 +71,11 @@ def as_agent(bot: Any, name: str | None = None, *, seed: int | None = None) -> A
         SevensError: `bot` is neither.
     """
     step = getattr(bot, "step", bot)
+    if isinstance(owner := getattr(step, "__self__", None), pyspiel.Bot) and not hasattr(
+        step.__func__, "__code__"
+    ):
+        # A C++ bot's own `step` releases the GIL, and would crash in our game. The base class's does not.
+        step = partial(pyspiel.Bot.step, owner)
     if not callable(step):
         raise SevensError(f"bot must be a pyspiel.Bot or a function of a state, not {shown(bot)}")
     return _BotAgent(step, name or getattr(bot, "__name__", type(bot).__name__), seed)
@@ -83,6 +88,15 @@ class _Bot(pyspiel.Bot):  # type: ignore[misc]
 
     def restart_at(self, state: SevensState) -> None:
         """Agents keep nothing between moves."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Bot, (self._agent,)
+
+    def provides_policy(self) -> bool:
+        return True
+
+    def get_policy(self, state: SevensState) -> list[tuple[int, float]]:
+        return self.step_with_policy(state)[0]
 
     def step(self, state: SevensState) -> int:
         return self._agent(state.movers_view(self._agent.observation))

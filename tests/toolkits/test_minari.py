@@ -37,3 +37,11 @@ def test_collected_rows_become_an_episode_for_each_seat():
     assert np.array_equal(episode.infos["action_mask"][:-1], data.masks[rows])
     assert episode.rewards[::-1].cumsum()[::-1] == pytest.approx(data.returns[rows])
     assert np.flatnonzero(episode.terminations).tolist() == [rows.sum() - 1]
+
+
+def test_a_dataset_recovers_an_environment_that_was_given_a_rules_object():
+    rules = sevens_env.Rules(players=5, build="up")
+    env = minari.DataCollector(gymnasium.make("sevens_env:Sevens-v0", rules=rules))
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+    env.create_dataset("sevens/stops-v0")
+    assert minari.load_dataset("sevens/stops-v0").recover_environment().unwrapped.rules == rules

@@ -1,3 +1,4 @@
+import pickle
 import random
 from dataclasses import asdict
 
@@ -67,3 +68,22 @@ def test_our_agents_play_as_bots_and_bots_as_our_agents():
         sevens_env.evaluate(agent, "greedy", "points", games=8)[0] for agent in (there_and_back, "heuristic")
     ]
     assert results[0].reward == results[1].reward
+
+
+def test_a_cpp_bot_plays_or_is_refused_without_a_crash():
+    rollouts = pyspiel.RandomRolloutEvaluator(1, 0)
+    bot = pyspiel.MCTSBot(open_spiel.load_game(), rollouts, 2.0, 4, 100, False, 0, False)
+    for given in (bot, bot.step):
+        assert sevens_env.evaluate(open_spiel.as_agent(given), "random", games=4)[0].games == 4
+    with pytest.raises(sevens_env.AgentError, match="ResampleFromInfostate"):
+        sevens_env.evaluate(open_spiel.as_agent(pyspiel.ISMCTSBot(0, rollouts, 2.0, 4)), "random", games=4)
+
+
+def test_a_bot_can_be_pickled_and_provides_its_policy():
+    bot, state = (
+        pickle.loads(pickle.dumps(open_spiel.as_bot("random", 0))),
+        played(open_spiel.load_game(), 20, 0),
+    )
+    legal = state.legal_actions()
+    assert bot.provides_policy()
+    assert bot.get_policy(state) == [(action, 1 / len(legal)) for action in legal]
