@@ -14,9 +14,11 @@ from helpers import SAMPLES, positions, python, state_of
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from sevens_env import SevensError, evaluate, load_agent, observation_parts
+from sevens_env import SevensError, load_agent, observation_parts
 from sevens_env._agents.policies import NetworkPlayer
+from sevens_env._engine.records import TABLE
 from sevens_env.training import train
+from sevens_env.training._matches import unit_scales
 from sevens_env.training._ppo import ppo_loss
 
 BASE = {"steps": 3072, "batch": 1024, "evaluations": 1, "evaluation_games": 4, "threads": 1}
@@ -98,6 +100,12 @@ def test_the_same_settings_give_the_same_weights(usual_weights):
     assert weights("playouts") == usual["playouts"]
 
 
+def test_gains_are_scaled_to_unit_size_within_each_kind_of_reward():
+    tables = np.zeros(4, TABLE)
+    tables["scoring"][2:] = tables["reward"][2:] = 2
+    assert unit_scales(np.array([1.0, 7.0, 150.0, 50.0]), tables) == pytest.approx([0.5, 0.5, 0.1, 0.1])
+
+
 def test_the_entropy_bonus_keeps_a_policy_open(tmp_path):
     closed, opened = (
         figures_of(tmp_path / str(bonus), entropy=bonus, final_entropy=bonus, epochs=4)[-1]["train/entropy"]
@@ -173,13 +181,6 @@ def test_an_unfit_network_is_refused_by_name_before_anything_is_saved(network, m
     with pytest.raises(SevensError, match=message):
         train(out=tmp_path, **BASE, network=network)
     assert not (tmp_path / "config.toml").exists()
-
-
-@pytest.mark.parametrize(("config", "steps"), [("suits", 60_000), ("transformer", 4096)])
-def test_the_networks_to_copy_train_and_export(config, steps, tmp_path):
-    agent = train(config, out=tmp_path, steps=steps, evaluations=1, evaluation_games=4)
-    result = evaluate(agent, "random", games=2000, deterministic=True)[0]
-    assert (agent.name, result.win_rate > 0.44 or config == "transformer") == ("agent.onnx", True)
 
 
 def test_the_reading_network_trains_and_leaves_its_base_as_it_was(tmp_path):

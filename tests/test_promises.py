@@ -5,9 +5,12 @@ import dataclasses
 import hashlib
 import inspect
 import json
+import pickle
 import shutil
+import zipfile
 
 import numpy as np
+import pickles
 import pytest
 from helpers import SAMPLES, positions
 
@@ -151,13 +154,49 @@ def test_a_seed_gives_the_stored_observations_of_the_later_kinds(kind):
 
 def choices_of(spec):
     observations, masks = positions(40, 8, "history")
-    rows = np.flatnonzero(masks.sum(axis=1) > 1)[:: 8 if "@" in spec else 1]
+    rows = np.flatnonzero(masks.sum(axis=1) > 1)[:: 2 if "reader" in spec else 8 if "@" in spec else 1]
     return load_agent(spec, seed=0).act(observations[rows], masks[rows]).tolist()
 
 
-@pytest.mark.parametrize("spec", json.loads((SAMPLES / "choices.json").read_text()))
+CHOICES = {
+    spec: made
+    for path in sorted(SAMPLES.glob("choices*.json"))
+    for spec, made in json.loads(path.read_text()).items()
+}
+
+
+@pytest.mark.parametrize("spec", CHOICES)
 def test_a_named_agent_makes_its_stored_choices(spec):
-    assert choices_of(spec) == json.loads((SAMPLES / "choices.json").read_text())[spec]
+    assert choices_of(spec) == CHOICES[spec]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "aec",
+        "compiled",
+        "parallel",
+        "single",
+        "vector",
+        "rewarded",
+        "sb3",
+        "tables",
+        "game",
+        "rules",
+        "agent",
+    ],
+)
+def test_a_released_pickle_goes_on_as_it_did(name):
+    with zipfile.ZipFile(SAMPLES / "pickles-v1.zip") as stored:
+        thing, expected = pickle.loads(stored.read(f"{name}.pkl")), json.loads(stored.read("expected.json"))
+    assert pickles.go_on(name, thing, 60) == pytest.approx(expected[name])
+
+
+def test_a_released_suit_policy_gives_its_stored_probabilities():
+    found = load_agent(SAMPLES / "suit-policy-v1.zip").probabilities(
+        *positions(each=1, observation="history")
+    )
+    assert found == pytest.approx(np.load(SAMPLES / "suit-policy-v1-probabilities.npy"), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["agent-v2.safetensors", "agent-v2-mlp.safetensors", "agent-v2.onnx"])

@@ -1,5 +1,8 @@
 import errno
 import json
+import os
+import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import SAMPLES, lowest, python, state_of
+from helpers import ROOT, SAMPLES, lowest, python, state_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sevens_env import SevensError, evaluate
+from sevens_env import SevensError, evaluate, load_agent
 from sevens_env._formats.exporting import stored_network
 from sevens_env.training import exploit, train
 from sevens_env.training._config import overridden, read_config, shipped_configs
@@ -41,11 +44,6 @@ def stop_at(steps):
 @pytest.fixture(scope="module")
 def whole_run(tmp_path_factory):
     return train(LEAGUE, out=tmp_path_factory.mktemp("whole")).parent
-
-
-def test_a_short_run_beats_random_by_more_than_chance_can(tmp_path):
-    agent = train(out=tmp_path, steps=200_000, batch=8192, evaluations=1, evaluation_games=8)
-    assert evaluate(agent, "random", games=8000)[0].win_rate_interval[0] > 0.42
 
 
 def test_a_run_folder_holds_its_config_logs_curve_and_agents(whole_run):
@@ -203,6 +201,48 @@ def test_two_ranks_share_weights_but_not_deals_and_one_writes(network, tmp_path)
     assert len(set(first["weights"])) == len(first["weights"]) == 8
     assert not set(first["deals"]) & set(second["deals"])
     assert (first["writes"] > 0, second["writes"]) == (True, 0)
+
+
+# torchrun listens on every interface, so it gets a network of its own that has only the loopback.
+ALONE = ["unshare", "--map-root-user", "--net", "sh", "-c"]
+
+
+@pytest.mark.skipif(
+    not (shutil.which("unshare") and shutil.which("ip"))
+    or subprocess.run([*ALONE, "ip link set lo up"]).returncode,
+    reason="needs unshare and ip, to make a private network",
+)
+def test_the_manuals_command_for_two_machines_works_from_separate_folders(tmp_path):
+    manual = (ROOT / "docs/training.md").read_text().replace("\\\n", "")
+    (command,) = re.findall(r"(?m)^torchrun (--nnodes.*) --set threads=16$", manual)
+    command = (
+        command.replace("FIRST_MACHINE", "127.0.0.1")
+        + " --steps 4096 --set batch=2048 --set evaluation_games=8"
+    )
+    script = "ip link set lo up; "
+    for rank in range(2):
+        (tmp_path / str(rank)).mkdir()
+        launch = f"{sys.executable} -m torch.distributed.run " + command.replace(
+            "--node-rank 0", f"--node-rank {rank}"
+        )
+        script += f"(cd {rank} && timeout 240 {launch}; echo $? > code) & "
+    done = subprocess.run(
+        [*ALONE, script + "wait"],
+        cwd=tmp_path,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        capture_output=True,
+        text=True,
+    )
+    assert [(tmp_path / rank / "code").read_text() for rank in "01"] == ["0\n", "0\n"], done.stderr
+    assert stored_network(tmp_path / "0/runs/wide")[1].origin["steps"] == 4096
+    assert [path.name for path in (tmp_path / "1").iterdir()] == ["code"]
+
+
+@pytest.mark.parametrize("field", ["opponents", "evaluate_against", "start_from"])
+def test_an_agent_object_in_a_config_is_told_to_be_exported(field, tmp_path):
+    agent = load_agent("champion")
+    with pytest.raises(SevensError, match=f"{field} cannot hold <Agent champion>.*export_agent"):
+        train(out=tmp_path, **{field: {agent: 1} if field == "opponents" else agent})
 
 
 def test_exploit_finds_a_large_gain_against_greedy_from_nothing():

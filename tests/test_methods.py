@@ -1,0 +1,68 @@
+"""Every method and every network reaches a known figure. An untrained network wins 25% against `random`."""
+
+import numpy as np
+import pytest
+
+from sevens_env import evaluate
+from sevens_env.training import train
+
+BRIEF = {"evaluations": 1, "evaluation_games": 4, "evaluate_against": "random"}
+SMALL = {"steps": 100_000, "batch": 4096, "learning_rate": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("config", "settings", "least"),
+    [
+        ("quick", SMALL | {"method": "playouts"}, 0.46),
+        ("quick", SMALL | {"method": "critic"}, 0.44),
+        ("quick", SMALL | {"method": "ranking", "steps": 40_000}, 0.46),
+        ("quick", SMALL | {"rules": "fan-tan", "method": "critic", "rounds": 2}, 0.38),
+        ("suits", {"steps": 60_000}, 0.44),
+        ("suits", {"steps": 16_384, "batch": 2048, "method": "ranking"}, 0.44),
+        (
+            "transformer",
+            SMALL
+            | {
+                "steps": 24_576,
+                "batch": 2048,
+                "method": "ranking",
+                "opponents": {"random": 1},
+                "network_options": {"width": 8, "heads": 1},
+            },
+            0.35,
+        ),
+    ],
+    ids=str,
+)
+def test_a_short_run_reaches_its_known_win_rate(config, settings, least, tmp_path):
+    agent = train(config, out=tmp_path, **BRIEF | settings)
+    assert (
+        evaluate(agent, "random", settings.get("rules"), games=4000, deterministic=True)[0].win_rate > least
+    )
+
+
+def test_the_reading_network_learns_to_correct_a_poor_base(tmp_path):
+    base = train(out=tmp_path / "base", steps=64, widths=[8], learning_rate=0, **BRIEF)
+    figures = []
+    agent = train(
+        "master",
+        out=tmp_path / "run",
+        start_from=base,
+        rules="indian",
+        steps=40_000,
+        batch=4096,
+        minibatches=16,
+        callback=figures.append,
+        **BRIEF,
+    )
+    before, after = evaluate([base, agent], "random", games=4000)
+    assert before.win_rate < 0.3 < 0.46 < after.win_rate
+    assert figures[-1]["train/winner_loss"] < np.log(4) - 0.25
+
+
+def test_the_critic_learns_to_predict_returns(tmp_path):
+    """With whole returns as its targets, a critic that knows nothing is left with their variance, a third."""
+    figures = []
+    settings = {"method": "critic", "gae_lambda": 1, "opponents": {"self": 1}, "callback": figures.append}
+    train(out=tmp_path, **BRIEF | SMALL | settings)
+    assert np.mean([each["train/value_loss"] for each in figures[-5:]]) < 0.31
