@@ -1,6 +1,7 @@
 """Torch networks as a researcher might write them, sound and otherwise."""
 
 import torch
+from scipy.special import expit
 from torch import nn
 
 
@@ -27,7 +28,7 @@ class WithValue(Small):
 
 class ThroughNumpy(Small):
     def forward(self, observations, masks):
-        return self.layers(torch.from_numpy(observations.numpy().cumsum(axis=1) / 9))
+        return self.layers(torch.from_numpy(expit(observations.numpy())))
 
 
 class Detached(Small):

@@ -21,9 +21,9 @@ from sevens_env import SevensError, evaluate, load_agent
 from sevens_env._formats.exporting import stored_network
 from sevens_env.training import exploit, train
 from sevens_env.training._config import overridden, read_config, shipped_configs
-from sevens_env.training._folder import RunFolder
 from sevens_env.training._league import LEARNER, League
-from sevens_env.training._matches import deal
+from sevens_env.training._methods.rollouts import deal
+from sevens_env.training._runs.folder import RunFolder
 
 LEAGUE = SAMPLES / "config-v1.toml"
 TINY = {"steps": 2048, "batch": 1024, "evaluations": 1, "evaluation_games": 8, "widths": [8]}
@@ -60,6 +60,22 @@ def test_a_run_folder_holds_its_config_logs_curve_and_agents(whole_run):
 
 def test_another_seed_gives_other_weights(whole_run, tmp_path):
     assert state_of(train(LEAGUE, out=tmp_path, seed=9).parent) != state_of(whole_run)
+
+
+def test_the_best_agent_is_the_checkpoint_with_the_highest_reward(tmp_path):
+    train(
+        out=tmp_path,
+        steps=40_960,
+        batch=2048,
+        evaluations=5,
+        evaluation_games=2000,
+        evaluate_against="random",
+    )
+    rewards = {
+        each["steps"]: each["reward"] for each in json.loads((tmp_path / "evaluations.json").read_text())
+    }
+    assert len(set(rewards.values())) == 5
+    assert stored_network(tmp_path / "best.safetensors")[1].origin["steps"] == max(rewards, key=rewards.get)
 
 
 def test_a_resumed_run_ends_with_the_same_weights_optimiser_and_league(whole_run, tmp_path):
@@ -253,3 +269,9 @@ def test_exploit_finds_a_large_gain_against_greedy_from_nothing():
 def test_exploit_takes_a_callable(tmp_path):
     assert exploit(lowest, steps=64, games=8, players=3, out=tmp_path).opponent == "lowest"
     assert stored_network(tmp_path)[1].origin["steps"] == 64
+
+
+def test_exploit_reports_the_best_of_its_start_and_checkpoints(tmp_path):
+    poor = train(out=tmp_path, **TINY | {"learning_rate": 0, "final_learning_rate": 0})
+    assert evaluate(poor, "random", games=4000, deterministic=True)[0].win_rate < 0.35
+    assert exploit("random", steps=200_000, games=4000, start_from=poor).win_rate > 0.42
