@@ -6,13 +6,14 @@ import typing as _typing
 from sevens_env._adapters.factories import env, parallel_env, raw_env, sb3_vec_env
 from sevens_env._adapters.factories import register as _register
 from sevens_env._base.errors import AgentError, IllegalMoveError, SevensError
+from sevens_env._base.moved import forward_moved_modules as _forward_moved_modules
 from sevens_env._base.version import VERSION as _VERSION
 from sevens_env._core.cards import PASS, card_id, card_name
-from sevens_env._core.decoding import Observation, decode_moves, decode_observation
-from sevens_env._core.encodings import observation_parts
-from sevens_env._core.game import Game
-from sevens_env._core.observation import OBSERVATION_PARTS, OBSERVATION_VERSION
 from sevens_env._core.rules import Rules
+from sevens_env._game.game import Game
+from sevens_env._observations.decoding import Observation, decode_moves, decode_observation
+from sevens_env._observations.encodings import observation_parts
+from sevens_env._observations.layout import OBSERVATION_PARTS, OBSERVATION_VERSION
 
 __version__ = _VERSION
 
@@ -23,19 +24,19 @@ _LAZY = {
     "AtPosition": "_evaluation.results",
     "Comparison": "_evaluation.results",
     "CurvePoint": "_evaluation.results",
-    "Decisions": "_adapters.collecting",
+    "Decisions": "_batch.collecting",
     "Difference": "_evaluation.results",
     "Group": "_evaluation.results",
     "Pair": "_evaluation.results",
     "PlaceShare": "_evaluation.results",
     "Rating": "_evaluation.results",
     "Result": "_evaluation.results",
-    "Tables": "_adapters.tables",
+    "Tables": "_batch.tables",
     "Tournament": "_evaluation.results",
     "advise": "_analysis.advice",
-    "beliefs": "_adapters.beliefs",
+    "beliefs": "_batch.beliefs",
     "benchmark": "_evaluation.benchmark",
-    "collect": "_adapters.collecting",
+    "collect": "_batch.collecting",
     "compare": "_evaluation.comparing",
     "evaluate": "_evaluation.evaluating",
     "export_agent": "_formats.exporting",
@@ -48,14 +49,14 @@ _LAZY = {
 }
 
 if _typing.TYPE_CHECKING:
-    from sevens_env._adapters.beliefs import beliefs
-    from sevens_env._adapters.collecting import Decisions, collect
     from sevens_env._adapters.rewarding import with_rewards
-    from sevens_env._adapters.tables import Tables
     from sevens_env._agents.agent import Agent
     from sevens_env._agents.batched import policy_agent
     from sevens_env._agents.features import features
     from sevens_env._analysis.advice import Advice, advise
+    from sevens_env._batch.beliefs import beliefs
+    from sevens_env._batch.collecting import Decisions, collect
+    from sevens_env._batch.tables import Tables
     from sevens_env._evaluation.benchmark import benchmark
     from sevens_env._evaluation.comparing import compare
     from sevens_env._evaluation.evaluating import evaluate
@@ -135,3 +136,4 @@ __all__ = [
 ]
 
 _register()
+_forward_moved_modules()

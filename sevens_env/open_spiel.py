@@ -11,10 +11,10 @@ from sevens_env._adapters.spiel_game import GAME_TYPE, SevensGame, SevensState, 
 from sevens_env._agents.agent import Agent
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, shown
-from sevens_env._core.game import Game, match_of
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._formats.loading import load_agent
 from sevens_env._formats.specs import AgentSpec
+from sevens_env._game.game import Game, match_of
 
 __all__ = ["as_agent", "as_bot", "load_game", "state_of"]
 

@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
-from sevens_env.training import _learner, _matches, train
+from sevens_env.training import _learner, train
+from sevens_env.training._methods import rollouts
 
 config, folder, network = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 weights, deals = [], []
-update, deal = _learner.Learner.update, _matches.deal
+update, deal = _learner.Learner.update, rollouts.deal
 
 
 def noting_weights(learner):
@@ -28,7 +29,7 @@ def noting_deals(*arguments):
 
 with (
     patch.object(_learner.Learner, "update", noting_weights),
-    patch.object(_matches, "deal", noting_deals),
+    patch.object(rollouts, "deal", noting_deals),
     patch.object(Path, "write_bytes", autospec=True, side_effect=Path.write_bytes) as writes,
 ):
     train(config, out=folder / "run", network=network)

@@ -14,8 +14,8 @@ from sevens_env import Game, SevensError, Tables, advise, card_name, evaluate, l
 from sevens_env._analysis.pricing import Pricer, Prices
 from sevens_env._analysis.reviewing import price_turns, real_turns
 from sevens_env._core.cards import cards_in
-from sevens_env._core.game import match_of
 from sevens_env._formats.loading import load_player
+from sevens_env._game.game import match_of
 
 HAND = "6H 9C KS 2C 3C 4C QD KD AD 2S 3S 9H 7S"
 MOVES = "7H 8H 7C"

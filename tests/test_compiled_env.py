@@ -10,7 +10,7 @@ from pettingzoo.test import api_test, parallel_api_test
 
 import sevens_env
 from sevens_env import IllegalMoveError
-from sevens_env._core.match import Match
+from sevens_env._game.match import Match
 
 OPTIONS = [
     *({"rules": preset} for preset in ("indian", "fan-tan", "casual", "points", "stops")),

@@ -18,7 +18,7 @@ from stable_baselines3 import PPO
 from sevens_env import SevensError, evaluate, export_agent, load_agent
 from sevens_env._formats.exporting import stored_network
 from sevens_env._networks.compiled_moves import features
-from sevens_env.training._moves import MovesModel
+from sevens_env.training._models.moves import MovesModel
 
 SAMPLE = SAMPLES / "agent-v1.safetensors"
 
@@ -52,7 +52,7 @@ def test_an_exported_agent_gives_the_torch_networks_probabilities(source, batch,
     exported = np.take_along_axis(
         load_agent(tmp_path / "agent.safetensors").probabilities(*batch), found.cards, 1
     )
-    has_card = found.cards[:, 0] != 52
+    has_card = (found.cards >= 0) & (found.cards < 52)
     assert exported[has_card] == pytest.approx(by_slot[has_card], abs=1e-4)
 
 

@@ -18,8 +18,8 @@ from sevens_env import SevensError, load_agent, observation_parts
 from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._engine.records import TABLE
 from sevens_env.training import train
-from sevens_env.training._matches import unit_scales
-from sevens_env.training._ppo import ppo_loss
+from sevens_env.training._methods.ppo import ppo_loss
+from sevens_env.training._methods.rollouts import unit_scales
 
 BASE = {"steps": 3072, "batch": 1024, "evaluations": 1, "evaluation_games": 4, "threads": 1}
 BASE |= {"evaluate_against": "random", "learning_rate": 0.03}
@@ -173,7 +173,7 @@ def test_ones_own_network_starts_from_an_earlier_run(tmp_path):
         ("networks:Detached", "networks:Detached have no gradient"),
         ("networks:Missing", "cannot import the network networks:Missing"),
         ("builtins:dict", "must return a torch module"),
-        (partial(networks.Small, 318), "fails on 'compact' rows, 266 wide"),
+        (partial(networks.Small, 300), "fails on 'compact' rows, 266 wide"),
         (networks.Small(), "give its class or a function"),
     ],
 )

@@ -11,7 +11,7 @@ from pettingzoo.test import api_test, parallel_api_test
 
 import sevens_env
 from sevens_env import Game, Rules, SevensError, Tables, decode_moves, features, load_agent, observation_parts
-from sevens_env._core.encodings import COMPACT, Encoding
+from sevens_env._observations.encodings import COMPACT, Encoding
 
 KINDS = ["compact", "history", "features"]
 NAME = "sevens_env:Sevens-v0"

@@ -9,14 +9,14 @@ from helpers import SAMPLES, choice_in, positions
 
 import sevens_env
 from sevens_env import Game, SevensError, beliefs, collect, evaluate, export_agent, load_agent
-from sevens_env._agents import playouts
 from sevens_env._agents.player import NO_RULE
-from sevens_env._agents.playing import play_out
 from sevens_env._engine import batch as engine
-from sevens_env._engine import chains
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.loading import load_player
-from sevens_env.training._reading import ReadingModel
+from sevens_env._search import chains
+from sevens_env._search import shared_playouts as playouts
+from sevens_env._search.playouts import play_out
+from sevens_env.training._models.reading import ReadingModel
 
 
 def splits(cards, sizes):
@@ -196,7 +196,7 @@ def test_the_reading_network_is_the_same_in_numpy_compiled_torch_and_onnx(source
     model.load(network.tensors)
     choosing = masks.sum(axis=1) > 1
     by_slot = model(observations[choosing], masks[choosing]).logits.softmax(1).detach().numpy()
-    legal = np.arange(8) < masks[choosing].sum(axis=1, keepdims=True)
+    legal = np.arange(9) < masks[choosing].sum(axis=1, keepdims=True)
     assert by_slot[legal] == pytest.approx(expected[choosing][masks[choosing] == 1], abs=2e-3)
 
 

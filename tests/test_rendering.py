@@ -10,7 +10,7 @@ from pettingzoo.test import render_test
 import sevens_env
 from sevens_env import Game, card_id
 from sevens_env._base.text import printable
-from sevens_env._core.game import match_of
+from sevens_env._game.game import match_of
 from sevens_env._render.card_art import font
 from sevens_env._render.scene import scene_of
 from sevens_env._render.text import scene_text

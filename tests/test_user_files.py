@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sevens_env import Game, Rules, SevensError, card_id, card_name, load_agent
-from sevens_env.training._config import Config, TableMix, read_config
+from sevens_env.training._config import Config, RuleMix, read_config
 
 READERS = {
     "rules-v1.toml": Rules.load,
@@ -119,7 +119,7 @@ def test_any_rules_file_is_rules_or_our_error(folder, fields):
 
 @given(
     st.dictionaries(st.sampled_from(list(Config.model_fields)), values, max_size=1),
-    st.dictionaries(st.sampled_from(list(TableMix.model_fields)), values, max_size=1),
+    st.dictionaries(st.sampled_from(list(RuleMix.model_fields)), values, max_size=1),
 )
 def test_any_config_is_a_config_or_our_error(folder, fields, table):
     with suppress(SevensError):

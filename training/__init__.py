@@ -6,7 +6,7 @@ with _needing_train_extra("training"):
     from sevens_env.training._exploit import exploit
     from sevens_env.training._networks import MoveTransformer, SuitNetwork
     from sevens_env.training._run import train
-    from sevens_env.training._stock import SelfPlay, SuitPolicy
+    from sevens_env.training._sb3 import SelfPlay, SuitPolicy
     from sevens_env.training._tensors import decode_moves_tensor
 
 __all__ = [

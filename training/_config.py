@@ -14,11 +14,11 @@ from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shippe
 from sevens_env._base.schema import Document, choice, whole
 from sevens_env._base.values import real_number
 from sevens_env._core.chance import MAX_SEED
-from sevens_env._core.encodings import ENCODINGS
 from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
 from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._formats.specs import absolute_spec
 from sevens_env._networks.network import Widths
+from sevens_env._observations.encodings import ENCODINGS
 
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
@@ -45,7 +45,7 @@ Choices = Annotated[list[Any], BeforeValidator(_listed), Field(max_length=100)]
 Rate = Annotated[float, Field(ge=0, le=1e30)]
 
 
-class TableMix(Document):
+class RuleMix(Document):
     """A share of the training tables. Each table draws every rule field from that field's list."""
 
     weight: Annotated[float, Field(gt=0, le=1e9)] = 1.0
@@ -81,7 +81,7 @@ class Config(Document):
     observation: Annotated[str, choice(*ENCODINGS)] = "compact"
     widths: Annotated[Widths, Field(min_length=1)] = (64, 32)
 
-    tables: Annotated[list[TableMix], Field(min_length=1, max_length=1000)] = Field(default=[TableMix()])
+    tables: Annotated[list[RuleMix], Field(min_length=1, max_length=1000)] = Field(default=[RuleMix()])
     opponents: Annotated[dict[str, Rate], Field(min_length=1, max_length=100)] = Field(default={SELF: 1.0})
     snapshot_every: Annotated[int, whole(1, _MAX_STEPS)] = 2_000_000
     snapshots_kept: Annotated[int, whole(1, 100)] = 8

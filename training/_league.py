@@ -9,7 +9,7 @@ from sevens_env._base.arrays import Array
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._formats.loading import load_player
 from sevens_env.training._config import SELF, SNAPSHOTS, Config
-from sevens_env.training._model import Tensors
+from sevens_env.training._models.model import Tensors
 
 LEARNER = 0
 

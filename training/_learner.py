@@ -17,16 +17,16 @@ from sevens_env._base.errors import SevensError
 from sevens_env._engine.threads import run_all, slices
 from sevens_env._networks.network import has_sound_weights
 from sevens_env.training._config import CRITIC, PLAYOUTS, RANKING, Config
-from sevens_env.training._critic import Critic
+from sevens_env.training._distributed import Ranks
 from sevens_env.training._league import League
-from sevens_env.training._matches import Rollout
-from sevens_env.training._method import Method
-from sevens_env.training._model import NAN_GRADIENT, StoredModel, Tensors
-from sevens_env.training._models import Maker, make_model
-from sevens_env.training._own import OwnModel
-from sevens_env.training._playouts import Playouts
-from sevens_env.training._ranking import Ranking
-from sevens_env.training._ranks import Ranks
+from sevens_env.training._methods.critic import Critic
+from sevens_env.training._methods.method import Method
+from sevens_env.training._methods.playouts import Playouts
+from sevens_env.training._methods.ranking import Ranking
+from sevens_env.training._methods.rollouts import Rollout
+from sevens_env.training._models.making import Maker, make_model
+from sevens_env.training._models.model import NAN_GRADIENT, StoredModel, Tensors
+from sevens_env.training._models.own import OwnModel
 
 _METHODS: dict[str, type[Method]] = {PLAYOUTS: Playouts, CRITIC: Critic, RANKING: Ranking}
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sevens_env._core.encodings import observation_parts
+from sevens_env._observations.encodings import observation_parts
 
 _FEATURES, _HISTORY = observation_parts("features"), observation_parts("history")
 _BY_CARD = ("hand", "layout", "legal", "freed", "needed", "released")

@@ -15,13 +15,13 @@ from sevens_env._base.files import PathLike, tidy_keys
 from sevens_env._base.outputs import RUN_AGENT
 from sevens_env._core.rules import RulesLike
 from sevens_env.training._config import MOVES, READING, Config, overridden, read_config
-from sevens_env.training._folder import Journal, RunFolder
-from sevens_env.training._keeper import Keeper
+from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
 from sevens_env.training._learner import Learner, LearnerState
-from sevens_env.training._models import Maker, own_network, starting_point
-from sevens_env.training._own import observation_taken
-from sevens_env.training._ranks import Ranks, checked_device, joined_ranks
-from sevens_env.training._resuming import Whereabouts, fixed_settings
+from sevens_env.training._models.making import Maker, own_network, starting_point
+from sevens_env.training._models.own import observation_taken
+from sevens_env.training._runs.folder import Journal, RunFolder
+from sevens_env.training._runs.keeper import Keeper
+from sevens_env.training._runs.resuming import Whereabouts, fixed_settings
 
 TrainingProgress = Callable[[int, int, dict[str, float]], None]
 Callback = Callable[[dict[str, float]], object]

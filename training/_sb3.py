@@ -14,10 +14,10 @@ from sevens_env._agents.agent import Agent, agent_for
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.encodings import FEATURES
 from sevens_env._formats.loading import load_agent
+from sevens_env._formats.sb3 import snapshot_of
 from sevens_env._formats.specs import AgentSpec, listed_specs
-from sevens_env._formats.stock import snapshot_of
+from sevens_env._observations.encodings import FEATURES
 from sevens_env.training._networks import SuitNetwork
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from sevens_env._core.cards import DECK_SIZE, PASS
-from sevens_env._core.encodings import HISTORY
 from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY
+from sevens_env._observations.encodings import HISTORY
 
 
 def decode_moves_tensor(observations: Tensor, turns: int) -> tuple[Tensor, Tensor]:

@@ -6,24 +6,18 @@ from typing import TYPE_CHECKING, Any, Unpack
 from pettingzoo import AECEnv
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.referee import (
-    NOT_RESET,
-    Dealer,
-    Independent,
-    OnIllegal,
-    Referee,
-    RenderMode,
-    environment_rules,
-    step_limit,
-)
+from sevens_env._adapters.options import OnIllegal, RenderMode, environment_rules, step_limit
+from sevens_env._adapters.referee import Referee
+from sevens_env._adapters.resets import NOT_RESET, Dealer
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.copies import Independent
 from sevens_env._base.errors import IllegalMoveError, SevensError, unknown
 from sevens_env._base.values import true_or_false, whole_number
-from sevens_env._core.encodings import ObservationName, encoding_named
-from sevens_env._core.game import Game, game_of, match_of
-from sevens_env._core.match import Match
 from sevens_env._core.rules import RuleFields, RulesLike
-from sevens_env._core.views import mask_of
+from sevens_env._game.game import Game, game_of, match_of
+from sevens_env._game.match import Match
+from sevens_env._observations.encodings import ObservationName, encoding_named
+from sevens_env._observations.views import mask_of
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 if TYPE_CHECKING:

@@ -5,13 +5,15 @@ from typing import Any, Unpack
 from pettingzoo import ParallelEnv
 
 from sevens_env._adapters.aec import SevensEnv
-from sevens_env._adapters.referee import NOT_RESET, Independent, OnIllegal, RenderMode, step_limit
+from sevens_env._adapters.options import OnIllegal, RenderMode, step_limit
+from sevens_env._adapters.resets import NOT_RESET
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.copies import Independent
 from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._core.cards import PASS
-from sevens_env._core.encodings import ObservationName
-from sevens_env._core.game import Game
 from sevens_env._core.rules import RuleFields, RulesLike
+from sevens_env._game.game import Game
+from sevens_env._observations.encodings import ObservationName
 
 ByAgent = dict[str, Any]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._adapters.referee import Independent
 from sevens_env._adapters.seat_batch import latest_step, learners_position
 from sevens_env._base.arrays import Array, as_array
+from sevens_env._base.copies import Independent
 from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.values import real_number
 from sevens_env._core.rules import Rules

@@ -14,9 +14,9 @@ from sevens_env._adapters.aec import SevensEnv
 from sevens_env._adapters.parallel import turns_of
 from sevens_env._adapters.payoffs import Potential, Rewarded, RewardedBatch
 from sevens_env._adapters.single import learners_view
-from sevens_env._adapters.tables import Tables
 from sevens_env._base.arrays import Array, as_array
 from sevens_env._base.errors import SevensError, shown
+from sevens_env._batch.tables import Tables
 from sevens_env._core.rules import Rules
 
 

@@ -10,9 +10,9 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from sevens_env._adapters import spaces
 from sevens_env._adapters.payoffs import RewardedBatch
-from sevens_env._adapters.referee import Independent
 from sevens_env._adapters.seat_batch import SeatBatch
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.copies import Independent
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import one_of
 

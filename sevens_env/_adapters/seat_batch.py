@@ -5,30 +5,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from sevens_env._adapters.referee import (
-    NOT_RESET,
-    Referee,
-    environment_rules,
-    fixed_deal,
-    given_matches,
-    reset_seed,
-    step_limit,
-)
+from sevens_env._adapters.options import environment_rules, step_limit
+from sevens_env._adapters.referee import Referee
+from sevens_env._adapters.resets import NOT_RESET, fixed_deal, given_matches, reset_seed
 from sevens_env._adapters.seating import HasOpponents, Opponents, Seating
 from sevens_env._agents.player import Player
-from sevens_env._agents.playing import CALLER, play_on
+from sevens_env._agents.rollout import CALLER, play_on
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._base.locks import Lock
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, PASS
 from sevens_env._core.chance import stream
-from sevens_env._core.encodings import encoding_named
 from sevens_env._core.legality import ONLY_PASS
-from sevens_env._core.match import Match
 from sevens_env._core.rules import MAX_PLAYERS, RulesLike
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
+from sevens_env._game.match import Match
+from sevens_env._observations.encodings import encoding_named
 from sevens_env._render.viewer import Viewer
 
 

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sevens_env._adapters.referee import OnIllegal
-from sevens_env._agents.player import Player
-from sevens_env._agents.playing import CALLER
+from sevens_env._adapters.options import OnIllegal
+from sevens_env._agents.rollout import CALLER
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
-from sevens_env._core.encodings import Encoding, ObservationName
 from sevens_env._core.rules import MAX_PLAYERS, RuleFields
-from sevens_env._formats.loading import load_distinct, load_player
+from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
+from sevens_env._observations.encodings import Encoding, ObservationName
 
 Opponents = AgentSpec | Sequence[AgentSpec] | None
 
@@ -108,14 +107,3 @@ class HasOpponents:
     @opponent_pool.setter
     def opponent_pool(self, pool: Opponents) -> None:
         self.set_opponents(opponent_pool=pool)
-
-
-def seated_players(agents: Opponents, players: int, deterministic: bool) -> tuple[list[Player], Array]:
-    """From one spec for all seats or a list with one for each: the distinct players, and a lineup of them."""
-    specs = listed_specs(agents)
-    if isinstance(agents, list | tuple) and len(specs) != players:
-        raise SevensError(
-            f"agents must be one spec, or a list with one for each of the {players} seats, not {len(specs)}"
-        )
-    loaded, indices = load_distinct(specs, deterministic)
-    return loaded, np.resize(indices, MAX_PLAYERS)

@@ -9,26 +9,20 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.referee import (
-    NOT_RESET,
-    Dealer,
-    FollowsNpRandom,
-    Independent,
-    OnIllegal,
-    Referee,
-    RenderMode,
-    environment_rules,
-)
+from sevens_env._adapters.options import OnIllegal, RenderMode, environment_rules
+from sevens_env._adapters.referee import Referee
+from sevens_env._adapters.resets import NOT_RESET, Dealer, FollowsNpRandom
 from sevens_env._adapters.seating import HasOpponents, Opponents, Seating
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.copies import Independent
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import true_or_false
 from sevens_env._core.cards import PASS, lowest_card
-from sevens_env._core.encodings import ObservationName, encoding_named
-from sevens_env._core.game import Game, game_of, match_of
 from sevens_env._core.legality import is_forced
-from sevens_env._core.match import Match
 from sevens_env._core.rules import RuleFields, Rules, RulesLike
+from sevens_env._game.game import Game, game_of, match_of
+from sevens_env._game.match import Match
+from sevens_env._observations.encodings import ObservationName, encoding_named
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.encodings import Encoding
-from sevens_env._core.observation import STATE_LAYOUT
+from sevens_env._observations.encodings import Encoding
+from sevens_env._observations.layout import STATE_LAYOUT
 
 
 def action_space() -> "spaces.Discrete[Any]":

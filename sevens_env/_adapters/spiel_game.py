@@ -11,9 +11,10 @@ from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, card_name, card_names, cards_in
 from sevens_env._core.dealing import fix_deck
-from sevens_env._core.encodings import FEATURES, HISTORY, encoding_named
-from sevens_env._core.match import Match
 from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, Rules
+from sevens_env._core.turns import empties_hand
+from sevens_env._game.match import Match
+from sevens_env._observations.encodings import FEATURES, HISTORY, encoding_named
 
 _KINDS = pyspiel.GameType
 GAME_TYPE = pyspiel.GameType(
@@ -118,7 +119,7 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
                 self._start_round()
 
     def _play(self, match: Match, action: int) -> None:
-        is_last_card = match.table.hands[match.table.seat] == 1 << action
+        is_last_card = empties_hand(match.table, action)
         before = [self.recall(seat) for seat in range(self._players)] if is_last_card else []
         paid = match.play(action)
         if is_last_card:

@@ -7,9 +7,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sevens_env._adapters import spaces
-from sevens_env._adapters.referee import FollowsNpRandom, Independent
+from sevens_env._adapters.resets import FollowsNpRandom
 from sevens_env._adapters.seat_batch import Endings, SeatBatch
 from sevens_env._base.arrays import Array, Bytes, as_array
+from sevens_env._base.copies import Independent
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import one_of
 from sevens_env._render.viewer import FRAMES_PER_SECOND

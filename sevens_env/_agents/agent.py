@@ -10,8 +10,8 @@ from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import BatchError, SevensError, blaming
 from sevens_env._core.chance import checked_seed
-from sevens_env._core.checking import plainly_legal
-from sevens_env._core.encodings import COMPACT, encoding_named
+from sevens_env._observations.checking import plainly_legal
+from sevens_env._observations.encodings import COMPACT, encoding_named
 
 
 class Agent:

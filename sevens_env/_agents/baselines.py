@@ -6,13 +6,13 @@ import numpy as np
 
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core import observation as layout
 from sevens_env._core.arms import BEYOND, outlook, shape_of
 from sevens_env._core.cards import PASS, CardSet, count_cards, lowest_card, nth_card
-from sevens_env._core.observation import read_cards
 from sevens_env._core.rules import PIPS
 from sevens_env._core.scoring import card_pips, hand_pips
 from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._observations import layout
+from sevens_env._observations.layout import read_cards
 
 _ANY_CARD, _MOST_PIPS, _TABLE_WISDOM, _OWN_CARDS, _NO_BIG_GIFTS = range(5)
 

@@ -11,7 +11,7 @@ from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import BatchError, SevensError, shown
 from sevens_env._base.locks import Lock
 from sevens_env._base.values import true_or_false
-from sevens_env._core.encodings import Encoding, ObservationName, encoding_named
+from sevens_env._observations.encodings import Encoding, ObservationName, encoding_named
 
 _AT_A_MODULE = Lock()  # one for all, since several agents may share a module
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from sevens_env._agents.player import encoded
 from sevens_env._base.arrays import Array
-from sevens_env._core.checking import checked_observations
-from sevens_env._core.encodings import FEATURES, HISTORY
+from sevens_env._observations.checking import checked_observations
+from sevens_env._observations.encodings import FEATURES, HISTORY
 
 
 def features(observations: Any) -> Array:

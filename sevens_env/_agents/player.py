@@ -9,9 +9,9 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import AgentError, BatchError
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names
-from sevens_env._core.checking import checked_masks, checked_observations
-from sevens_env._core.encodings import COMPACT, Encoding
-from sevens_env._core.views import mask_of
+from sevens_env._observations.checking import checked_masks, checked_observations, observers_sets
+from sevens_env._observations.encodings import COMPACT, Encoding
+from sevens_env._observations.views import mask_of
 
 WORTH_COMPILING = 64  # rows
 SLOW_BLOCK = 32
@@ -78,7 +78,7 @@ class Player(ABC):
             if plainly_sound(observations, masks):
                 return observations, masks
         rows, given = checked_observations(observations, self.encoding, self.name)
-        legal = checked_masks(masks, rows, given, self.name)
+        legal = checked_masks(masks, _observers_sets(rows, given), self.name)
         return rows if given is self.encoding else encoded(rows, self.encoding), legal
 
     def fault(self, what: str, observations: Array, masks: Bytes, row: int) -> AgentError:
@@ -143,6 +143,15 @@ def encoded(rows: Bytes, encoding: Encoding) -> Array:
     from sevens_env._engine.batch import derived
 
     return derived(rows, encoding)
+
+
+def _observers_sets(rows: Array, encoding: Encoding) -> Array:
+    if encoding.derive is not None or len(rows) < WORTH_COMPILING:
+        return observers_sets(rows, encoding)
+    from sevens_env._engine.kernels import list_observers_actions
+
+    list_observers_actions(rows, legal := np.empty(len(rows), np.int64))
+    return legal
 
 
 def sample(probabilities: Array, chances: Array) -> Array:

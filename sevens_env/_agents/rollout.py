@@ -1,7 +1,6 @@
 """Lets agents play at an array of tables."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +11,14 @@ from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import rows_of
 from sevens_env._core.cards import lowest_card
 from sevens_env._core.legality import is_forced, legal_actions
-from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, SCORE
+from sevens_env._core.rules import MAX_ROUNDS
 from sevens_env._core.turns import take_turn
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import draw_chance
-from sevens_env._engine.merging import Merger
-from sevens_env._engine.records import take
 from sevens_env._engine.threads import stop_if_abandoned
 
 CALLER = -1  # in a lineup: play stops at this seat's choices
-_PLAYOUT_BLOCK = 4096  # tables that fit in the processor's cache
 
 
 class Choices(NamedTuple):
@@ -35,13 +31,6 @@ class Choices(NamedTuple):
     actions: Array
 
 
-class Played(NamedTuple):
-    """Both are [row, seat]."""
-
-    rewards: Array
-    totals: Array
-
-
 def play_on(
     tables: Array,
     rows: Array,
@@ -52,25 +41,26 @@ def play_on(
     waiting_seats: Array | None = None,
     last_rounds: Array | None = None,
     watch: Callable[[Choices], None] | None = None,
-    merger: Merger | None = None,
+    going_on: Callable[[Array], Array] | None = None,
 ) -> None:
     """Play at `rows` until each match ends, adding to rewards[table, seat].
 
     `lineups[table, seat]` indexes `agents`. Play stops early at a `CALLER`'s choice, at any turn of a table's
-    waiting seat, and after its last round. Agents are not asked about forced turns.
+    waiting seat, and after its last round. Agents are not asked about forced turns. At each choice,
+    `going_on` may keep only some of the rows.
     """
     if waiting_seats is None:
         waiting_seats = np.full(len(tables), kernels.NO_SEAT)
     if last_rounds is None:
         last_rounds = np.full(len(tables), MAX_ROUNDS)
-    rules = np.array([NO_RULE if watch or merger else agent.rule for agent in agents])
+    rules = np.array([NO_RULE if watch or going_on else agent.rule for agent in agents])
     while len(rows):
         stop_if_abandoned()
         queues, lengths = np.empty((len(agents), len(rows)), np.int64), np.zeros(len(agents), np.int64)
         _queue_movers(tables, rows, rewards, lineups, rules, waiting_seats, last_rounds, queues, lengths)
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]
-        if merger:
-            moved = list(map(merger.unmet, moved))
+        if going_on:
+            moved = list(map(going_on, moved))
         for index, queue in enumerate(moved):
             if len(queue):
                 observations, masks = batch.observe(tables, queue, agents[index].encoding)
@@ -115,60 +105,3 @@ def _queue_movers(
                     break
                 action = choose_at_table(rules[agent], table, legal, draw_chance(table))
             take_turn(table, action, paid)
-
-
-def play_out(
-    tables: Array,
-    rows: Array,
-    actions: Array | None,
-    agents: Sequence[Player],
-    lineups: Array,
-    *,
-    one_round: Array | None = None,
-    merging: bool = False,
-) -> Played:
-    """What follows an action at each of `rows`. `tables` stays as it is.
-
-    Copies of one table share their luck, so two actions are compared on equal terms. Later rounds are dealt
-    anew, so a move can change only this round's `score` reward, and play stops there, unless `one_round`
-    says for each table whether it does.
-    With `merging`, neighbouring rows of one deal that reach the same position share its ending.
-    """
-    rewards, totals = np.zeros((len(rows), MAX_PLAYERS)), np.zeros((len(rows), MAX_PLAYERS), np.int64)
-    stops_early = tables["reward"] == SCORE if one_round is None else one_round
-    for block in _blocks(tables["deal_chance"][rows] if merging else np.arange(len(rows))):
-        copies = take(tables, rows[block])
-        merger = Merger(copies) if merging else None
-        every = np.arange(len(copies))
-        last_rounds = np.where(stops_early[rows[block]], copies["round"], MAX_ROUNDS).astype(np.int64)
-        if actions is not None:
-            kernels.take_turns(copies, every, actions[block], rewards[block])
-        with rows_of(rows[block]):
-            play_on(
-                copies,
-                every,
-                rewards[block],
-                agents,
-                lineups[rows[block]],
-                last_rounds=last_rounds,
-                merger=merger,
-            )
-        leaders = merger.leaders() if merger else every
-        rewards[block], totals[block] = rewards[block][leaders], copies["totals"][leaders]
-    return Played(rewards, totals)
-
-
-def _blocks(groups: Array) -> Iterator[slice]:
-    """No run of equal groups is cut in two, or its results would depend on the batch."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    cuts = starts[np.flatnonzero(np.diff(starts // _PLAYOUT_BLOCK, prepend=-1))].tolist()
-    return (slice(*ends) for ends in pairwise([*cuts, len(groups)]))
-
-
-def movers_returns(
-    tables: Array, rows: Array, actions: Array, agents: Sequence[Player], lineups: Array
-) -> Array:
-    """What `play_out` pays to the seat that takes each action."""
-    return play_out(tables, rows, actions, agents, lineups).rewards[
-        np.arange(len(rows)), tables["seat"][rows]
-    ]

@@ -6,9 +6,9 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import cards_in
-from sevens_env._core.encodings import HISTORY, Encoding
-from sevens_env._core.match import Match
 from sevens_env._core.rules import PRESETS, Rules
+from sevens_env._game.match import Match
+from sevens_env._observations.encodings import HISTORY, Encoding
 
 _EACH = 8  # positions from a match
 

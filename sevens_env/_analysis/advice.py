@@ -13,11 +13,11 @@ from sevens_env._base.values import whole_number
 from sevens_env._core.arms import BEYOND, INWARD
 from sevens_env._core.cards import ALL_CARDS, PASS, card_name, cards_in
 from sevens_env._core.chance import stream
-from sevens_env._core.game import Game, match_of
 from sevens_env._core.legality import next_outward
-from sevens_env._core.match import Match
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import AgentSpec
+from sevens_env._game.game import Game, match_of
+from sevens_env._game.match import Match
 
 CHAINS, USUAL_DEALS, MAX_DEALS = 64, 6144, 1_000_000
 

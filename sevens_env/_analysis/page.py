@@ -13,8 +13,8 @@ from sevens_env._analysis.advice import advice_from, cards_that_matter
 from sevens_env._analysis.reviewing import Decision
 from sevens_env._analysis.wording import advice_tables
 from sevens_env._core.cards import DECK_SIZE, PASS, card_name
-from sevens_env._core.match import Match
 from sevens_env._evaluation.summaries import Summary
+from sevens_env._game.match import Match
 from sevens_env._render import card_art
 from sevens_env._render.scene import scene_of
 

@@ -7,15 +7,15 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sevens_env._agents.player import Player
-from sevens_env._agents.playouts import SharedPlayouts
-from sevens_env._agents.posterior import holding_chances
-from sevens_env._agents.reader import posterior_for
 from sevens_env._base.arrays import Array
-from sevens_env._core.encodings import HISTORY
-from sevens_env._core.match import Match
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._core.scoring import reward_swing
-from sevens_env._networks.slots import legal_cards_by_slot
+from sevens_env._game.match import Match
+from sevens_env._networks.slots import EMPTY, actions_by_slot
+from sevens_env._observations.encodings import HISTORY
+from sevens_env._search.posterior import holding_chances
+from sevens_env._search.reader import posterior_for
+from sevens_env._search.shared_playouts import SharedPlayouts
 
 _BURN_IN, _DEALS_AT_ONCE = 200, 16_384
 _LEAST_STOCK = 4096  # rounds
@@ -76,17 +76,16 @@ class Pricer:
     def _price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
         seen = [match.observe(match.table.seat, HISTORY).values() for match in matches]
         (observations, masks), count = map(np.stack, zip(*seen, strict=True)), len(matches)
-        cards = legal_cards_by_slot(masks)
+        legal = actions_by_slot(masks)
         dealt = posterior_for(observations, streams, self._model, chains, _BURN_IN).tables(
             np.arange(count), draws
         )
-        tried = np.arange(cards.shape[1]) < masks.sum(axis=1, keepdims=True)
-        moves = np.where(tried, cards, -1).repeat(chains * draws, axis=0)
+        tried, moves = legal != EMPTY, legal.repeat(chains * draws, axis=0)
         returns = self._playouts.returns(dealt, moves).reshape(count, chains, draws, -1).mean(axis=2)
         holding = holding_chances(dealt["hands"].reshape(count, -1, MAX_PLAYERS))
         return [
             Prices(
-                cards[row, tried[row]],
+                legal[row, tried[row]],
                 returns[row][:, tried[row]],
                 holding[row, :, : match.rules.players],
                 chains * draws,

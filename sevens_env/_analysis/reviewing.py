@@ -15,8 +15,8 @@ from sevens_env._analysis.advice import CHAINS, USUAL_DEALS
 from sevens_env._analysis.pricing import Pricer, Prices
 from sevens_env._core.chance import branch, stream
 from sevens_env._core.legality import is_forced
-from sevens_env._core.match import Match
 from sevens_env._core.scoring import reward_swing
+from sevens_env._game.match import Match
 
 _FIRST_CHAINS, _FIRST_DRAWS = 16, 32
 _AT_ONCE = 32  # decisions

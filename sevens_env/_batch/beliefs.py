@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.posterior import NOISE, POSITIONS_AT_ONCE, Posterior, holding_chances
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import rows_of
 from sevens_env._base.values import real_number, whole_number
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.chance import branch, stream
-from sevens_env._core.checking import checked_observations
-from sevens_env._core.encodings import HISTORY
-from sevens_env._core.observation import PLAYERS
 from sevens_env._core.rules import MIN_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import join, take
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import AgentSpec
+from sevens_env._observations.checking import checked_observations
+from sevens_env._observations.encodings import HISTORY
+from sevens_env._observations.layout import PLAYERS
+from sevens_env._search.posterior import NOISE, POSITIONS_AT_ONCE, Posterior, holding_chances
 
 BURN_IN, MAX_DRAWS = 300, 1_000_000
 _DRAWS_A_CHAIN = 32

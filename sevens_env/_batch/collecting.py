@@ -6,19 +6,19 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sevens_env._adapters.seating import seated_players
 from sevens_env._agents.player import Player
-from sevens_env._agents.playing import play_on
+from sevens_env._agents.rollout import play_on
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import AgentError, BatchError, SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE
 from sevens_env._core.chance import stream
-from sevens_env._core.encodings import Encoding, ObservationName, encoding_named
 from sevens_env._core.rules import MAX_PLAYERS, RuleFields, RulesLike, resolve_rules
 from sevens_env._engine import batch
 from sevens_env._engine.replaying import write_decisions
+from sevens_env._formats.loading import seated_players
 from sevens_env._formats.specs import AgentSpec
+from sevens_env._observations.encodings import Encoding, ObservationName, encoding_named
 
 MAX_ROUNDS_AT_ONCE, MAX_BYTES, MAX_GAME = 10**7, 16 * 2**30, 10**15
 _BLOCK = 2048  # games
@@ -69,7 +69,7 @@ class Decisions(Mapping[str, Array]):
         Returns:
             The `MinariDataset`.
         """
-        from sevens_env._adapters.minari import write_dataset
+        from sevens_env._batch.minari import write_dataset
 
         return write_dataset(self, dataset_id, details)
 

@@ -5,19 +5,21 @@ from typing import Any
 
 import minari
 import numpy as np
+from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
 
-from sevens_env._adapters import spaces
 from sevens_env._base.arrays import Array
-from sevens_env._core.encodings import BY_SIZE
+from sevens_env._core.cards import ACTIONS
+from sevens_env._observations.encodings import BY_SIZE
 
 
 def write_dataset(data: Mapping[str, Array], dataset_id: str, details: dict[str, Any]) -> Any:
+    encoding = BY_SIZE[data["observations"].shape[1]]
     return minari.create_dataset_from_buffers(
         dataset_id,
         list(_episodes(data)),
-        observation_space=spaces.observation_box(BY_SIZE[data["observations"].shape[1]]),
-        action_space=spaces.action_space(),
+        observation_space=spaces.Box(*encoding.bounds, dtype=encoding.dtype),
+        action_space=spaces.Discrete(ACTIONS),
         **details,
     )
 

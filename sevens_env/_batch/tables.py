@@ -10,13 +10,13 @@ from sevens_env._base.errors import AgentError, BatchError, IllegalMoveError, Se
 from sevens_env._base.locks import Lock
 from sevens_env._base.values import true_or_false, whole_number
 from sevens_env._core.chance import stream
-from sevens_env._core.encodings import ObservationName, encoding_named
-from sevens_env._core.game import Game, game_of, match_of
-from sevens_env._core.match import Match
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, from_python_tables, python_table, take
 from sevens_env._engine.stepping import Position, Step
+from sevens_env._game.game import Game, game_of, match_of
+from sevens_env._game.match import Match
+from sevens_env._observations.encodings import ObservationName, encoding_named
 
 if TYPE_CHECKING:
     from sevens_env._formats.specs import AgentSpec
@@ -259,7 +259,7 @@ class Tables:
                 tables = copied(now.tables)
                 batch.redeal(tables, np.full(count, stream(seed)), np.arange(count))
             else:
-                from sevens_env._adapters.beliefs import weighed_redeals
+                from sevens_env._batch.beliefs import weighed_redeals
 
                 tables = weighed_redeals(now.tables, model, noise, seed)
             self._latest = now._replace(tables=tables)
@@ -288,8 +288,8 @@ class Tables:
             IllegalMoveError: A first action is illegal.
             AgentError: An agent failed, or chose an illegal action.
         """
-        from sevens_env._adapters.seating import seated_players
-        from sevens_env._agents.playing import play_out
+        from sevens_env._formats.loading import seated_players
+        from sevens_env._search.playouts import play_out
 
         players, lineup = seated_players(agents, self._rules.players, deterministic)
         with self._lock:

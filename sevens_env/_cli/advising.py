@@ -26,11 +26,11 @@ from sevens_env._cli.screen import QUIT, UNDO, Screen
 from sevens_env._core.cards import card_name, cards_in
 from sevens_env._core.chance import checked_seed
 from sevens_env._core.legality import is_forced
-from sevens_env._core.match import Match
-from sevens_env._core.retelling import Retelling, RoundOverError
 from sevens_env._core.rules import resolve_rules
-from sevens_env._core.typed import typed_actions
 from sevens_env._formats.loading import load_player
+from sevens_env._game.from_moves import Retelling, RoundOverError
+from sevens_env._game.match import Match
+from sevens_env._game.typed import typed_actions
 from sevens_env._render.scene import scene_of
 
 _HELP = "Type each move as it is made (7h, 10s, p), undo or quit. On your turn, Enter takes the advice."

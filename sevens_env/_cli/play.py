@@ -13,10 +13,10 @@ from sevens_env._cli.screen import QUIT, UNDO, Screen
 from sevens_env._core.cards import PASS, card_id
 from sevens_env._core.chance import MAX_SEED, checked_seed, stream
 from sevens_env._core.dealing import seed_table
-from sevens_env._core.game import Game, game_of, match_of
-from sevens_env._core.record import read_record
 from sevens_env._evaluation.summaries import Summary
 from sevens_env._formats.loading import load_agent, load_player
+from sevens_env._game.game import Game, game_of, match_of
+from sevens_env._game.record import read_record
 from sevens_env._render.scene import NOBODY, scene_of
 from sevens_env._render.text import short_name
 

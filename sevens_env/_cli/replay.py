@@ -13,9 +13,9 @@ from sevens_env._base.text import printable
 from sevens_env._base.values import whole_number
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import card_name
-from sevens_env._core.game import Game, game_of
-from sevens_env._core.record import Record, read_record
 from sevens_env._formats.loading import load_agent
+from sevens_env._game.game import Game, game_of
+from sevens_env._game.record import Record, read_record
 from sevens_env._render.scene import Scene, scene_of
 
 MAX_GIF_FRAMES = 1000

@@ -16,11 +16,11 @@ from sevens_env._base.values import whole_number
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
 from sevens_env._cli.parser import given, given_rules
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.game import match_of
-from sevens_env._core.record import read_record
 from sevens_env._core.rules import Rules, resolve_rules
 from sevens_env._evaluation.matches import Deals
 from sevens_env._formats.loading import load_player
+from sevens_env._game.game import match_of
+from sevens_env._game.record import read_record
 
 MAX_GAMES, USUAL_GAMES = 10_000, 100
 _SUSPECTS_OF_AN_AGENT = 12

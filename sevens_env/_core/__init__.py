@@ -1,1 +1,1 @@
-"""The rules, in plain Python: cards, turns, scoring, observations and `Game`."""
+"""The rules, in plain Python: cards, legality, dealing, turns and scoring."""

@@ -5,8 +5,8 @@ import numpy as np
 from sevens_env._base.arrays import Array
 from sevens_env._core.cards import DECK_SIZE, SEVEN, CardSet, count_cards, lowest_card
 from sevens_env._core.legality import row_ranks
-from sevens_env._core.observation import ACE_RULE, BUILD, ROW_ENDS
 from sevens_env._core.shared import shared
+from sevens_env._observations.layout import ACE_RULE, BUILD, ROW_ENDS
 
 NO_CARD = DECK_SIZE
 SHAPES = 4

@@ -17,7 +17,7 @@ from sevens_env._core.rules import ACE_LOW, BUILD_UP
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
-MAX_CHOICES = 8  # two ends to each of four rows
+MAX_CHOICES = 9  # two ends to each of four rows, and the pass
 ONLY_PASS = 1 << PASS
 OPENING_CARDS = (1 << (26 + SEVEN), 1 << (13 + SEVEN), SEVENS)  # for 7H, 7D and any
 
@@ -32,10 +32,15 @@ def legal_cards(hand: CardSet, fitting: CardSet, sevens_first: int) -> CardSet:
 
 
 @shared
-def legal_actions(table: Table) -> CardSet:
-    """The mover's legal cards, or the pass alone."""
-    cards = legal_cards(table.hands[table.seat], table.fitting, table.sevens_first)
+def actions_from(hand: CardSet, fitting: CardSet, sevens_first: int) -> CardSet:
+    """A hand's legal cards, or the pass alone. Everything that needs to know asks this."""
+    cards = legal_cards(hand, fitting, sevens_first)
     return cards if cards else ONLY_PASS
+
+
+@shared
+def legal_actions(table: Table) -> CardSet:
+    return actions_from(table.hands[table.seat], table.fitting, table.sevens_first)
 
 
 @shared

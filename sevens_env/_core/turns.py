@@ -1,6 +1,6 @@
 """Taking a turn."""
 
-from sevens_env._core.cards import PASS, SEVENS, count_cards
+from sevens_env._core.cards import PASS, SEVENS, CardSet, count_cards
 from sevens_env._core.dealing import deal_round, seat_after
 from sevens_env._core.legality import cards_fitting
 from sevens_env._core.scoring import settle_round
@@ -24,10 +24,34 @@ def take_turn(table: Table, action: int, rewards: list[float]) -> None:
         table.played_by[action] = seat + 1
         table.order[action] = count_cards(table.layout)
         table.fitting = cards_fitting(table.layout, table.opening, table.ace, table.build)
-    if table.hands[seat]:
-        table.seat = seat_after(seat, table.players)
+    if table.hands[seat] or not ends_round(_seats_out(table)):
+        table.seat = next_seat(table.hands, seat, table.players)
     else:
         _end_round(table, rewards)
+
+
+@shared
+def empties_hand(table: Table, action: int) -> bool:
+    """Only such a move can end a round, or pay anything."""
+    return table.hands[table.seat] == 1 << action
+
+
+@shared
+def ends_round(seats_out: int) -> bool:
+    return seats_out >= 1
+
+
+@shared
+def next_seat(hands: list[CardSet], seat: int, players: int) -> int:
+    return seat_after(seat, players)
+
+
+@shared
+def _seats_out(table: Table) -> int:
+    out = 0
+    for seat in range(table.players):
+        out += table.hands[seat] == 0
+    return out
 
 
 @shared

@@ -10,14 +10,14 @@ from sevens_env._base.errors import IllegalMoveError, SevensError, blaming
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
 from sevens_env._core.dealing import NO_DEAL
-from sevens_env._core.encodings import COMPACT, FEATURES, Encoding
-from sevens_env._core.match import NO_ORDER
-from sevens_env._core.observation import STATE_SIZE
 from sevens_env._core.refusals import broken_rule, checked_action
 from sevens_env._core.rules import Rules
 from sevens_env._core.table import Table
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, blank_tables
+from sevens_env._game.match import NO_ORDER
+from sevens_env._observations.encodings import COMPACT, FEATURES, Encoding
+from sevens_env._observations.layout import STATE_SIZE
 
 MAX_TABLES = 2_000_000
 MAX_THREADS = 256

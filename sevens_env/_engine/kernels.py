@@ -6,14 +6,14 @@ from sevens_env._base.arrays import Array
 from sevens_env._core.cards import PASS, count_cards, lowest_card, nth_card
 from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
-from sevens_env._core.features import write_features
 from sevens_env._core.legality import is_forced, legal_actions
-from sevens_env._core.observation import observers_actions, read_observation, seen_from
 from sevens_env._core.scoring import standing
-from sevens_env._core.turns import take_turn
+from sevens_env._core.turns import empties_hand, take_turn
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._engine.showing import show, write_mask, write_state
+from sevens_env._engine.observe import show, write_mask, write_state
+from sevens_env._observations.features import write_features
+from sevens_env._observations.layout import observers_actions, read_observation, seen_from
 
 NO_SEAT = -1
 PORTION = 128  # tables that a thread takes at a time
@@ -41,7 +41,7 @@ def play_forced(table: Any, rewards: Any, waiting_seat: int, last_round: int) ->
 def _play_forced_opening(table: Any, rewards: Any) -> None:
     """Play on to a fresh deal's first choice. A winning card waits, or its reward would be lost."""
     legal = legal_actions(table)
-    while is_forced(legal) and legal != table.hands[table.seat]:
+    while is_forced(legal) and not empties_hand(table, lowest_card(legal)):
         take_turn(table, lowest_card(legal), rewards)
         legal = legal_actions(table)
 
@@ -134,6 +134,12 @@ def draw_chances(tables: Array, rows: Array, chances: Array) -> None:
 def list_legal(tables: Array, rows: Array, legal: Array) -> None:
     for index, row in enumerate(rows):
         legal[index] = legal_actions(tables[row])
+
+
+@kernel
+def list_observers_actions(observations: Array, legal: Array) -> None:
+    for row in range(len(legal)):
+        legal[row] = observers_actions(observations[row])
 
 
 @kernel

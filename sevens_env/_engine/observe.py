@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core import observation as layout
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.legality import legal_actions, row_end
-from sevens_env._core.observation import seen_from, write_holders, write_round, write_wide
 from sevens_env._core.scoring import pot
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined
+from sevens_env._observations import layout
+from sevens_env._observations.layout import seen_from, write_holders, write_round, write_wide
 
 _SUIT = 2**13 - 1
 # [ace, build]: the ranks that are laid below the seven.

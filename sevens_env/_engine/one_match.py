@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from sevens_env._base.arrays import Array
-from sevens_env._core.cards import ACTIONS, PASS
+from sevens_env._core.cards import ACTIONS, PASS, lowest_card
 from sevens_env._core.chance import branch
 from sevens_env._core.dealing import seed_table, start_match
-from sevens_env._core.encodings import Encoding
 from sevens_env._core.legality import legal_actions
-from sevens_env._core.match import PLAIN_INTEGERS, Match
 from sevens_env._core.refusals import checked_action, illegal_move
 from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import standing
-from sevens_env._core.turns import take_turn
+from sevens_env._core.turns import empties_hand, take_turn
 from sevens_env._engine.batch import derived
 from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.observe import show, write_mask
 from sevens_env._engine.records import blank_tables, python_table
-from sevens_env._engine.showing import show, write_mask
+from sevens_env._game.match import PLAIN_INTEGERS, Match
+from sevens_env._observations.encodings import Encoding
 
 _INT8 = np.dtype(np.int8)
 
@@ -93,8 +93,8 @@ class CompiledMatch:
 @inlined
 def _turn_at(table: Any) -> tuple[int, int, int, bool]:
     """The legal actions; the same, unless one would end the round; the mover; and whether all is over."""
-    legal, hand = 0 if table.over else legal_actions(table), table.hands[table.seat]
-    return legal, 0 if legal == hand and hand & (hand - 1) == 0 else legal, table.seat, table.over
+    legal = 0 if table.over else legal_actions(table)
+    return legal, 0 if legal and empties_hand(table, lowest_card(legal)) else legal, table.seat, table.over
 
 
 @kernel

@@ -9,7 +9,7 @@ from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.turns import take_turn
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import NO_SEAT, play_forced
-from sevens_env._engine.showing import show
+from sevens_env._engine.observe import show
 
 
 @kernel

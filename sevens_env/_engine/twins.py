@@ -3,9 +3,9 @@
 from typing import Any
 
 from sevens_env._core import cards
-from sevens_env._core import observation as layout
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import compiled_form_of
+from sevens_env._observations import layout
 
 
 @compiled_form_of(cards.count_cards)

@@ -19,7 +19,7 @@ from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
 from sevens_env._evaluation.checkpoints import checkpoints_of
 from sevens_env._evaluation.contest import Contest
-from sevens_env._evaluation.evaluating import DEFAULT_GAMES, load_tables
+from sevens_env._evaluation.evaluating import DEFAULT_GAMES, load_lineups
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
 from sevens_env._evaluation.results import Comparison, CurvePoint, Group, Pair, Result
 from sevens_env._evaluation.seeds import contrast, mean_with_interval
@@ -77,7 +77,7 @@ def compare(
         raise SevensError("groups must be a dict from each name to its runs")
     specs = {str(name): listed_specs(runs) for name, runs in groups.items()}
     whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
-    table = load_tables([against], deals.rules, deterministic)[0]
+    lineup = load_lineups([against], deals.rules, deterministic)[0]
     finals = {name: _load_group(name, runs, deterministic) for name, runs in specs.items()}
     histories, notes = {}, []
     for name, runs in specs.items():
@@ -92,7 +92,7 @@ def compare(
 
     def measured(player: Player, count: int) -> Result:
         nonlocal done
-        (result,) = Contest(deals, [player], table, threads, keeps_deals=True).run(
+        (result,) = Contest(deals, [player], lineup, threads, keeps_deals=True).run(
             deal_count(count, deals.rules)
         )
         done += 1

@@ -9,13 +9,13 @@ import numpy as np
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
 from sevens_env._base.version import versions
-from sevens_env._core.game import Game
 from sevens_env._engine.threads import in_order
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.checkpoints import steps_of
 from sevens_env._evaluation.matches import Deals, Outcomes, Progress
 from sevens_env._evaluation.results import Difference, Result
 from sevens_env._evaluation.sheets import Sheet, figures
+from sevens_env._game.game import Game
 
 SELF = "self"
 
@@ -30,11 +30,14 @@ class Recording(NamedTuple):
 
 @dataclass
 class Contest:
-    """`table` has one opponent for all other seats, or one for each, clockwise. None is the agent itself."""
+    """`opponents` has one opponent for all other seats, or one for each, clockwise.
+
+    None is the agent itself.
+    """
 
     deals: Deals
     agents: list[Player]
-    table: list[Player | None]
+    opponents: list[Player | None]
     threads: int | None = None
     keeps_deals: bool = False
     recording: Recording | None = None
@@ -42,7 +45,7 @@ class Contest:
     def run(
         self, count: int, precision: float | None = None, progress: Progress | None = None
     ) -> list[Result]:
-        rules, everyone = self.deals.rules, [*self.agents, *filter(None, self.table)]
+        rules, everyone = self.deals.rules, [*self.agents, *filter(None, self.opponents)]
         sheets = [Sheet(rules, self.keeps_deals) for _ in self.agents]
         threads = matches.thread_count(self.threads, everyone)
         with in_order(self._play, matches.blocks(count, everyone), threads) as blocks:
@@ -71,7 +74,7 @@ class Contest:
 
     def _seating(self, agent: Player) -> tuple[list[Player], Array]:
         """The distinct players, and which of them has each chair."""
-        others = [each or agent for each in self.table]
+        others = [each or agent for each in self.opponents]
         seated = list(dict.fromkeys([agent, *others]))
         return seated, np.array(
             [0, *np.resize(list(map(seated.index, others)), self.deals.rules.players - 1)]
@@ -83,11 +86,11 @@ class Contest:
 
     def _result(self, index: int, sheet: Sheet) -> Result:
         agent, rules = self.agents[index], self.deals.rules
-        table = self.table if len(set(self.table)) > 1 else self.table[:1]
-        hashes = [(each or agent).sha256 for each in table]
+        lineup = self.opponents if len(set(self.opponents)) > 1 else self.opponents[:1]
+        hashes = [(each or agent).sha256 for each in lineup]
         return Result(
             agent=agent.name,
-            opponent=" + ".join(each.name if each else SELF for each in table),
+            opponent=" + ".join(each.name if each else SELF for each in lineup),
             games=sheet.own["win_rate"].deals * rules.players,
             **figures(sheet.own),
             win_rate_par=1 / rules.players,
@@ -97,7 +100,7 @@ class Contest:
             difference=Difference(versus=self.agents[0].name, **figures(sheet.paired)) if index else None,
             steps=steps_of(agent.name),
             agent_deterministic=agent.deterministic,
-            opponent_deterministic=all((each or agent).deterministic for each in table),
+            opponent_deterministic=all((each or agent).deterministic for each in lineup),
             agent_sha256=agent.sha256,
             opponent_sha256=" + ".join(each or "none" for each in hashes) if any(hashes) else None,
             seed=self.deals.seed,

@@ -82,26 +82,26 @@ def evaluate(
     specs = [
         each for spec in listed_specs(agent) for each in (history and checkpoints_of(spec).values()) or [spec]
     ]
-    agents, tables = (
+    agents, lineups = (
         [load_player(spec, deterministic) for spec in specs],
-        load_tables(against, deals.rules, deterministic),
+        load_lineups(against, deals.rules, deterministic),
     )
     if not agents:
         raise SevensError("evaluate needs at least one agent")
 
     results = []
-    for index, table in enumerate(tables):
+    for index, lineup in enumerate(lineups):
         recording = None if records is None else Recording(Path(records), f"opponent{index + 1}", recorded)
-        contest = Contest(deals, agents, table, threads, deal_values, recording)
-        results += contest.run(count, precision, part_of(progress, index, len(tables)))
+        contest = Contest(deals, agents, lineup, threads, deal_values, recording)
+        results += contest.run(count, precision, part_of(progress, index, len(lineups)))
     return results
 
 
-def load_tables(against: Against, rules: Rules, deterministic: bool) -> list[list[Player | None]]:
-    tables: list[list[Player | None]] = []
+def load_lineups(against: Against, rules: Rules, deterministic: bool) -> list[list[Player | None]]:
+    lineups: list[list[Player | None]] = []
     for entry in listed_specs(against):
         if not isinstance(entry, list | tuple):
-            tables.append([load_player(entry, deterministic)])
+            lineups.append([load_player(entry, deterministic)])
             continue
         if len(entry) != rules.players - 1:
             raise SevensError(
@@ -113,7 +113,7 @@ def load_tables(against: Against, rules: Rules, deterministic: bool) -> list[lis
             [spec for spec, own in zip(entry, is_self, strict=True) if not own], deterministic
         )
         others = iter(indices)
-        tables.append([None if own else loaded[next(others)] for own in is_self])
-    if not tables:
+        lineups.append([None if own else loaded[next(others)] for own in is_self])
+    if not lineups:
         raise SevensError("against needs at least one opponent")
-    return tables
+    return lineups

@@ -13,9 +13,9 @@ from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import PathLike, read_bytes
 from sevens_env._base.schema import Document
 from sevens_env._base.tensors import read_tensors
-from sevens_env._core.encodings import ENCODINGS, Encoding
 from sevens_env._networks.kinds import kind_of, network_of
 from sevens_env._networks.network import MAX_WEIGHT, Network, Shape, Shapes, has_sound_weights
+from sevens_env._observations.encodings import ENCODINGS, Encoding
 
 MAX_AGENT_BYTES = 256 * 2**20
 _HEADER_KEY = "sevens_env"

@@ -11,12 +11,12 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import AGENT_SUFFIXES, check_output, write_output
 from sevens_env._base.version import VERSION
-from sevens_env._core.encodings import ObservationName, encoding_named
 from sevens_env._formats.agent_file import Header, StoredPlayer, agent_bytes, header_for
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import OnnxPlayer
-from sevens_env._formats.stock import StockPlayer
+from sevens_env._formats.sb3 import Sb3Player
 from sevens_env._networks.network import Network
+from sevens_env._observations.encodings import ObservationName, encoding_named
 
 
 def export_agent(source: Any, out: PathLike, observation: ObservationName | None = None) -> None:
@@ -49,7 +49,7 @@ def export_agent(source: Any, out: PathLike, observation: ObservationName | None
 def _as_onnx(player: Player) -> bytes:
     if isinstance(player, OnnxPlayer) and not player.is_preprocessed:
         return player.model
-    if isinstance(player, StockPlayer):
+    if isinstance(player, Sb3Player):
         player = player.as_module()
     if isinstance(player, ModulePlayer):
         from sevens_env._formats.module_export import module_as_onnx

@@ -6,15 +6,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sevens_env._agents.agent import Agent, agent_for, player_of, reseeded
 from sevens_env._agents.callables import CallablePlayer
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
+from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, shown, unknown
 from sevens_env._base.values import real_number, whole_number
+from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._formats.agent_file import read_agent
 from sevens_env._formats.onnx_player import read_onnx_player
 from sevens_env._formats.preprocessing import preprocessing_for
+from sevens_env._formats.sb3 import read_sb3_player
 from sevens_env._formats.specs import (
     FILE_SUFFIXES,
     RULE_PLAYERS,
@@ -26,10 +31,10 @@ from sevens_env._formats.specs import (
     Tempered,
     file_of,
     imported,
+    listed_specs,
     parse_spec,
     shipped_agents,
 )
-from sevens_env._formats.stock import read_stock_player
 
 _MODEL_LIBRARIES = ("stable_baselines3", "onnx", "onnxruntime")
 
@@ -104,6 +109,19 @@ def load_distinct(specs: Sequence[AgentSpec], deterministic: bool) -> tuple[list
     return [load_player(spec, deterministic) for spec in distinct.values()], list(
         map(list(distinct).index, keys)
     )
+
+
+def seated_players(
+    agents: AgentSpec | Sequence[AgentSpec], players: int, deterministic: bool
+) -> tuple[list[Player], Array]:
+    """From one spec for all seats or a list with one for each: the distinct players, and a lineup of them."""
+    specs = listed_specs(agents)
+    if isinstance(agents, list | tuple) and len(specs) != players:
+        raise SevensError(
+            f"agents must be one spec, or a list with one for each of the {players} seats, not {len(specs)}"
+        )
+    loaded, indices = load_distinct(specs, deterministic)
+    return loaded, np.resize(indices, MAX_PLAYERS)
 
 
 def _from_object(spec: Any, name: str | None = None) -> Player:
@@ -182,13 +200,13 @@ def _from_file(spec: Any, preprocess: Any) -> Player:
         )
     if suffix == ".safetensors":
         return read_agent(path)
-    read = read_onnx_player if suffix == ".onnx" else read_stock_player
+    read = read_onnx_player if suffix == ".onnx" else read_sb3_player
     return read(path, None if preprocess is None else preprocessing_for(preprocess))
 
 
 def _search(kind: str, base: AgentSpec | Spec | None, rollouts: object) -> Player:
-    from sevens_env._agents.reader import Reader
-    from sevens_env._agents.search import MAX_ROLLOUTS, MIN_ROLLOUTS, EvenSearcher, Searcher
+    from sevens_env._search.reader import Reader
+    from sevens_env._search.search import MAX_ROLLOUTS, MIN_ROLLOUTS, EvenSearcher, Searcher
 
     searches = {
         "search": (EvenSearcher, BuiltIn("champion"), 1024),

@@ -12,10 +12,10 @@ from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, as_array
 from sevens_env._base.errors import AgentError, BatchError, SevensError, blaming, needing_train_extra, shown
 from sevens_env._base.files import read_bytes
-from sevens_env._core.encodings import BY_SIZE, ENCODINGS, SIZES_IN_WORDS, Encoding
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES
 from sevens_env._formats.specs import imported, is_import
 from sevens_env._networks.mlp import Normalizer
+from sevens_env._observations.encodings import BY_SIZE, ENCODINGS, SIZES_IN_WORDS, Encoding
 
 HOW_TO_GIVE_IT = (
     "give the statistics that VecNormalize.save wrote, as MODEL+STATISTICS.pkl, or a function that does the "

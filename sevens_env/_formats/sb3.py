@@ -16,18 +16,18 @@ from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import BatchError, SevensError, blaming, needing_train_extra
 from sevens_env._base.files import read_bytes
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.checking import checked_observations
-from sevens_env._core.decoding import table_seen_in
-from sevens_env._core.encodings import SIZES_IN_WORDS, Encoding
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network, sha256_of
 from sevens_env._formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing, preprocessing_for
 from sevens_env._networks.mlp import Normalizer
 from sevens_env._networks.network import Network, Shape
+from sevens_env._observations.checking import checked_observations
+from sevens_env._observations.decoding import table_seen_in
+from sevens_env._observations.encodings import SIZES_IN_WORDS, Encoding
 
 _SAMPLES_CHECKED = 64
 
 
-class StockPlayer(PolicyPlayer):
+class Sb3Player(PolicyPlayer):
     """A policy with parts of its own, which only torch can run."""
 
     thread_safe = False  # a policy keeps its last distribution
@@ -76,7 +76,7 @@ class StockPlayer(PolicyPlayer):
 
     def as_module(self) -> ModulePlayer:
         """The actor as a plain torch module, for export."""
-        from sevens_env._formats.stock_actor import Actor
+        from sevens_env._formats.sb3_actor import Actor
 
         normalizer = self.preprocess.function
         if not isinstance(normalizer, Normalizer | None):
@@ -91,17 +91,17 @@ class StockPlayer(PolicyPlayer):
         return {"action_masks": masks != 0} if self.takes_masks else {}
 
 
-def read_stock_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPlayer:
+def read_sb3_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPlayer:
     with blaming(path):
         content = read_bytes(path, MAX_AGENT_BYTES)
         data, policy = _read_policy(content)
         given = preprocessing or Preprocessing()
         encoding = given.encoding_for(policy.observation_space.shape)
         _check_inputs_in_training(data, encoding, preprocessing)
-        stock = StockPlayer(policy, str(path), encoding, given)
-        stock.check_agrees_with_its_owner()
-    network = _plain_mlp(stock)
-    player = stock if network is None else NetworkPlayer(network, str(path))
+        source = Sb3Player(policy, str(path), encoding, given)
+        source.check_agrees_with_its_owner()
+    network = _plain_mlp(source)
+    player = source if network is None else NetworkPlayer(network, str(path))
     player.sha256 = sha256_of(content, given.content)
     return player
 
@@ -117,7 +117,7 @@ def snapshot_of(model: Any, name: str) -> PolicyPlayer:
                 "is under a wrapper that changes its observations, so its copies would play wrongly"
             )
     with evaluating(model.policy):
-        return StockPlayer(model.policy, name, encoding, given).as_module()
+        return Sb3Player(model.policy, name, encoding, given).as_module()
 
 
 def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
@@ -193,11 +193,11 @@ def _are_plain(rows: Array, encoding: Encoding) -> bool:
         return False
 
 
-def _plain_mlp(stock: StockPlayer) -> Network | None:
+def _plain_mlp(source: Sb3Player) -> Network | None:
     """The actor as a stored network, if it is built like one, and gives the same probabilities."""
     from torch import nn
 
-    policy, normalizer = stock.policy, stock.preprocess.function
+    policy, normalizer = source.policy, source.preprocess.function
     body = getattr(policy.mlp_extractor, "policy_net", None)
     if not isinstance(body, nn.Sequential) or not isinstance(normalizer, Normalizer | None):
         return None
@@ -218,15 +218,15 @@ def _plain_mlp(stock: StockPlayer) -> Network | None:
         "kind": "mlp",
         "widths": [layer.out_features for layer in layers[:-1]],
         "activation": activations.pop().__name__,
-        "observation": stock.encoding.name,
+        "observation": source.encoding.name,
         "normalized": normalizer is not None,
     }
     try:
         network = checked_network(Shape.parse(shape), tensors | (normalizer.tensors if normalizer else {}))
     except SevensError:  # beyond what an agent file holds
         return None
-    observations, masks = trial_positions(stock.encoding)
-    gaps = np.where(masks, network.logits(observations, masks) - stock.logits(observations, masks), np.nan)
+    observations, masks = trial_positions(source.encoding)
+    gaps = np.where(masks, network.logits(observations, masks) - source.logits(observations, masks), np.nan)
     return (
         network
         if (np.nanmax(gaps, axis=1) - np.nanmin(gaps, axis=1) < 1e-4 * max(np.nanmax(abs(gaps)), 1)).all()

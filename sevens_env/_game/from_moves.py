@@ -19,11 +19,11 @@ from sevens_env._core.cards import (
 from sevens_env._core.chance import stream
 from sevens_env._core.dealing import NO_DEAL, dealt_sizes, redeal, seed_table, start_round
 from sevens_env._core.legality import cards_fitting, legal_cards
-from sevens_env._core.match import Match
 from sevens_env._core.rules import Rules, rule_codes
 from sevens_env._core.table import Table
 from sevens_env._core.turns import take_turn
-from sevens_env._core.typed import typed_actions
+from sevens_env._game.match import Match
+from sevens_env._game.typed import typed_actions
 
 _MOST_IN_A_ROUND = 400  # above any score
 _CHECK_PASSES = "Seats are counted from the moves, so check that no pass is left out"

@@ -8,11 +8,11 @@ from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.files import PathLike
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import cards_in, checked_deck
-from sevens_env._core.encodings import ObservationName, encoding_named
-from sevens_env._core.match import Match
-from sevens_env._core.retelling import Retelling
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._core.scoring import standing
+from sevens_env._game.from_moves import Retelling
+from sevens_env._game.match import Match
+from sevens_env._observations.encodings import ObservationName, encoding_named
 
 
 class Game:
@@ -92,7 +92,7 @@ class Game:
     @staticmethod
     def load(path: PathLike) -> "Game":
         """The game in the record at `path`, after its last move. An impossible move is a `SevensError`."""
-        from sevens_env._core.record import read_record
+        from sevens_env._game.record import read_record
 
         return game_of(read_record(path)[1])
 
@@ -106,7 +106,7 @@ class Game:
         Raises:
             SevensError: The file cannot be written, or the game's earlier moves are unknown.
         """
-        from sevens_env._core.record import write_record
+        from sevens_env._game.record import write_record
 
         write_record(path, self._match, names)
 

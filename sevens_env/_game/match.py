@@ -9,7 +9,6 @@ from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import PASS
 from sevens_env._core.chance import branch, stream
-from sevens_env._core.checking import NO_GAME
 from sevens_env._core.dealing import (
     NO_DEAL,
     fix_dealer,
@@ -19,16 +18,17 @@ from sevens_env._core.dealing import (
     start_match,
     start_round,
 )
-from sevens_env._core.decoding import moves_in, table_seen_in
-from sevens_env._core.encodings import COMPACT, HISTORY, Encoding
 from sevens_env._core.legality import legal_actions
-from sevens_env._core.observation import STATE_SIZE, write_holders
 from sevens_env._core.refusals import checked_action, illegal_move
 from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import standing
 from sevens_env._core.table import Table
-from sevens_env._core.turns import take_turn
-from sevens_env._core.views import Views, mask_of
+from sevens_env._core.turns import empties_hand, take_turn
+from sevens_env._observations.checking import NO_GAME
+from sevens_env._observations.decoding import moves_in, table_seen_in
+from sevens_env._observations.encodings import COMPACT, HISTORY, Encoding
+from sevens_env._observations.layout import STATE_SIZE, write_holders
+from sevens_env._observations.views import Views, mask_of
 
 NO_ORDER = 'the order of play is unknown in a game made from a compact observation; use observation="history"'
 NOT_WHOLE = "it was made from an observation, a table or a later round, so its earlier moves are unknown"
@@ -161,8 +161,8 @@ class Match:
         """`play`, sooner, if the action is legal and pays nothing. After Ctrl-C, the caller rewinds."""
         if type(action) not in PLAIN_INTEGERS or not 0 <= (action := int(action)) <= PASS:
             return False
-        table, card = self.table, 1 << action
-        if not self.legal & card or table.hands[table.seat] == card:
+        table = self.table
+        if not self.legal >> action & 1 or empties_hand(table, action):
             return False
         seat = self.last_mover = table.seat
         self.moves.append(action)

@@ -13,8 +13,8 @@ from sevens_env._base.outputs import write_output
 from sevens_env._base.schema import Document, whole
 from sevens_env._core.cards import DECK_SIZE, card_id, card_name, checked_deck
 from sevens_env._core.dealing import dealt_sizes
-from sevens_env._core.match import NOT_WHOLE, Deal, Match
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
+from sevens_env._game.match import NOT_WHOLE, Deal, Match
 
 # Written as one string, to keep the file small; a list of names reads the same.
 _Cards = Annotated[

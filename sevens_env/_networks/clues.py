@@ -7,13 +7,13 @@ same in ONNX. docs/networks.md has the table, and a worked position. Stored agen
 
 from math import prod
 
-from sevens_env._core import observation as layout
 from sevens_env._core.arms import ARMS, BEYOND, INNER, INWARD, LINES, NO_CARD, shape_of
 from sevens_env._core.cards import ALL_CARDS, SEVENS, CardSet, count_cards, lowest_card
 from sevens_env._core.legality import row_end
-from sevens_env._core.observation import ORDER, ROW_ENDS, read_cards, read_wide
 from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, PIPS, SCORE
 from sevens_env._core.shared import shared
+from sevens_env._observations import layout
+from sevens_env._observations.layout import ORDER, ROW_ENDS, read_cards, read_wide
 
 
 class Embedding:

@@ -7,7 +7,6 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.legality import MAX_CHOICES
-from sevens_env._core.observation import OBSERVATION_SIZE
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.intrinsics import (
     LANES,
@@ -31,7 +30,8 @@ from sevens_env._networks.probes import (
     SHAPE_TERMS,
     probes,
 )
-from sevens_env._networks.slots import blank_slots, list_cards
+from sevens_env._networks.slots import blank_slots, list_actions
+from sevens_env._observations.layout import OBSERVATION_SIZE
 
 _SHAPE_TERMS, _MODE_TERMS = tuple(SHAPE_TERMS.items()), tuple(MODE_TERMS.items())
 _POSITION = -1
@@ -45,7 +45,7 @@ _PROBE = np.dtype(
 class Features(NamedTuple):
     """Embedding rows, padded with row 0. A position's legal cards fill its first slots, in order."""
 
-    cards: Array  # [position, slot]; PASS in an empty slot
+    cards: Array  # [position, slot]; as `list_actions` gives them
     of_position: Array  # [position, row]
     of_moves: Array  # [position, slot, row]
 
@@ -135,7 +135,7 @@ def _find_features(
 ) -> None:
     for row in range(len(masks)):
         _look_up(table, observations[row], _POSITION, of_position[row])
-        for slot in range(list_cards(masks[row], cards[row])):
+        for slot in range(list_actions(masks[row], cards[row])):
             _look_up(table, observations[row], cards[row, slot], of_moves[row, slot])
 
 
@@ -157,7 +157,7 @@ def _score(
         count = _look_up(table, observations[row], _POSITION, rows)
         for lane in range(0, width, LANES):
             store_lanes(position, lane, add_rows(zeros, embedding, width, rows, count, lane))
-        for slot in range(list_cards(masks[row], cards[row])):
+        for slot in range(list_actions(masks[row], cards[row])):
             count = _look_up(table, observations[row], cards[row, slot], rows)
             for lane in range(0, width, LANES):
                 summed = add_rows(load_lanes(position, lane), embedding, width, rows, count, lane)

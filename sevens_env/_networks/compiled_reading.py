@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core import observation as layout
 from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
-from sevens_env._core.observation import ROW_ENDS
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine.compiling import called, inlined, kernel
 from sevens_env._engine.intrinsics import (
@@ -24,7 +22,11 @@ from sevens_env._engine.intrinsics import (
 from sevens_env._networks import clues
 from sevens_env._networks.compiled_moves import CompiledMoves
 from sevens_env._networks.lanes import add_rows, aligned, dense_lanes, packed, padded, padded_size
-from sevens_env._networks.reading import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, ReadingNetwork, dense_sizes
+from sevens_env._networks.moves import MovesNetwork
+from sevens_env._networks.network import Network
+from sevens_env._networks.reading_layers import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, dense_layer, dense_sizes
+from sevens_env._observations import layout
+from sevens_env._observations.layout import ROW_ENDS
 
 # The layers, in the order of `dense_sizes`.
 _SEAT_CELLS, _CELL_CELL, _CELL_ARM, _CELL_SEAT, _SEAT_AGAIN, _TABLE_SEATS, _RIVAL_SEAT, _RIVAL_TABLE = range(
@@ -39,11 +41,11 @@ _VECTORS = _CELLS + MAX_PLAYERS * ROW_ENDS
 
 
 class CompiledReading:
-    def __init__(self, network: ReadingNetwork) -> None:
-        self._base, tensors, layers = CompiledMoves(network.base), network.tensors, []
+    def __init__(self, network: Network, base: MovesNetwork) -> None:
+        self._base, tensors, layers = CompiledMoves(base), network.tensors, []
         weights: list[Array] = []
         for name, (outputs, inputs) in dense_sizes(network.shape).items():
-            weight, bias = network.layer(name)
+            weight, bias = dense_layer(tensors, name)
             # A layer with one output is a dot product.
             layers.append((sum(map(len, weights)), inputs + inputs % 2, padded_size(outputs)))
             is_dot = name in ("threat", "logit")
@@ -250,7 +252,7 @@ def _score(
     notes, rows, threats = scratch
     for row in range(len(cards)):
         seen, count = observations[row], 0
-        while count < MAX_CHOICES and cards[row, count] != PASS:
+        while count < MAX_CHOICES and 0 <= cards[row, count] < PASS:
             count += 1
         if count > 1:
             clues.note_round(notes, seen)

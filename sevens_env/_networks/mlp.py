@@ -7,8 +7,8 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import ACTIONS
-from sevens_env._core.encodings import ENCODINGS
 from sevens_env._networks.network import Network, Shape, Shapes, layer_shapes
+from sevens_env._observations.encodings import ENCODINGS
 
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph

@@ -7,9 +7,9 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.observation import OBSERVATION_SIZE
 from sevens_env._networks import probes as features
 from sevens_env._networks.network import Network, Scorer, Shape, Shapes, layer_shapes
+from sevens_env._observations.layout import OBSERVATION_SIZE
 
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph

@@ -12,7 +12,7 @@ from pydantic import Field
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.schema import Document, choice, whole
 from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.encodings import ENCODINGS, Encoding
+from sevens_env._observations.encodings import ENCODINGS, Encoding
 
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph
@@ -38,7 +38,7 @@ class Shape(Document):
 
 class Scorer(Protocol):
     def scores(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array]:
-        """[row, slot]: each row's legal cards in order, padded with PASS, and their logits."""
+        """[row, slot]: each row's legal actions in order, padded with -1, and their logits."""
 
 
 @dataclass(frozen=True)

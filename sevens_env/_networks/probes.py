@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sevens_env._base.arrays import Array
-from sevens_env._core import observation as layout
 from sevens_env._core.cards import ACE, DECK_SIZE, SEVEN
 from sevens_env._core.legality import row_ranks
-from sevens_env._core.observation import OBSERVATION_SIZE, ROW_ENDS
 from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, PIPS, SCORE
+from sevens_env._observations import layout
+from sevens_env._observations.layout import OBSERVATION_SIZE, ROW_ENDS
 
 ROWS_PER_PROBE = 3  # padded with row 0, which is all zeros
 PROBES_PER_MOVE = 3

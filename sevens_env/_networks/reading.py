@@ -7,48 +7,22 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
-from sevens_env._core import observation as layout
 from sevens_env._networks import clues
 from sevens_env._networks.moves import MovesNetwork, moves_shape
 from sevens_env._networks.network import Network, Scorer, Shape, Shapes
+from sevens_env._networks.reading_layers import (
+    BASE,
+    BASE_SCALE,
+    LOWEST_ODDS,
+    ODDS_SCALE,
+    dense_layer,
+    dense_sizes,
+    reading_shape,
+)
+from sevens_env._observations import layout
 
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph
-
-BASE = "base."
-BASE_SCALE = 0.2  # brings the base's last hidden layer near unit size
-LOWEST_ODDS, ODDS_SCALE = -16.0, 0.125  # for the base's log-probability of a move
-
-
-def reading_shape(widths: tuple[int, ...], base_widths: tuple[int, ...]) -> Shape:
-    return Shape(
-        kind="reading", widths=widths, activation="relu", observation="history", base_widths=base_widths
-    )
-
-
-def dense_sizes(shape: Shape) -> dict[str, tuple[int, int]]:
-    """Each dense layer, named for what it makes and what from, with its outputs and inputs."""
-    cell, wide = shape.widths
-    return {
-        "seat_cells": (wide, cell),
-        "cell_cell": (cell, cell),
-        "cell_arm": (cell, cell),
-        "cell_seat": (cell, wide),
-        "seat_again": (wide, cell),
-        "table_seats": (wide, wide),
-        "rival_seat": (wide, wide),
-        "rival_table": (wide, wide),
-        "threat": (1, wide),
-        "move_base": (wide, shape.base_widths[-1]),
-        "move_odds": (wide, 2),
-        "move_table": (wide, wide),
-        "move_arm": (wide, cell),
-        "pair_cell": (wide, cell),
-        "pair_rival": (wide, wide),
-        "verdict_pairs": (wide, wide),
-        "verdict_move": (wide, wide),
-        "logit": (1, wide),
-    }
 
 
 class ReadingNetwork(Network):
@@ -92,21 +66,18 @@ class ReadingNetwork(Network):
     def stand_in(self) -> Network:
         return self.base
 
-    def layer(self, name: str) -> tuple[Array, Array]:
-        return self.tensors[f"dense.{name}.weight"], self.tensors[f"dense.{name}.bias"]
-
     def check_weights(self) -> None:
         self.base.check_weights()
 
     def scorer(self) -> Scorer:
         from sevens_env._networks.compiled_reading import CompiledReading
 
-        return CompiledReading(self)
+        return CompiledReading(self, self.base)
 
     def graph(self, node: "Graph") -> str:
         from sevens_env._networks.reading_graph import reading_graph
 
-        return reading_graph(node, self)
+        return reading_graph(node, self, self.base)
 
     def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
         seen, notes, rows = observation.tolist(), [0] * clues.NOTES, [0] * clues.MOST_ROWS
@@ -120,7 +91,7 @@ class ReadingNetwork(Network):
             return self.tensors[f"{embedding}.weight"][rows[:end]].sum(axis=0)
 
         def dense(name: str, values: Array) -> Array:
-            weight, bias = self.layer(name)
+            weight, bias = dense_layer(self.tensors, name)
             return values @ weight.T + bias
 
         cells = np.zeros((len(seats), len(arms), self.shape.widths[0]), np.float32)  # [seat, arm, width]

@@ -1,4 +1,4 @@
-"""The `reading` network in ONNX: clues.py and `ReadingNetwork._judge`, for all cards, seats and arms at once.
+"""The `reading` network in ONNX: clues.py and `card_logits`, for all cards, seats and arms at once.
 
 Counts are floats, which hold them exactly. Comments give the axes after the batch's.
 """
@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core import observation as layout
 from sevens_env._core.arms import ARMS, BEYOND, INNER, LINES, SHAPES
 from sevens_env._core.cards import DECK_SIZE, SEVEN
 from sevens_env._core.legality import row_end
-from sevens_env._core.observation import OBSERVATION_SIZE, ROW_ENDS
 from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, PIPS, SCORE
 from sevens_env._networks import clues
 from sevens_env._networks.graph import Graph, Value
-from sevens_env._networks.reading import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, ReadingNetwork
+from sevens_env._networks.moves import MovesNetwork
+from sevens_env._networks.network import Network
+from sevens_env._networks.reading_layers import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, dense_layer
+from sevens_env._observations import layout
+from sevens_env._observations.layout import OBSERVATION_SIZE, ROW_ENDS
 
 _CARDS, _SEATS = np.arange(DECK_SIZE), np.arange(1, MAX_PLAYERS)
 _IS_SEVEN = _CARDS % 13 == SEVEN
@@ -219,9 +221,9 @@ def _legal(at: _Position) -> Value:
     return playable * (1 - must_be_seven * ~_IS_SEVEN)
 
 
-def reading_graph(node: Graph, network: ReadingNetwork) -> str:
+def reading_graph(node: Graph, network: Network, base: MovesNetwork) -> str:
     def dense(name: str, values: Value) -> Value:
-        return Value(node, node.dense(values.name, *network.layer(name)))
+        return Value(node, node.dense(values.name, *dense_layer(network.tensors, name)))
 
     at, tensors = _Position(Value(node, "observation")), network.tensors
     others, seated = _Embedding(node, clues.OTHERS, tensors["others.weight"]), at.is_seated.insert(2)
@@ -235,7 +237,7 @@ def reading_graph(node: Graph, network: ReadingNetwork) -> str:
     rivals = (dense("rival_seat", seats) + dense("rival_table", table)).relu()
     threats = (dense("threat", rivals) + (1 - seated) * _FAR_BELOW).apply("Softmax", axis=1)
 
-    judged = network.base.judging_graph(node, at.seen.part(0, OBSERVATION_SIZE).name)
+    judged = base.judging_graph(node, at.seen.part(0, OBSERVATION_SIZE).name)
     hidden, base_logits = (Value(node, name) for name in judged)
     log_odds = (base_logits + (1 - _legal(at)) * _FAR_BELOW).apply("LogSoftmax", axis=1).insert(2)
     low_odds = log_odds.at_least(LOWEST_ODDS) * ODDS_SCALE

@@ -6,16 +6,15 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError
-from sevens_env._core import observation as layout
 from sevens_env._core.arms import INNER, NO_CARD
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, SEVENS, CardSet, card_names, cards_in
-from sevens_env._core.encodings import BY_SIZE, COMPACT, FEATURES, HISTORY, SIZES_IN_WORDS, Encoding
-from sevens_env._core.legality import MAX_CHOICES, ONLY_PASS, OPENING_CARDS, next_outward
+from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, card_names, cards_in
+from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._core.views import mask_bytes
+from sevens_env._observations import layout
+from sevens_env._observations.encodings import BY_SIZE, COMPACT, FEATURES, HISTORY, SIZES_IN_WORDS, Encoding
+from sevens_env._observations.views import mask_bytes
 
 NO_GAME = "no game gives this observation: its cards, seats and rounds do not add up"
-_FEW = 8  # rows, below which plain Python is quicker than numpy
 _PARTS = HISTORY.parts
 _INT8, _SHAPES = np.dtype(np.int8), ((COMPACT.size,), (ACTIONS,))
 _LOWEST, _SPANS = COMPACT.bounds[0], (COMPACT.bounds[1] - COMPACT.bounds[0]).view(np.uint8)
@@ -103,15 +102,15 @@ def _check_histories(rows: Bytes) -> None:
         raise SevensError(f"row {possible.argmin()}: {NO_GAME}")
 
 
-def checked_masks(masks: Any, rows: Array, encoding: Encoding, asker: str) -> Bytes:
+def checked_masks(masks: Any, legal: Array, asker: str) -> Bytes:
     """Masks as int8, provided that each allows some of its own row's legal actions, and no others."""
     given = as_array(masks)
-    if given.shape != (len(rows), ACTIONS) or given.dtype.kind not in "biuf":
+    if given.shape != (len(legal), ACTIONS) or given.dtype.kind not in "biuf":
         raise SevensError(
-            f"masks must have the shape {(len(rows), ACTIONS)}, not {given.shape} of {given.dtype}"
+            f"masks must have the shape {(len(legal), ACTIONS)}, not {given.shape} of {given.dtype}"
         )
     allowed = np.ascontiguousarray(given != 0)
-    offered, legal = _as_sets(allowed), _legal_sets(rows, encoding)
+    offered = _as_sets(allowed)
     if (faulty := (offered == 0) | (offered & ~legal != 0)).any():
         row = faulty.argmax()
         count = int(allowed[row].sum())
@@ -128,10 +127,6 @@ def checked_masks(masks: Any, rows: Array, encoding: Encoding, asker: str) -> By
     return allowed.view(np.int8)
 
 
-def is_over(rows: Bytes) -> Array:
-    return ((rows[:, _PARTS["hand_sizes"]] == 0) & _is_seated(rows)).any(axis=1)
-
-
 def _is_seated(rows: Bytes) -> Array:
     return np.arange(MAX_PLAYERS) < rows[:, layout.PLAYERS, np.newaxis]
 
@@ -142,15 +137,8 @@ def _as_sets(flags: Array) -> Array:
     return packed.view("<i8")[:, 0]
 
 
-def _legal_sets(rows: Array, encoding: Encoding) -> Array:
-    """`observers_actions` for each row."""
+def observers_sets(rows: Array, encoding: Encoding) -> Array:
+    """`observers_actions` for each row. The engine has the same for many."""
     if "legal" in encoding.parts:
         return _as_sets(rows[:, encoding.parts["legal"]] != 0)
-    if len(rows) < _FEW:
-        return np.array([layout.observers_actions(seen) for seen in rows.tolist()], np.int64)
-    hands, laid = _as_sets(rows[:, _PARTS["hand"]]), _as_sets(rows[:, _PARTS["layout"]])
-    outward = [next_outward(laid, ace, build) for build in range(2) for ace in range(2)]  # type: ignore[arg-type]
-    fitting = (SEVENS | np.choose(rows[:, layout.ACE_RULE] + 2 * rows[:, layout.BUILD], outward)) & ~laid
-    playable = hands & np.where(laid, fitting, np.take(OPENING_CARDS, rows[:, layout.OPENING]))
-    legal = np.where(rows[:, layout.SEVENS_FIRST] & (playable & SEVENS != 0), playable & SEVENS, playable)
-    return np.where((legal == 0) | (rows[:, layout.TO_MOVE] != 0) | is_over(rows), ONLY_PASS, legal)
+    return np.array([layout.observers_actions(seen) for seen in rows.tolist()], np.int64)

@@ -9,13 +9,13 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
-from sevens_env._core import observation as layout
 from sevens_env._core.cards import DECK_SIZE, PASS, cards_in, count_cards
-from sevens_env._core.checking import NO_GAME, checked_observations, is_over
-from sevens_env._core.encodings import COMPACT, HISTORY
 from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, Rules, rules_from_codes
 from sevens_env._core.scoring import pot
 from sevens_env._core.table import Table
+from sevens_env._observations import layout
+from sevens_env._observations.checking import NO_GAME, checked_observations
+from sevens_env._observations.encodings import COMPACT, HISTORY
 
 _MAX_TURNS = DECK_SIZE * MAX_PLAYERS
 
@@ -111,7 +111,11 @@ def moves_in(rows: Bytes, width: int | None = None) -> tuple[Array, Array]:
     owners, cards = np.nonzero(order)
     places, plays = order[owners, cards] - 1, np.count_nonzero(order, axis=1)
     # The seat of each play, and after the last, the seat whose turn would come next.
-    movers = np.repeat(rows[:, layout.TO_MOVE] + is_over(rows), DECK_SIZE).reshape(-1, DECK_SIZE)
+    movers = np.repeat(
+        rows[:, layout.TO_MOVE]
+        + ((rows[:, HISTORY.parts["hand_sizes"]] == 0).sum(axis=1) > MAX_PLAYERS - players[:, 0]),
+        DECK_SIZE,
+    ).reshape(-1, DECK_SIZE)
     movers[owners, places] = rows[owners, layout.PLAYED_BY + cards] - 1
     first = np.where(rows[:, layout.OPENING] == OPEN_ANY, rows[:, layout.DEALER] + 1, movers[:, 0])[
         :, np.newaxis

@@ -11,8 +11,9 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import one_of
-from sevens_env._core.features import FEATURE_LAYOUT, write_features
-from sevens_env._core.observation import (
+from sevens_env._core.rules import Rules
+from sevens_env._observations.features import FEATURE_LAYOUT, write_features
+from sevens_env._observations.layout import (
     COMPACT_LAYOUT,
     HISTORY_LAYOUT,
     HISTORY_SIZE,
@@ -21,7 +22,6 @@ from sevens_env._core.observation import (
     OBSERVATION_VERSION,
     Layout,
 )
-from sevens_env._core.rules import Rules
 
 ObservationName = Literal["compact", "history", "features"]
 

@@ -3,12 +3,12 @@
 from math import sqrt
 
 from sevens_env._base.arrays import Array
-from sevens_env._core import observation as layout
 from sevens_env._core.arms import ARMS, BEYOND, INNER, LINES, NO_CARD, outlook, shape_of
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, count_cards, lowest_card
-from sevens_env._core.observation import ROW_ENDS, Layout, observers_actions, read_cards, read_wide
 from sevens_env._core.rules import CHIPS, MAX_PLAYERS, MIN_PLAYERS
 from sevens_env._core.shared import shared
+from sevens_env._observations import layout
+from sevens_env._observations.layout import ROW_ENDS, Layout, observers_actions, read_cards, read_wide
 
 FEATURE_LAYOUT = Layout()
 HAND = FEATURE_LAYOUT.add("hand", DECK_SIZE)

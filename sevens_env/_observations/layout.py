@@ -5,10 +5,17 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 
 from sevens_env._core.cards import DECK_SIZE, CardSet, lowest_card
-from sevens_env._core.legality import ONLY_PASS, cards_fitting, fitting_cards, legal_cards, row_end
+from sevens_env._core.legality import (
+    ONLY_PASS,
+    actions_from,
+    cards_fitting,
+    fitting_cards,
+    row_end,
+)
 from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
+from sevens_env._core.turns import ends_round
 
 OBSERVATION_VERSION = 1
 ROW_ENDS = 8
@@ -116,14 +123,20 @@ def write_holders(out: bytearray, table: Table, observer: int) -> None:
 
 
 @shared
+def shows_an_ended_round(seen: list[int]) -> bool:
+    out = 0
+    for seat in range(seen[PLAYERS]):
+        out += seen[HAND_SIZES + seat] == 0
+    return ends_round(out)
+
+
+@shared
 def observers_actions(seen: list[int]) -> CardSet:
     """The observer's legal actions; the pass alone if it is not to move."""
-    for seat in range(seen[PLAYERS]):
-        if seen[TO_MOVE] or seen[HAND_SIZES + seat] == 0:
-            return ONLY_PASS
+    if seen[TO_MOVE] or shows_an_ended_round(seen):
+        return ONLY_PASS
     fitting = cards_fitting(read_cards(seen, LAYOUT), seen[OPENING], seen[ACE_RULE], seen[BUILD])
-    cards = legal_cards(read_cards(seen, HAND), fitting, seen[SEVENS_FIRST])
-    return cards if cards else ONLY_PASS
+    return actions_from(read_cards(seen, HAND), fitting, seen[SEVENS_FIRST])
 
 
 @shared
@@ -143,7 +156,7 @@ def read_observation(table: Table, observation: list[int]) -> None:
     table.round = observation[ROUND]
     table.layout = read_cards(observation, LAYOUT)
     table.fitting = fitting_cards(table)
-    table.over = False
+    table.over = shows_an_ended_round(observation)
     table.has_order = len(observation) > ORDER
     for card in range(DECK_SIZE):
         table.order[card] = observation[ORDER + card] if len(observation) > ORDER else 0
@@ -160,6 +173,4 @@ def read_observation(table: Table, observation: list[int]) -> None:
             fitting &= fitting - 1
             if observation[LACKS + ROW_ENDS * seat + row_end(card, table.ace, table.build)]:
                 table.lacks[seat] |= 1 << card
-        if table.hands[seat] == 0:
-            table.over = True
     table.hands[0] = read_cards(observation, HAND)

@@ -1,6 +1,6 @@
 """Every seat's observation of one round, kept up to date in plain Python.
 
-The engine writes the same bytes afresh each time, in showing.py. The agreement tests hold the two together.
+The engine writes the same bytes afresh each time, in observe.py. The agreement tests hold the two together.
 """
 
 from functools import cache, lru_cache
@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core import observation as layout
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, cards_in
 from sevens_env._core.legality import row_end
-from sevens_env._core.observation import HISTORY_SIZE, ROW_ENDS, write_round, write_wide
-from sevens_env._core.observation import OBSERVATION_SIZE as PAGE
 from sevens_env._core.rules import CHIPS, MAX_PLAYERS
 from sevens_env._core.scoring import pot
 from sevens_env._core.table import Table
+from sevens_env._observations import layout
+from sevens_env._observations.layout import HISTORY_SIZE, ROW_ENDS, write_round, write_wide
+from sevens_env._observations.layout import OBSERVATION_SIZE as PAGE
 
 # The sheet begins with the layout and other public facts, by true seat. A page for each seat follows.
 _ORDER, _LACKS = DECK_SIZE, 2 * DECK_SIZE

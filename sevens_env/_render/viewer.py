@@ -7,7 +7,7 @@ import numpy as np
 
 from sevens_env._base.arrays import Array
 from sevens_env._base.values import one_of
-from sevens_env._core.match import Match
+from sevens_env._game.match import Match
 from sevens_env._render.scene import Scene, scene_of
 from sevens_env._render.text import scene_text
 

@@ -12,13 +12,13 @@ from sevens_env._base.arrays import Array
 from sevens_env._core.cards import ACTIONS, ALL_CARDS, DECK_SIZE, PASS, count_cards, lowest_card, nth_card
 from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import seed_table, start_round
-from sevens_env._core.legality import is_forced, legal_cards
-from sevens_env._core.observation import HAND, HISTORY_SIZE
+from sevens_env._core.legality import actions_from, is_forced
 from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._core.turns import take_turn
+from sevens_env._core.turns import empties_hand, take_turn
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._engine.showing import show, write_mask
+from sevens_env._engine.observe import show, write_mask
+from sevens_env._observations.layout import HAND, HISTORY_SIZE
 
 # A card that another seat played, with all that the seat knew then but its hand.
 PLAY = np.dtype(
@@ -60,7 +60,7 @@ def list_plays(
                 play.played_later = table.hands[table.seat] & now.layout
                 show(table, table.seat, play.seen, play.mask)
                 counts[row] += 1
-            if table.hands[table.seat] == 1 << card:  # the round's last card
+            if empties_hand(table, card):  # the round's last card
                 break
             take_turn(table, card, rewards)
 
@@ -127,7 +127,7 @@ def _next_question(chain: Any, table: Any, plays: Any, count: int) -> int:
         chain.cursor -= 1
         play = plays[chain.cursor]
         if chain.changed >> play.seat & 1:
-            legal = legal_cards(
+            legal = actions_from(
                 chain.proposed[play.seat] | play.played_later, play.fitting, table.sevens_first
             )
             if not is_forced(legal):

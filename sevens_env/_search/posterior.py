@@ -6,11 +6,12 @@ from sevens_env._agents.player import Player, encoded
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import rows_of
 from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.encodings import HISTORY
 from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._engine import batch, chains
+from sevens_env._engine import batch
 from sevens_env._engine.records import copied, take
 from sevens_env._engine.threads import stop_if_abandoned
+from sevens_env._observations.encodings import HISTORY
+from sevens_env._search import chains
 
 NOISE = 0.02  # the share of a seat's moves taken to be random, so that no move is ever impossible
 POSITIONS_AT_ONCE = 1024  # each keeps 20 KB of its past

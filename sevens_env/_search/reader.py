@@ -5,16 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from sevens_env._agents.player import Player, encoded
-from sevens_env._agents.playouts import SharedPlayouts
 from sevens_env._agents.policies import PolicyPlayer
-from sevens_env._agents.posterior import NOISE, Posterior
-from sevens_env._agents.search import Searcher
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import rows_of
-from sevens_env._core.cards import PASS
-from sevens_env._core.encodings import HISTORY
 from sevens_env._engine import batch
-from sevens_env._networks.slots import legal_cards_by_slot
+from sevens_env._networks.slots import EMPTY, actions_by_slot
+from sevens_env._observations.encodings import HISTORY
+from sevens_env._search.posterior import NOISE, Posterior
+from sevens_env._search.search import Searcher
+from sevens_env._search.shared_playouts import SharedPlayouts
 
 CHAINS, BURN_IN, DRAWS_A_LAP = 10, 160, 4
 STAND_IN_NOISE = 0.06  # a stand-in also misses the moves that its network makes by reading
@@ -54,27 +53,27 @@ class Reader(Searcher):
         return SharedPlayouts(self._quick, _MOST_ROUNDS_PLAYED, min(_STOCK, self.rollouts))
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        seen, cards = encoded(observations, self.base.encoding), legal_cards_by_slot(masks)
+        seen, legal = encoded(observations, self.base.encoding), actions_by_slot(masks)
         actions = self.player.choose(seen, masks, chances)
         # The log-odds that a move does better than the usual one, where they differ.
-        odds = np.where(cards == actions[:, np.newaxis], 0, _LONGEST_ODDS)
+        odds = np.where(legal == actions[:, np.newaxis], 0, _LONGEST_ODDS)
         if isinstance(self.base, PolicyPlayer):
-            logits = np.where(cards == PASS, -1e9, self.base.scores(seen, masks)[1].clip(-1e9))
+            logits = np.where(legal == EMPTY, -1e9, self.base.scores(seen, masks)[1].clip(-1e9))
             odds = _ODDS_PER_LOGIT * (logits - logits.max(axis=1, keepdims=True))
             odds = odds if self._trust == _TRUST_IN_A_READER else odds.clip(_LONGEST_ODDS)
         leanings = np.tanh(odds / 2) * self._trust
-        racing = (cards != PASS) & (leanings > -_STANDARD_ERRORS * np.sqrt(self._trust))
+        racing = (legal != EMPTY) & (leanings > -_STANDARD_ERRORS * np.sqrt(self._trust))
         undecided, streams = np.flatnonzero(racing.sum(axis=1) > 1), (chances * 2**53).astype(np.int64)
         for start in range(0, len(undecided), _POSITIONS_AT_ONCE):
             rows = undecided[start : start + _POSITIONS_AT_ONCE]
             with rows_of(rows):
                 posterior = posterior_for(observations[rows], streams[rows], self.base)
-                actions[rows] = cards[rows, self._race(posterior, cards[rows], racing[rows], leanings[rows])]
+                actions[rows] = legal[rows, self._race(posterior, legal[rows], racing[rows], leanings[rows])]
         return actions
 
-    def _race(self, posterior: Posterior, cards: Array, racing: Array, leanings: Array) -> Array:
+    def _race(self, posterior: Posterior, legal: Array, racing: Array, leanings: Array) -> Array:
         """Each position's winning slot."""
-        count, slots = cards.shape
+        count, slots = legal.shape
         gains, squares, differing = np.zeros((3, count, slots, slots))  # of one slot's return over another's
         spent, leaders, lap = np.zeros(count), leanings.argmax(axis=1), CHAINS * DRAWS_A_LAP
         live, drawn, is_small = np.arange(count), 0, self.rollouts < _SMALL_BUDGET
@@ -89,7 +88,7 @@ class Reader(Searcher):
                 else np.full(len(live), lap)
             )
             is_tried = racing[live, np.newaxis] & (turns < draws[:, np.newaxis])[..., np.newaxis]
-            tried = np.where(is_tried, cards[live, np.newaxis], -1).reshape(-1, slots)
+            tried = np.where(is_tried, legal[live, np.newaxis], EMPTY).reshape(-1, slots)
             dealt = posterior.tables(live, DRAWS_A_LAP)
             with rows_of(live.repeat(lap)):
                 returns = self._playouts.returns(dealt, tried).reshape(len(live), lap, slots)

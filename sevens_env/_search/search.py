@@ -3,15 +3,15 @@
 import numpy as np
 
 from sevens_env._agents.player import SLOW_BLOCK, Player, encoded
-from sevens_env._agents.playing import movers_returns
 from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError, rows_of
-from sevens_env._core.decoding import table_seen_in
-from sevens_env._core.encodings import COMPACT, HISTORY
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
+from sevens_env._observations.decoding import table_seen_in
+from sevens_env._observations.encodings import COMPACT, HISTORY
+from sevens_env._search.playouts import movers_returns
 
 MIN_ROLLOUTS, MAX_ROLLOUTS = 16, 200_000
 _PLAUSIBLE = 1e-3  # a move that a network plays more rarely than this is not tried

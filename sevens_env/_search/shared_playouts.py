@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from sevens_env._agents.player import Player
-from sevens_env._agents.playing import play_out
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import rows_of
 from sevens_env._core.chance import advanced, below, stream
@@ -15,6 +14,8 @@ from sevens_env._core.scoring import place_reward
 from sevens_env._engine import batch
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.records import take
+from sevens_env._networks.slots import EMPTY
+from sevens_env._search.playouts import play_out
 
 _ENDINGS = 8  # of the match, for each playout that stops with its round
 
@@ -35,7 +36,7 @@ class SharedPlayouts:
         by_score = dealt["reward"] == SCORE
         is_long = ~by_score & (dealt["rounds"] - dealt["round"] > 1 + self._most_played)
         lineups, returns = np.zeros((len(dealt), MAX_PLAYERS), np.int64), np.zeros(actions.shape)
-        rows, slots = map(np.ascontiguousarray, np.nonzero(actions >= 0))
+        rows, slots = map(np.ascontiguousarray, np.nonzero(actions != EMPTY))
         played = play_out(
             dealt,
             rows,

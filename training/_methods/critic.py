@@ -7,20 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sevens_env._agents.playing import Choices, play_on
+from sevens_env._agents.rollout import Choices, play_on
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core import observation as layout
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.rules import CHOICES, MAX_PLAYERS, SCORE
 from sevens_env._core.scoring import TYPICAL_SCORES
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
+from sevens_env._observations import layout
 from sevens_env.training._config import Config
 from sevens_env.training._league import LEARNER
-from sevens_env.training._matches import Rollout
-from sevens_env.training._method import Method
-from sevens_env.training._model import Model
-from sevens_env.training._ppo import Loss, ppo_loss
+from sevens_env.training._methods.method import Method
+from sevens_env.training._methods.ppo import Loss, ppo_loss
+from sevens_env.training._methods.rollouts import Rollout
+from sevens_env.training._models.model import Model
 
 _WIDTH, _VALUE_WEIGHT = 64, 0.5
 _SCORE_SIZES = np.array([TYPICAL_SCORES[name] for name in CHOICES["scoring"]])

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from sevens_env.training._config import Config
-from sevens_env.training._matches import Rollout
-from sevens_env.training._model import Model, Weighted
-from sevens_env.training._ppo import Loss
+from sevens_env.training._methods.ppo import Loss
+from sevens_env.training._methods.rollouts import Rollout
+from sevens_env.training._models.model import Model, Weighted
 
 
 class Method(Weighted, ABC):

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sevens_env._agents.player import sample
-from sevens_env._agents.playing import movers_returns
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
-from sevens_env.training._matches import Rollout, unit_scales
-from sevens_env.training._method import Method
-from sevens_env.training._model import Model
-from sevens_env.training._ppo import Loss, ppo_loss
+from sevens_env._search.playouts import movers_returns
+from sevens_env.training._methods.method import Method
+from sevens_env.training._methods.ppo import Loss, ppo_loss
+from sevens_env.training._methods.rollouts import Rollout, unit_scales
+from sevens_env.training._models.model import Model
 
 _TIES_KEPT = 1 / 16  # a decision without a gain feeds only the entropy bonus, so a few stand for all
 
@@ -35,12 +35,12 @@ class Playouts(Method):
     def gather(self, rollout: Rollout) -> Comparisons:
         (tables, lineups), count, random = rollout.positions(), rollout.decisions, rollout.random
         observations, masks = batch.observe(tables, np.arange(count), rollout.learner.encoding)
-        cards, log_probabilities = rollout.policy(observations, masks)
+        legal, log_probabilities = rollout.policy(observations, masks)
         probabilities = np.exp(log_probabilities)
         slots = np.stack([sample(probabilities, random.random(count)) for _ in range(2)], axis=1)
 
         differing = np.flatnonzero(slots[:, 0] != slots[:, 1])
-        moves = np.take_along_axis(cards[differing], slots[differing], axis=1).ravel()
+        moves = np.take_along_axis(legal[differing], slots[differing], axis=1).ravel()
         returns = movers_returns(tables, differing.repeat(2), moves, rollout.playout_players, lineups)
         gains, gaps = np.zeros(count), returns[0::2] - returns[1::2]
         gains[differing] = gaps * unit_scales(gaps**2, take(tables, differing))

@@ -9,17 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from torch.nn import functional
 
-from sevens_env._agents.playing import play_out
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import PASS
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
-from sevens_env._networks.slots import legal_cards_by_slot
-from sevens_env.training._matches import Rollout, unit_scales
-from sevens_env.training._method import Method
-from sevens_env.training._model import Model
-from sevens_env.training._ppo import Loss
+from sevens_env._networks.slots import EMPTY, actions_by_slot
+from sevens_env._search.playouts import play_out
+from sevens_env.training._methods.method import Method
+from sevens_env.training._methods.ppo import Loss
+from sevens_env.training._methods.rollouts import Rollout, unit_scales
+from sevens_env.training._models.model import Model
 
 _WINNER_WEIGHT = 0.5  # of the side loss, which teaches a network whom it must stop
 
@@ -37,14 +36,14 @@ class Ranking(Method):
         by_deal = np.argsort(tables["deal_chance"], kind="stable")
         tables, lineups = take(tables, by_deal), lineups[by_deal]
         observations, masks = batch.observe(tables, every, rollout.learner.encoding)
-        cards = legal_cards_by_slot(masks)
-        rows, slots = map(np.ascontiguousarray, np.nonzero(cards != PASS))
+        legal = actions_by_slot(masks)
+        rows, slots = map(np.ascontiguousarray, np.nonzero(legal != EMPTY))
         rewards = play_out(
-            tables, rows, cards[rows, slots], rollout.playout_players, lineups, merging=True
+            tables, rows, legal[rows, slots], rollout.playout_players, lineups, merging=True
         ).rewards
 
         movers, players = tables["seat"][rows], tables["players"][rows]
-        returns, winners = np.full(cards.shape, np.nan), np.zeros((len(every), MAX_PLAYERS))
+        returns, winners = np.full(legal.shape, np.nan), np.zeros((len(every), MAX_PLAYERS))
         returns[rows, slots] = rewards[np.arange(len(rows)), movers]
         np.add.at(winners, (rows, (rewards.argmax(axis=1) - movers) % players), 1)
         spreads = np.nanmax(returns, axis=1) - np.nanmin(returns, axis=1)

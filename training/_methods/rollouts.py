@@ -7,15 +7,15 @@ import numpy as np
 from scipy.special import log_softmax
 
 from sevens_env._agents.player import Player
-from sevens_env._agents.playing import Choices, play_on
 from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._agents.rollout import Choices, play_on
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import PASS
 from sevens_env._core.chance import Purpose, stream
 from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, rule_code
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, join, take
-from sevens_env.training._config import Config, TableMix
+from sevens_env._networks.slots import EMPTY
+from sevens_env.training._config import Config, RuleMix
 from sevens_env.training._league import LEARNER, League
 
 _CHOICES_IN_A_ROUND = 30
@@ -70,9 +70,9 @@ class Rollout(NamedTuple):
         return take(join(list(found)), chosen), np.concatenate(seated)[chosen]
 
     def policy(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
-        """[position, slot]: the legal cards, and the learner's log-probabilities."""
-        cards, logits = self.learner.scores(observations, masks)
-        return cards, log_softmax(np.where(cards == PASS, -np.inf, logits), axis=1)
+        """[position, slot]: the legal actions, and the learner's log-probabilities."""
+        legal, logits = self.learner.scores(observations, masks)
+        return legal, log_softmax(np.where(legal == EMPTY, -np.inf, logits), axis=1)
 
 
 def unit_scales(squares: Array, tables: Array) -> Array:
@@ -82,7 +82,7 @@ def unit_scales(squares: Array, tables: Array) -> Array:
     return 1 / np.sqrt(np.where(means > 0, means, 1))
 
 
-def deal(mixes: list[TableMix], count: int, random: np.random.Generator) -> Array:
+def deal(mixes: list[RuleMix], count: int, random: np.random.Generator) -> Array:
     """Seeded tables in random order, each with rules drawn from the mix."""
     odds = np.array([mix.weight / np.mean(mix.rounds) for mix in mixes])
     drawn = random.choice(len(mixes), count, p=odds / odds.sum())

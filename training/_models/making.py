@@ -11,17 +11,17 @@ from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import read_bytes
 from sevens_env._base.outputs import RUN_WEIGHTS
 from sevens_env._base.tensors import read_tensors
-from sevens_env._core.encodings import ENCODINGS
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.specs import imported
 from sevens_env._networks.moves import MovesNetwork, moves_shape
-from sevens_env._networks.reading import BASE
+from sevens_env._networks.reading_layers import BASE
+from sevens_env._observations.encodings import ENCODINGS
 from sevens_env.training._config import MOVES, RANKING, READING, Config, sharpness_in
-from sevens_env.training._model import Model, Tensors
-from sevens_env.training._moves import MovesModel
-from sevens_env.training._own import OwnModel, made_network
-from sevens_env.training._reading import ReadingModel
+from sevens_env.training._models.model import Model, Tensors
+from sevens_env.training._models.moves import MovesModel
+from sevens_env.training._models.own import OwnModel, made_network
+from sevens_env.training._models.reading import ReadingModel
 
 Maker = Callable[..., Any] | None  # a network given as an object, which its name may not be able to import
 

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError
-from sevens_env._core.encodings import Encoding
 from sevens_env._formats.agent_file import agent_bytes, header_for
 from sevens_env._networks.kinds import kind_of, network_of
 from sevens_env._networks.network import Network, Shape
+from sevens_env._observations.encodings import Encoding
 
 ABSENT = -1e9  # the logit of an empty slot; finite, so that its entropy is zero and not NaN
 
@@ -25,7 +25,7 @@ Tensors = dict[str, Array]
 
 
 class Judgement(NamedTuple):
-    logits: Tensor  # [position, slot]: the legal cards in order, then ABSENT
+    logits: Tensor  # [position, slot]: the legal actions in order, then ABSENT
     winners: Tensor | None = None  # [position, seat]: logits for who wins, if the network has a view
 
 

@@ -8,12 +8,13 @@ from torch import nn
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import PASS
-from sevens_env._core.encodings import COMPACT
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._networks.compiled_moves import features
 from sevens_env._networks.moves import moves_shape
 from sevens_env._networks.probes import probes
-from sevens_env.training._model import ABSENT, Judgement, StoredModel
+from sevens_env._networks.slots import EMPTY
+from sevens_env._observations.encodings import COMPACT
+from sevens_env.training._models.model import ABSENT, Judgement, StoredModel
 
 
 class MovesModel(StoredModel):
@@ -30,7 +31,7 @@ class MovesModel(StoredModel):
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
         found = features(observations, masks)
-        legal = np.nonzero(found.cards != PASS)
+        legal = np.nonzero((found.cards != EMPTY) & (found.cards != PASS))
         bags = (found.of_position, found.of_moves[legal])
         sizes = np.concatenate([np.count_nonzero(bag, axis=1) for bag in bags])
         rows = np.concatenate([bag[bag != 0] for bag in bags]).astype(np.int64)

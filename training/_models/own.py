@@ -15,12 +15,11 @@ from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import AgentError, SevensError
-from sevens_env._core.cards import PASS
-from sevens_env._core.encodings import COMPACT, ENCODINGS, Encoding, encoding_named
 from sevens_env._formats.module_export import Logits, in_single_precision, module_as_onnx
 from sevens_env._formats.onnx_player import OnnxPlayer
-from sevens_env._networks.slots import legal_cards_by_slot
-from sevens_env.training._model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors
+from sevens_env._networks.slots import EMPTY, actions_by_slot
+from sevens_env._observations.encodings import COMPACT, ENCODINGS, Encoding, encoding_named
+from sevens_env.training._models.model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors
 
 _PREFIX = "module."
 _SAME_PLAY = 1e-4  # in a probability, between two exports
@@ -96,8 +95,8 @@ class OwnModel(Model):
 
     def _judge(self, module: nn.Module, observations: Array, masks: Bytes) -> Tensor:
         logits = self._as_logits(module)(*module_inputs(module, observations, masks))
-        cards = self.tensor(legal_cards_by_slot(masks))
-        return logits.gather(1, cards).clamp(min=ABSENT).masked_fill(cards == PASS, ABSENT)
+        legal = self.tensor(actions_by_slot(masks))
+        return logits.gather(1, legal.clamp(min=0)).clamp(min=ABSENT).masked_fill(legal == EMPTY, ABSENT)
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
         return ModulePlayer(self._as_logits(self._frozen(tensors), sharpness), self.encoding, name)

@@ -6,16 +6,23 @@ import torch
 from torch import Tensor, nn
 
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.encodings import HISTORY
 from sevens_env._core.legality import MAX_CHOICES
-from sevens_env._core.observation import ROW_ENDS
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._networks import clues
 from sevens_env._networks.bags import Bags, find_clues
 from sevens_env._networks.compiled_moves import CompiledMoves
 from sevens_env._networks.moves import MovesNetwork
-from sevens_env._networks.reading import BASE, BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, dense_sizes, reading_shape
-from sevens_env.training._model import ABSENT, Judgement, StoredModel, Tensors
+from sevens_env._networks.reading_layers import (
+    BASE,
+    BASE_SCALE,
+    LOWEST_ODDS,
+    ODDS_SCALE,
+    dense_sizes,
+    reading_shape,
+)
+from sevens_env._observations.encodings import HISTORY
+from sevens_env._observations.layout import ROW_ENDS
+from sevens_env.training._models.model import ABSENT, Judgement, StoredModel, Tensors
 
 
 class ReadingModel(StoredModel):

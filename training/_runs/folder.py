@@ -22,16 +22,16 @@ from sevens_env._base.files import DRAFTS, PathLike, read_bytes, read_toml, tidy
 from sevens_env._base.schema import Document, whole
 from sevens_env._base.tensors import read_tensors
 from sevens_env._base.version import versions
-from sevens_env._core.observation import OBSERVATION_RULES
 from sevens_env._core.rules import RULE_FIELDS
 from sevens_env._formats.agent_file import read_agent
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import read_onnx_player
+from sevens_env._observations.layout import OBSERVATION_RULES
 from sevens_env.training._config import ADDED_IN_FORMAT_2, Config, parsed_config, sharpness_in
 from sevens_env.training._learner import Learner, LearnerState
-from sevens_env.training._model import StoredModel
-from sevens_env.training._own import OwnModel
-from sevens_env.training._resuming import fixed_settings
+from sevens_env.training._models.model import StoredModel
+from sevens_env.training._models.own import OwnModel
+from sevens_env.training._runs.resuming import fixed_settings
 
 _HEADER_KEY = "sevens_env_run"
 _MAX_STATE_BYTES = 32 * 2**30

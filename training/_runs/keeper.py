@@ -14,9 +14,9 @@ from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.matches import Deals, deal_count
 from sevens_env._formats.loading import load_player
 from sevens_env.training._config import Config
-from sevens_env.training._folder import Evaluation, Journal, RunFolder
 from sevens_env.training._learner import Learner
-from sevens_env.training._resuming import file_hashes, fixed_settings
+from sevens_env.training._runs.folder import Evaluation, Journal, RunFolder
+from sevens_env.training._runs.resuming import file_hashes, fixed_settings
 
 
 class Keeper:

@@ -1,0 +1,1 @@
+"""What a seat sees: the encodings, and writing, checking and decoding them."""

@@ -1,0 +1,1 @@
+"""The ways of learning: what each gathers, and its loss."""
