@@ -1,13 +1,12 @@
 """Sevens in OpenSpiel. Importing this registers "python_sevens", with the rule fields as its parameters."""
 
-from dataclasses import asdict
 from functools import lru_cache, partial
 from typing import Any, Unpack
 
 import numpy as np
 import pyspiel
 
-from sevens_env._adapters.spiel_game import GAME_TYPE, SevensGame, SevensState, state_at
+from sevens_env._adapters.spiel_game import GAME_TYPE, SevensGame, SevensState, parameters_of, state_at
 from sevens_env._agents.agent import Agent
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, shown
@@ -34,7 +33,7 @@ def load_game(rules: RulesLike = None, **rule_fields: Unpack[RuleFields]) -> Any
 @lru_cache(64)
 def _game_for(rules: Rules) -> Any:
     """OpenSpiel's environments take only states of the very same game object."""
-    return pyspiel.load_game(GAME_TYPE.short_name, asdict(rules))
+    return pyspiel.load_game(GAME_TYPE.short_name, parameters_of(rules))
 
 
 def state_of(game: Game) -> Any:
@@ -99,10 +98,10 @@ class _Bot(pyspiel.Bot):  # type: ignore[misc]
         return self.step_with_policy(state)[0]
 
     def step(self, state: SevensState) -> int:
-        return self._agent(state.movers_view(self._agent.observation))
+        return self._agent(state.movers_view("history"))
 
     def step_with_policy(self, state: SevensState) -> tuple[list[tuple[int, float]], int]:
-        seen = state.movers_view(self._agent.observation)
+        seen = state.movers_view("history")
         chances = self._agent.probabilities([seen["observation"]], [seen["action_mask"]])[0]
         action = self._agent(seen)
         if self._agent.deterministic or not chances[action]:  # a search may choose otherwise each time

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from sevens_env import Game, Rules, Tables, card_id, load_agent
+from sevens_env import Game, Rules, SevensError, Tables, card_id, load_agent
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = Path(__file__).parent / "samples"
@@ -41,6 +41,24 @@ def random_rules(chance):
     )
 
 
+def house_rules(chance):
+    """Any playable combination of all the fields."""
+    fields = vars(random_rules(chance)) | {
+        "players": chance.randint(2, 8),
+        "opening": chance.choice(["7H", "7D", "any", "7C", "7S", "laid"]),
+        "courts": chance.choice(["ten", "rank"]),
+        "passes": chance.choice([0, 0, 1, 2, 3, 7]),
+        "suits": "".join(chance.sample("CDHS", chance.choice([1, 2, 3, 4, 4, 4]))),
+        "ranks": chance.choice(["all", f"{chance.choice('234567')}-{chance.choice([*'789JQK', '10'])}"]),
+    }
+    if chance.random() < 0.5:
+        fields |= {"scoring": "order", "knockout": chance.random() < 0.7}
+    try:
+        return Rules(**fields)
+    except SevensError:
+        return house_rules(chance)
+
+
 def play_randomly(game, turns=10**6, seed=0):
     chance = random.Random(seed)
     while turns and not game.over:
@@ -49,11 +67,11 @@ def play_randomly(game, turns=10**6, seed=0):
     return game
 
 
-def mid_game(seed):
+def mid_game(seed, drawn=random_rules):
     chance = random.Random(seed)
-    rules = random_rules(chance)
+    rules = drawn(chance)
     game = play_randomly(Game(rules, seed), chance.randrange(45 * rules.rounds), seed)
-    return mid_game(seed + 10_000) if game.over else game
+    return mid_game(seed + 10_000, drawn) if game.over else game
 
 
 def choice_in(seed, turns=20, **rules):
@@ -61,11 +79,11 @@ def choice_in(seed, turns=20, **rules):
     return game if len(game.legal_actions()) > 2 else choice_in(seed + 1000, turns, **rules)
 
 
-def positions(variants=24, each=8, observation="compact"):
+def positions(variants=24, each=8, observation="compact", drawn=random_rules):
     """Observations and masks from all stages of many variants."""
     observations, masks = [], []
     for seed in range(variants):
-        tables, agent = Tables(each, random_rules(random.Random(seed)), seed), load_agent("random", seed)
+        tables, agent = Tables(each, drawn(random.Random(seed)), seed), load_agent("random", seed)
         for _ in range(3 * seed):
             tables.step(agent.act(tables.observations, tables.masks))
         observations.append(tables.observe(tables.seats, observation)[0])

@@ -61,7 +61,7 @@ def test_cards_are_taken_as_people_type_them():
         ("9❤️", "9H"),
         ("S13", "KS"),
         ("H1", "AH"),
-        ("11d", "JD"),
+        ("d11", "JD"),
         ("C10", "10C"),
     ],
 )
@@ -183,7 +183,7 @@ def test_printed_advice_is_in_chances_to_win(sevens):
     arguments = [
         "advise",
         "--hand",
-        HAND.replace("7S", "4S"),
+        HAND.replace("7S", "2H"),
         "--moves",
         MOVES,
         "--deals",
@@ -303,16 +303,22 @@ def test_a_reviews_mean_loss_is_not_inflated_by_noise():
     def worth_the_same(self, matches, streams, chains, draws):
         for match in matches:
             actions = np.array(cards_in(match.legal))
-            yield Prices(actions, noise.normal(0, 0.1, (chains, len(actions))), None, chains * draws, 1.0)
+            yield Prices(
+                actions,
+                noise.normal(0, 3 / np.sqrt(draws), (chains, len(actions))),
+                None,
+                chains * draws,
+                1.0,
+            )
 
     with patch.object(Pricer, "price", worth_the_same):
         decisions = price_turns(turns, load_player("greedy"), 0, lambda *_: None)
     assert (
         abs(np.mean([each.fair_loss for each in decisions]))
-        < 0.005
+        < 0.015
         < np.mean([each.loss()[0] for each in decisions]) / 3
     )
-    assert np.mean([each.is_mistake for each in decisions]) < 0.002
+    assert np.mean([each.is_mistake for each in decisions]) < 0.005
 
 
 def test_the_levels_lie_between_the_baselines():

@@ -5,8 +5,8 @@ import random
 
 import numpy as np
 import pytest
-from helpers import ids, random_rules
-from naive import CARDS, NaiveMatch
+from helpers import house_rules, ids, random_rules
+from naive import CARDS, NaiveMatch, deck_for
 
 import sevens_env
 from sevens_env import Game, Rules, Tables, decode_observation
@@ -22,6 +22,7 @@ def check_knowledge(observation, naive, observer):
     assert seen.rules == naive.rules
     assert seen.hand_sizes == [len(naive.hands[seat]) for seat in order]
     assert seen.passes == [naive.passes[seat] for seat in order]
+    assert seen.finish == [naive.finish[seat] for seat in order]
     assert seen.totals == [naive.totals[seat] for seat in order]
     assert seen.lacks == [naive.known_lacks(seat) for seat in order]
     assert seen.played_by == {card: order.index(seat) for card, seat in naive.played_by.items()}
@@ -37,8 +38,16 @@ def check_kinds(game, tables, observer, naive):
     seen = {kind: game.observe(observer, kind)["observation"] for kind in ("compact", "history", "features")}
     for kind, observation in seen.items():
         assert observation.tobytes() == tables.observe(observer, kind)[0].tobytes()
-    order = [naive.layout.index(card) + 1 if card in naive.layout else 0 for card in CARDS]
-    assert seen["history"].tolist() == [*seen["compact"], *order]
+    order = [naive.plays.index(card) + 1 if card in naive.plays else 0 for card in CARDS]
+    assert seen["history"][: len(seen["compact"]) + 52].tolist() == [
+        *seen["compact"][:266],
+        *order,
+        *seen["compact"][266:],
+    ]
+    recalled = zip(*(part[0].tolist() for part in sevens_env.decode_moves([seen["history"]])), strict=True)
+    assert [((seat + observer) % naive.players, action) for seat, action in recalled] == game.moves
+    again = Game.from_observation(seen["history"], seed=0)
+    assert again.observe(0, "history")["observation"].tolist() == seen["history"].tolist()
     assert np.array_equal(sevens_env.features([seen["history"]])[0], seen["features"])
     assert 0 <= seen["features"].min() <= seen["features"].max() <= 1
     legal = seen["features"][sevens_env.observation_parts("features")["legal"]]
@@ -47,7 +56,8 @@ def check_kinds(game, tables, observer, naive):
 
 def check_match(rules, seed):
     chance, players = random.Random(seed), rules.players
-    deck, dealer = chance.sample(range(52), 52), chance.randrange(players)
+    cards = deck_for(rules.suits, rules.ranks)
+    deck, dealer = chance.sample(cards, len(cards)), chance.randrange(players)
     game, naive = Game(rules, seed, deck=deck, dealer=dealer), NaiveMatch(rules)
     kind, moves = ("compact", "history", "history", "features")[seed % 4], []
     env, tables = sevens_env.env(rules, observation=kind), Tables(1, rules, observation=kind)
@@ -80,9 +90,15 @@ def check_match(rules, seed):
         assert game.scores == naive.totals
         if round_ended and not naive.over:
             moves.clear()
-            naive.deal(hands_of(game), (naive.dealer + 1) % players)
+            laid = decode_observation(game.observe(0)).played_by
+            hands = [
+                hand + [card for card in laid if laid[card] == seat]
+                for seat, hand in enumerate(hands_of(game))
+            ]
+            naive.deal(hands, (naive.dealer + 1) % players)
+            assert sorted(sum(hands, [])) == cards  # noqa: RUF017
             sizes = [len(deck[(seat - naive.dealer - 1) % players :: players]) for seat in range(players)]
-            assert [len(hand) for hand in naive.hands] == sizes
+            assert list(map(len, hands)) == sizes
 
     assert game.places == tables.final_places[0].tolist() == naive.places()
     assert tables.final_scores[0].tolist() == naive.totals
@@ -97,6 +113,18 @@ def test_every_combination_of_rules_agrees_with_the_naive_rules(players):
     for seed, (*values, reward) in enumerate(itertools.product(*fields, ["win", "rank", "score"])):
         drawn = random_rules(random.Random(1000 * players + seed))
         check_match(Rules(players, *values, drawn.ace_points, drawn.rounds, reward), seed)
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_random_combinations_of_house_rules_agree_with_the_naive_rules(part):
+    for seed in range(part, 600, 4):
+        check_match(house_rules(random.Random(seed)), seed // 4)
+
+
+@pytest.mark.parametrize("preset", ["classic", "badam-satti", "shichinarabe", "tiny", "small"])
+def test_each_later_preset_agrees_with_the_naive_rules(preset):
+    for seed in range(8):
+        check_match(Rules.load(preset), seed)
 
 
 @pytest.mark.parametrize("scoring", ["pips", "chips"])

@@ -81,7 +81,7 @@ def test_tables_of_results_are_printed(sevens, tmp_path):
     [
         ("", "required"),
         ("evaluate heuristc", "did you mean 'heuristic'"),
-        ("evaluate random --players 9", "3 to 8"),
+        ("evaluate random --players 9", "2 to 8"),
         ("evaluate random --plyers 4", "--plyers"),
         ("evaluate random --games lots", "games must be"),
         ("evaluate random --rules nowhere.toml", "nowhere.toml: cannot be read"),

@@ -20,3 +20,7 @@ def test_the_gru_beats_the_even_guess():
 
 def test_an_imitation_comes_close_to_the_champion():
     assert run("imitation", "2000").win_rate > 0.23
+
+
+def test_the_heuristic_beats_both_other_styles_of_passing():
+    assert min(result.win_rate_interval[0] for result in run("passing_styles", "heuristic", "8000")) > 0.25

@@ -69,7 +69,10 @@ def test_the_references_are_complete():
         (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
         for name in ("observations", "training", "networks")
     )
-    for name, part in [*observation_parts("history").items(), *observation_parts("features").items()]:
+    for name, part in [
+        *observation_parts("history", "tiny").items(),
+        *observation_parts("features", "tiny").items(),
+    ]:
         assert f"| `{name}` | {part.start} | {part.stop - part.start} |" in observations
     features = [
         name.removesuffix(" pattern").removesuffix(" counts") for name in (*CELLS.features, *OTHERS.features)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from helpers import state_of
 
-from sevens_env import evaluate
+from sevens_env import Game, SevensError, evaluate, load_agent
 from sevens_env.training import train
 
 BRIEF = {"evaluations": 1, "evaluation_games": 4, "evaluate_against": "random"}
@@ -66,3 +67,52 @@ def test_the_critic_learns_to_predict_returns(tmp_path):
     settings = {"method": "critic", "gae_lambda": 1, "opponents": {"self": 1}, "callback": figures.append}
     train(out=tmp_path, **BRIEF | SMALL | settings)
     assert np.mean([each["train/value_loss"] for each in figures[-5:]]) < 0.31
+
+
+def test_under_new_rules_a_network_that_can_play_them_is_picked_and_learns_to_pass(sevens, tmp_path):
+    arguments = [
+        "train",
+        "--rules",
+        "shichinarabe",
+        "--out",
+        tmp_path,
+        "--steps",
+        200_000,
+        "--set",
+        "batch=8192",
+        "--set",
+        "evaluations=1",
+        "--set",
+        "evaluation_games=4",
+    ]
+    assert sevens(*arguments).code == sevens(*arguments, "--resume").code == 0
+    assert evaluate(tmp_path, "easy", "shichinarabe", games=2000)[0].win_rate > 0.6
+
+
+@pytest.mark.parametrize("method", ["playouts", "critic", "ranking"])
+def test_one_run_mixes_old_and_new_rules_and_resumes_exactly(method, tmp_path):
+    tables = (
+        "[[tables]]\nrules = 'shichinarabe'\n[[tables]]\nrules = 'points'\n[[tables]]\nrules = "
+        "'tiny'\npasses = [0, 1]"
+    )
+    (tmp_path / "mix.toml").write_text(f"steps = 2048\nbatch = 1024\nmethod = '{method}'\n{tables}")
+    whole = train(tmp_path / "mix.toml", out=tmp_path / "whole", **BRIEF).parent
+    train(tmp_path / "mix.toml", out=tmp_path / "cut", callback=lambda _: False, **BRIEF)
+    assert state_of(train(out=tmp_path / "cut", resume=True).parent) == state_of(whole)
+    agent = load_agent(whole)
+    for rules in ("indian", "shichinarabe"):
+        game = Game(rules, 0)
+        assert agent(game.observe(game.seat, agent.observation)) in game.legal_actions()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"config": "champion", "passes": 1}, "network moves cannot play under passes=1.*house"),
+        ({"rules": "shichinarabe", "opponents": {"champion": 1}}, "champion cannot play under .*all-rounder"),
+        ({"rules": "shichinarabe", "scoring": ["order", "pips"]}, 'tables.1: knockout needs scoring="order"'),
+    ],
+)
+def test_a_run_that_could_not_play_its_rules_is_refused(settings, message, tmp_path):
+    with pytest.raises(SevensError, match=message):
+        train(out=tmp_path, **settings)

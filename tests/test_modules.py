@@ -6,12 +6,12 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import positions, state_of
+from helpers import house_rules, positions, random_rules, state_of
 from scipy.special import softmax
 from torch import nn
 from torch.nn.utils import parametrizations
 
-from sevens_env import SevensError, decode_moves, evaluate, export_agent, load_agent, policy_agent
+from sevens_env import Rules, SevensError, decode_moves, evaluate, export_agent, load_agent, policy_agent
 from sevens_env.training import decode_moves_tensor, train
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
@@ -157,8 +157,11 @@ def test_what_cannot_be_exported_is_refused_in_one_line_before_any_file(make, ki
 
 
 @pytest.mark.parametrize("turns", [5, 120])
-def test_the_tensor_form_of_decode_moves_gives_the_same(turns):
-    observations = positions(40, 4, "history")[0]
+@pytest.mark.parametrize(
+    "drawn", [random_rules, lambda chance: Rules(**vars(house_rules(chance)) | {"courts": "rank"})]
+)
+def test_the_tensor_form_of_decode_moves_gives_the_same(turns, drawn):
+    observations = positions(40, 4, "history", drawn)[0]
     found = decode_moves_tensor(torch.tensor(observations).float(), turns)
     np.testing.assert_equal([part.numpy() for part in found], list(decode_moves(observations, turns)))
 

@@ -10,8 +10,7 @@ from helpers import deck_with, ids, mid_game, play_randomly, random_rules
 from pettingzoo.test import api_test, parallel_api_test
 
 import sevens_env
-from sevens_env import Game, Rules, SevensError, Tables, decode_moves, features, load_agent, observation_parts
-from sevens_env._observations.encodings import COMPACT, Encoding
+from sevens_env import Game, SevensError, Tables, decode_moves, features, load_agent, observation_parts
 
 KINDS = ["compact", "history", "features"]
 NAME = "sevens_env:Sevens-v0"
@@ -145,8 +144,41 @@ def test_the_one_seat_forms_show_the_learner_its_own_view_and_a_critic_all_hands
     assert np.array_equal(sb3.env_method("state"), sb3.state())
 
 
-def test_an_encoding_refuses_a_rule_that_it_cannot_express():
-    older = Encoding("older", 1, COMPACT.layout, np.int8, 266, rule_fields=("players",))
-    older.check_expresses(Rules(players=5))
-    with pytest.raises(SevensError, match="cannot express the rule ace=low"):
-        older.check_expresses(Rules(ace="low"))
+@pytest.mark.parametrize("kind", ["compact", "history", "features"])
+def test_only_rules_that_need_it_get_a_wider_observation_which_starts_as_the_narrow_one(kind):
+    narrow = dict(sevens_env.observation_parts(kind))
+    assert dict(sevens_env.observation_parts(kind, "classic")) == narrow
+    for fields in (
+        {"players": 2},
+        {"opening": "7C"},
+        {"courts": "rank"},
+        {"passes": 1},
+        {"scoring": "order"},
+        {"suits": "H"},
+    ):
+        assert narrow.items() < dict(sevens_env.observation_parts(kind, **fields)).items()
+    plain, wide = (
+        play_randomly(Game(seed=0, courts=courts), 30).observe(1, kind)["observation"]
+        for courts in ("ten", "rank")
+    )
+    assert wide[: len(plain)].tolist() == plain.tolist()
+
+
+def test_wide_features_count_what_each_seat_did_while_a_card_fitted():
+    game = Game(
+        players=3, suits="H", ranks="2-10", passes=3, deck=ids("7H 6H 8H 2H 5H 9H 10H 4H 3H"), dealer=2
+    )
+    for action in ids("7H pass pass pass 6H pass"):
+        game.play(action)
+    row, parts = (
+        game.observe(0, "features")["observation"],
+        sevens_env.observation_parts("features", game.rules),
+    )
+    hearts = {name: row[parts[name]].reshape(-1, 8)[:, 4:6] for name in ("declined", "ignored", "ours_ahead")}
+    assert (4 * hearts["declined"][:2]).tolist() == [
+        [0, 1],
+        [1, 2],
+    ]  # by seat: since 5H fitted, and since 8H did
+    assert (8 * hearts["ignored"][:2]).tolist() == [[0, 1], [0, 0]]
+    assert hearts["ours_ahead"][:4].T.tolist() == [[0, 0, 0, 1], [0, 0, 1, 0]]
+    assert 7 * row[parts["passes_left"]][:3] == pytest.approx([2, 2, 1])

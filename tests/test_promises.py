@@ -152,6 +152,36 @@ def test_a_seed_gives_the_stored_observations_of_the_later_kinds(kind):
         assert playthrough(stored["rules"], stored["seed"], kind) == stored
 
 
+def test_a_seed_gives_the_stored_deals_and_wide_observations_under_house_rules():
+    for line in (SAMPLES / "playthroughs-wide-v2.jsonl").read_text().splitlines():
+        stored = json.loads(line)
+        kind = stored.pop("observation")
+        assert playthrough(stored["rules"], stored["seed"], kind) == stored
+
+
+def test_version_2_rules_and_records_and_a_version_3_config_open():
+    game, config = Game.load(SAMPLES / "record-v2.json"), read_config(SAMPLES / "config-v3.toml")
+    rules = Rules(
+        3,
+        "laid",
+        False,
+        scoring="order",
+        rounds=2,
+        courts="rank",
+        passes=1,
+        knockout=True,
+        suits="DHS",
+        ranks="3-Q",
+    )
+    assert Rules.load(SAMPLES / "rules-v2.toml") == game.rules == rules
+    assert (game.over, game.scores) == (True, SCORES)
+    assert (config.playout_agent, config.tables[0].passes, config.tables[1].knockout) == (
+        "heuristic",
+        [0, 1],
+        [True],
+    )
+
+
 def choices_of(spec):
     observations, masks = positions(40, 8, "history")
     rows = np.flatnonzero(masks.sum(axis=1) > 1)[:: 2 if "reader" in spec else 8 if "@" in spec else 1]

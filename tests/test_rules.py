@@ -89,11 +89,11 @@ def test_numpy_integers_of_any_width_are_actions(kind):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"players": 9}, "players must be a whole number from 3 to 8, not 9"),
+        ({"players": 9}, "players must be a whole number from 2 to 8, not 9"),
         ({"players": 4.5}, "players"),
         ({"rounds": True}, "rounds"),
         ({"rounds": 101}, "1 to 100"),
-        ({"opening": "7S"}, "opening must be one of 7H, 7D, any"),
+        ({"opening": "8S"}, "opening must be one of 7H, 7D, any"),
         ({"ace_points": 10}, "1, 11, 15"),
         ({"sevens_first": "maybe"}, "sevens_first must be one of true, false"),
         ({"plyers": 4}, "'plyers' .did you mean 'players'"),
@@ -150,7 +150,7 @@ def test_the_opening_card_may_be_spelt_as_any_card_is():
 
 @pytest.mark.parametrize(
     ("field", "answer"),
-    [("must_play", "must-play"), ("target", "no target score"), ("colour", "choose from")],
+    [("must_play", "must-play"), ("target", "no target score"), ("weather", "choose from")],
 )
 def test_a_rule_that_we_lack_is_not_mistaken_for_another(field, answer):
     for make in (Rules, sevens_env.env):

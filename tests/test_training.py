@@ -159,7 +159,7 @@ def test_a_run_can_start_from_an_exported_agent(tmp_path):
         ({"learning_rat": 1}, "did you mean 'learning_rate'"),
         ({"opponents": {"heuristc": 1}}, "did you mean 'heuristic'"),
         ({"opponents": {"self": 0}}, "above zero"),
-        ({"players": 9}, "3 to 8"),
+        ({"players": 9}, "2 to 8"),
         ({"device": "cuda:99"}, "CUDA devices"),
         ({"start_from": "random"}, "holds no network"),
     ],

@@ -1,29 +1,33 @@
 """A training config: its fields, and reading it from TOML."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import reduce
+from itertools import chain, product
+from operator import or_
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_serializer, model_validator
 
 from sevens_env._base.errors import SevensError, blaming, shown, unknown
 from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
 from sevens_env._base.schema import Document, choice, whole
 from sevens_env._base.values import real_number
 from sevens_env._core.chance import MAX_SEED
-from sevens_env._core.rules import RULE_FIELDS, Rules, RulesLike, resolve_rules
+from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
 from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._formats.specs import absolute_spec
 from sevens_env._networks.network import Widths
-from sevens_env._observations.encodings import ENCODINGS
+from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, demands_of
 
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
 PLAYOUTS, CRITIC, RANKING = "playouts", "critic", "ranking"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # which added house rules too; a config that needs none of it is written as 2
+ADDED_IN_FORMAT_3 = ("playout_agent",)
 ADDED_IN_FORMAT_2 = (
     "network",
     "network_options",
@@ -35,6 +39,13 @@ ADDED_IN_FORMAT_2 = (
 )
 _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
+_BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
+_LATER_CONFIGS = (
+    "own",
+    "house",
+    "house-response",
+    "all-rounder",
+)  # a user's file of such a name means theirs
 
 
 def _listed(value: Any) -> Any:
@@ -59,14 +70,39 @@ class RuleMix(Document):
     ace_points: Choices = Field(default=[])
     rounds: Choices = Field(default=[])
     reward: Choices = Field(default=[])
+    courts: Choices = Field(default=[])
+    passes: Choices = Field(default=[])
+    knockout: Choices = Field(default=[])
+    suits: Choices = Field(default=[])
+    ranks: Choices = Field(default=[])
+
+    @model_serializer(mode="wrap")
+    def _without_unused_later_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """So that a run under the first rules has the settings that it always had."""
+        return {name: value for name, value in dump(self).items() if value or name not in LATER_FIELDS}
 
     def resolved(self, overrides: dict[str, Any]) -> dict[str, Any]:
         """With every field spelt out, so that a run needs no other file."""
         usual, choices = Rules.load(self.rules), {}
         for name in RULE_FIELDS:
             given = _listed(overrides.get(name, getattr(self, name) or getattr(usual, name)))
-            choices[name] = [getattr(Rules(**{name: value}), name) for value in given]
+            choices[name] = [checked_field(name, value) for value in given]
+            if name in LATER_FIELDS and choices[name] == [getattr(Rules, name)]:
+                del choices[name]
         return {"weight": self.weight, **choices}
+
+    def choices(self, name: str) -> list[Any]:
+        return getattr(self, name) or [getattr(Rules, name)]
+
+    @property
+    def demands(self) -> Demands:
+        """Of every rule set that can be drawn. One that cannot be played is a `SevensError`."""
+        lists = (dict.fromkeys(self.choices(name)) for name in _BEARING_ON_EACH_OTHER)
+        drawn = (
+            Rules(**dict(zip(_BEARING_ON_EACH_OTHER, values, strict=True))) for values in product(*lists)
+        )
+        singly = (Rules(**{name: value}) for name in ("courts", "passes") for value in self.choices(name))
+        return reduce(or_, map(demands_of, chain(drawn, singly)))
 
 
 class Config(Document):
@@ -87,6 +123,7 @@ class Config(Document):
     snapshots_kept: Annotated[int, whole(1, 100)] = 8
 
     method: Annotated[str, choice(PLAYOUTS, CRITIC, RANKING)] = PLAYOUTS
+    playout_agent: str = ""
     batch: Annotated[int, whole(64, 2_000_000)] = 32_768
     minibatches: Annotated[int, whole(1, 1024)] = 4
     epochs: Annotated[int, whole(1, 100)] = 1
@@ -123,7 +160,18 @@ class Config(Document):
     @property
     def main_rules(self) -> Rules:
         """The rules that periodic evaluations use: the first of everything listed."""
-        return Rules(**{name: getattr(self.tables[0], name)[0] for name in RULE_FIELDS})
+        return Rules(**{name: self.tables[0].choices(name)[0] for name in RULE_FIELDS})
+
+    @property
+    def demands(self) -> Demands:
+        return reduce(or_, (mix.demands for mix in self.tables))
+
+    def stored_keys(self, version: Any = None) -> list[str]:
+        """Those that a run writes, in its own format or in another."""
+        later = {1: (*ADDED_IN_FORMAT_2, *ADDED_IN_FORMAT_3), 2: ADDED_IN_FORMAT_3}.get(
+            version or self.format_version, ()
+        )
+        return [name for name in Config.model_fields if name not in later]
 
 
 def sharpness_in(origin: dict[str, Any]) -> float:
@@ -140,12 +188,35 @@ def shipped_configs() -> dict[str, Path]:
 
 def read_config(source: PathLike) -> Config:
     """A shipped config by name, or a TOML file, whose relative paths start from its own folder."""
-    path = shipped_configs().get(source.strip().lower()) if isinstance(source, str) else None
+    fields, folder = config_fields(source)
+    with blaming(source):
+        return parsed_config(fields, folder)
+
+
+def config_fields(source: PathLike) -> tuple[dict[str, Any], Path]:
+    name = source.strip().lower() if isinstance(source, str) else ""
+    path = None if name in _LATER_CONFIGS and os.path.isfile(source) else shipped_configs().get(name)
     if path is None and not is_meant_as_file(source):
         raise SevensError(f"{unknown('config', str(source), shipped_configs())}, or give a TOML file's path")
     path = path or Path(source)
     with blaming(source):
-        return parsed_config(read_toml(path), path.parent)
+        return tidy_keys(read_toml(path)), path.parent
+
+
+def asked_config(source: PathLike | None, rules: RulesLike, overrides: dict[str, Any]) -> Config:
+    """Where the user leaves the config or the network open, one is picked that suits the rest."""
+    given, shipped = tidy_keys(overrides), shipped_configs()
+    if source is None and ":" in str(given.get("network")):
+        return overridden(read_config(shipped["own"]), rules, given)
+    source = source or "quick"
+    config, (fields, folder) = overridden(read_config(source), rules, given), config_fields(source)
+    named = given.keys() | (
+        set() if isinstance(source, str) and source.strip().lower() == "quick" else fields.keys()
+    )
+    if named & {"network", "widths"} or not config.demands.unshown_in(COMPACT):
+        return config
+    house = read_config(shipped["house"]).model_dump(exclude={"tables", *named})
+    return _resolved(Config.parse(config.model_dump() | house), folder, {})
 
 
 def parsed_config(fields: dict[str, Any], folder: Path) -> Config:
@@ -158,7 +229,7 @@ def overridden(config: Config, rules: RulesLike, overrides: dict[str, Any]) -> C
     rule_fields = {name: fields.pop(name) for name in RULE_FIELDS if name in fields}
     if rules is not None:
         fields["tables"] = [asdict(resolve_rules(rules, {}))]
-    for name in fields.keys() & {"start_from", "opponents", "evaluate_against"}:
+    for name in fields.keys() & {"start_from", "opponents", "evaluate_against", "playout_agent"}:
         fields[name] = _as_text(name, fields[name])
     # Our networks fix their own observation, so one that was only implied does not carry over.
     kept = config.model_dump(exclude={"observation"} if config.network in _OBSERVATIONS else None)
@@ -180,20 +251,24 @@ def _as_text(name: str, specs: Any) -> Any:
 
 
 def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Config:
-    tables = []
+    tables, is_wide = [], False
     for number, mix in enumerate(config.tables, 1):
         beside = folder / mix.rules
         located = mix.model_copy(update={"rules": str(beside)}) if beside.suffix else mix
         with blaming(f"tables.{number}"):
-            tables.append(located.resolved(rule_fields))
+            tables.append(RuleMix.parse(located.resolved(rule_fields)))
+            is_wide |= tables[-1].demands.is_wide
     opponents: dict[str, float] = {}
     for spec, weight in config.opponents.items():
         name = spec.lower() if spec.lower() in (SELF, SNAPSHOTS) else absolute_spec(spec, folder)
         opponents[name] = opponents.get(name, 0) + weight
     located_fields = {
         **_network_fields(config),
-        "format_version": FORMAT_VERSION,
-        "tables": tables,
+        "format_version": FORMAT_VERSION
+        if is_wide or any(getattr(config, name) for name in ADDED_IN_FORMAT_3)
+        else 2,
+        "playout_agent": config.playout_agent and absolute_spec(config.playout_agent, folder),
+        "tables": [mix.model_dump() for mix in tables],
         "opponents": opponents,
         "start_from": config.start_from and absolute_spec(config.start_from, folder),
         "evaluate_against": [absolute_spec(spec, folder) for spec in config.evaluate_against],

@@ -20,11 +20,16 @@ class League:
     def __init__(self, config: Config, unnamed: dict[str, Player]) -> None:
         """`unnamed` holds the opponents that no spec can load, such as a function."""
         self.snapshots: list[Tensors] = []
+        self.playout_player = (
+            load_player(config.playout_agent).under(config.demands) if config.playout_agent else None
+        )
         self._kept = config.snapshots_kept
         self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}
         self._self_share = config.opponents.get(SELF, 0.0)
         self._fixed = {
-            name: unnamed.get(name) or load_player(name) for name in self._shares if name != SNAPSHOTS
+            name: load_player(unnamed.get(name, name)).under(config.demands)
+            for name in self._shares
+            if name != SNAPSHOTS
         }
 
     def remember(self, weights: Tensors) -> None:

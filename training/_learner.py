@@ -115,7 +115,9 @@ class Learner:
     def _gather(self, decisions: int, random: np.random.Generator) -> Any:
         opponents = self._league.opponents(self.weights, self.player, random)
         # A torch module has the threads to itself.
-        is_shared = isinstance(self.model, StoredModel) and all(each.thread_safe for each in opponents)
+        is_shared = isinstance(self.model, StoredModel) and all(
+            each.thread_safe for each in (*opponents, self._league.playout_player) if each
+        )
         shares = [
             part.stop - part.start for part in slices(decisions, self._config.threads if is_shared else 1)
         ]

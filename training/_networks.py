@@ -1,13 +1,36 @@
-"""Two torch networks to copy and change. Each is a module as `policy_agent` takes it."""
+"""Torch networks to copy and change. Each is a module as `policy_agent` takes it."""
 
 import torch
 from torch import Tensor, nn
 
+from sevens_env._core.cards import ACE, SEVEN
 from sevens_env._observations.encodings import observation_parts
 
 _FEATURES, _HISTORY = observation_parts("features"), observation_parts("history")
 _BY_CARD = ("hand", "layout", "legal", "freed", "needed", "released")
 _TABLE = ("hand_sizes", "standings", "players", "scoring", "reward", "house_rules", "rounds_left")
+
+
+# Each part that `ArmNetwork` reads, with a scale that brings it near unit size.
+_WIDE = observation_parts("features", "shichinarabe")
+_BY_ARM = {
+    "ours_ahead": 1,
+    "others_ahead": 1,
+    "arm_outlook": 4,
+    "waited": 4,
+    "interest": 4,
+    "lacks": 1,
+    "declined": 2,
+    "ignored": 2,
+}
+_WHOLE_TABLE = dict.fromkeys(_TABLE, 1) | {
+    "hand_sizes": 4,
+    "passes_left": 4,
+    "in_play": 1,
+    "seats_out": 4,
+    "courts": 1,
+    "new_rules": 1,
+}
 
 
 class SuitNetwork(nn.Module):
@@ -86,3 +109,58 @@ class MoveTransformer(nn.Module):
             + self.rules(torch.cat([observations[:, _HISTORY["hand_sizes"]] / 8, rules], dim=1))[:, None]
         )
         return nn.functional.pad(self.logit(self.encoder(tokens))[:, :, 0], (0, 1))
+
+
+class ArmNetwork(nn.Module):
+    """On wide `features`, for every rule set. One small network reads each arm, and scores its next card.
+
+    Args:
+        width: The size of an arm's hidden layers; the table's are twice that.
+    """
+
+    observation = "features"
+
+    def __init__(self, width: int = 48) -> None:
+        super().__init__()
+        self.arm = nn.Linear(sum(_size(name) for name in _BY_ARM) // 8, width)
+        self.table = nn.Linear(sum(map(_size, _WHOLE_TABLE)), 2 * width)
+        self.arm_from_table, self.sides = nn.Linear(2 * width, 2 * width), nn.Linear(width, width)
+        self.summary = nn.Sequential(
+            nn.Linear(4 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, 2 * width), nn.ReLU()
+        )
+        self.move, self.move_from_summary = nn.Linear(width, width), nn.Linear(2 * width, width)
+        self.card_logit, self.pass_logit = nn.Linear(width, 1), nn.Linear(2 * width, 1)
+        for last in (self.card_logit, self.pass_logit):
+            nn.init.normal_(last.weight, std=0.01)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """Logits [row, 53], from float32 `observations` [row, width]."""
+        by_arm, whole = (
+            torch.cat([observations[:, _WIDE[name]] * scale for name, scale in parts.items()], dim=1)
+            for parts in (_BY_ARM, _WHOLE_TABLE)
+        )
+        width, table = self.arm.out_features, self.table(whole).relu()
+        # Each side of a row has its own bias, since the cards above the seven cost more pips.
+        arms = self.arm(by_arm.reshape(-1, self.arm.in_features, 8).transpose(1, 2)).reshape(-1, 4, 2, width)
+        arms = (arms + self.arm_from_table(table).reshape(-1, 1, 2, width)).relu()
+        rows = self.sides(arms.sum(dim=2))[:, :, None]
+        playable = observations[:, _WIDE["arm_outlook"]][:, :8].reshape(-1, 4, 2, 1)
+        pooled = [each.sum(dim=(1, 2)) / 3 for each in (arms, arms * playable)]
+        summary = self.summary(torch.cat([*pooled, table], dim=1))
+        scores = self.card_logit(
+            (self.move(arms) + rows + self.move_from_summary(summary)[:, None, None]).relu()
+        )
+        return torch.cat(
+            [(scores[..., 0] @ _arms_of_ranks(observations)).flatten(1), self.pass_logit(summary)], dim=1
+        )
+
+
+def _size(part: str) -> int:
+    return _WIDE[part].stop - _WIDE[part].start
+
+
+def _arms_of_ranks(observations: Tensor) -> Tensor:
+    """[row, side, rank]: whether a rank is laid below the seven, and above it. The seven counts as both."""
+    ranks, rules = torch.arange(13, device=observations.device), observations[:, _WIDE["house_rules"]]
+    is_below = ((ranks < SEVEN) + (ranks == ACE) * rules[:, 1:2]) * (1 - rules[:, 2:3])
+    return torch.stack([is_below + (ranks == SEVEN) * (1 - rules[:, 2:3]), 1 - is_below], dim=1)

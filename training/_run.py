@@ -14,7 +14,7 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike, tidy_keys
 from sevens_env._base.outputs import RUN_AGENT
 from sevens_env._core.rules import RulesLike
-from sevens_env.training._config import MOVES, READING, Config, overridden, read_config
+from sevens_env.training._config import MOVES, READING, Config, asked_config, overridden
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._models.making import Maker, own_network, starting_point
@@ -41,7 +41,7 @@ def train(
 
     Args:
         config: A shipped config's name or a TOML file's path; by default "quick", or "own" for your own
-            `network`.
+            `network`. Under rules that the default network cannot play, "house" fills in what is not given.
         out: The run folder.
         resume: Go on from the folder's last save.
         rules: Replaces the config's whole mix of tables.
@@ -94,14 +94,13 @@ def _maker_among(overrides: dict[str, Any]) -> Maker:
 def _first_config(
     source: PathLike | None, rules: RulesLike, overrides: dict[str, Any], maker: Maker
 ) -> Config:
-    """A user's network with no config gets one that suits it, and the observation that it takes."""
-    given = tidy_keys(overrides)
-    is_bare = source is None and ":" in str(given.get("network"))
-    config = overridden(read_config(source or ("own" if is_bare else "quick")), rules, overrides)
-    if not is_bare or "observation" in given:
+    """A user's network with no config gets the observation that it takes."""
+    config, given = asked_config(source, rules, overrides), tidy_keys(overrides)
+    if source is not None or ":" not in str(given.get("network")) or "observation" in given:
         return config
     with torch.random.fork_rng(devices=[]):
-        return config.model_copy(update={"observation": observation_taken(own_network(config, maker)).name})
+        taken = observation_taken(own_network(config, maker), config.demands)
+    return config.model_copy(update={"observation": taken})
 
 
 def _open(folder: RunFolder, claim: ExitStack, config: Config) -> tuple[Config, Journal, LearnerState]:
@@ -123,7 +122,7 @@ def _reopen(
         Whereabouts(folder.path, journal.files),
     )
     stored = whereabouts.found_again(stored)
-    asked = overridden(stored if source is None else read_config(source), rules, overrides)
+    asked = overridden(stored, rules, overrides) if source is None else asked_config(source, rules, overrides)
     if asked.start_from:
         asked = asked.model_copy(update={"widths": tuple(begun["widths"])})
     now, in_the_file = (fixed_settings(whereabouts.as_recorded(each)) for each in (asked, stored))

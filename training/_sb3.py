@@ -17,7 +17,7 @@ from sevens_env._core.cards import ACTIONS
 from sevens_env._formats.loading import load_agent
 from sevens_env._formats.sb3 import snapshot_of
 from sevens_env._formats.specs import AgentSpec, listed_specs
-from sevens_env._observations.encodings import FEATURES
+from sevens_env._observations.encodings import FEATURES, WIDE_FEATURES
 from sevens_env.training._networks import SuitNetwork
 
 
@@ -50,7 +50,7 @@ class _SuitReader(BaseFeaturesExtractor):
     """Gives the logits, then the summary."""
 
     def __init__(self, observation_space: Any, width: int) -> None:
-        if observation_space.shape != (FEATURES.size,):
+        if observation_space.shape not in ((FEATURES.size,), (WIDE_FEATURES.size,)):
             raise SevensError('SuitPolicy needs an environment with observation="features"')
         super().__init__(observation_space, ACTIONS + width)
         self.network = SuitNetwork(width)

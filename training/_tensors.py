@@ -2,10 +2,12 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from sevens_env._core.cards import DECK_SIZE, PASS
-from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY
-from sevens_env._observations.encodings import HISTORY
+from sevens_env._core.cards import DECK_SIZE, PASS, card_id
+from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, OPEN_LAID
+from sevens_env._observations.encodings import WIDE_HISTORY
+from sevens_env._observations.layout import MAX_LAPS
 
 
 def decode_moves_tensor(observations: Tensor, turns: int) -> tuple[Tensor, Tensor]:
@@ -18,25 +20,38 @@ def decode_moves_tensor(observations: Tensor, turns: int) -> tuple[Tensor, Tenso
     Returns:
         `seats` and `actions`, int64 [row, turn], as `decode_moves` gives them.
     """
-    rows, steps = observations.long(), torch.arange(turns, device=observations.device)
-    order, movers = rows[:, HISTORY.parts["order"]], rows[:, HISTORY.parts["played_by"]] - 1
-    players, to_move, dealer, opening = (
-        rows[:, HISTORY.parts[name]] for name in ("players", "to_move", "dealer", "opening")
+
+    def counting(count: int) -> Tensor:
+        return torch.arange(count, device=observations.device)
+
+    rows = functional.pad(observations, (0, WIDE_HISTORY.size))[:, : WIDE_HISTORY.size].long()
+    order, played_by, passes, laps, players, dealer, opening = (
+        rows[:, WIDE_HISTORY.parts[name]]
+        for name in ("order", "played_by", "passes", "laps", "players", "dealer", "opening")
     )
-    is_laid, seats = (order > 0).long(), torch.arange(MAX_PLAYERS, device=observations.device)
-    opener = (movers * (order == 1)).sum(1, keepdim=True) + to_move * (order.amax(1, keepdim=True) == 0)
+    is_played, seats = (order > 0).long(), counting(MAX_PLAYERS)
+    opener = (
+        torch.where(
+            opening == OPEN_LAID,
+            played_by[:, [card_id("7D")]],
+            (played_by * (order == 1)).sum(1, keepdim=True),
+        )
+        - 1
+    )
     first = torch.where(opening == OPEN_ANY, dealer + 1, opener)
-    # A card starts a new lap of the table unless its player sits after the last card's.
-    offsets, is_before = (
-        (movers - first) % players,
-        (order[:, :, None] == order[:, None] + 1) * is_laid[:, None],
+    offsets = (played_by - 1 - first + players) % players
+    # Narrow rows have no laps. There, a card starts one unless its player sits after the last card's.
+    last_offsets = ((order[:, :, None] == order[:, None] + 1) * (is_played * (offsets + 1))[:, None]).sum(2)
+    starts_lap = is_played * ((order == 1) | (offsets < last_offsets))
+    laps = torch.where(laps > 0, laps, ((order[:, :, None] >= order[:, None]) * starts_lap[:, None]).sum(2))
+    # By seat from the first mover: its turns so far. It has one in each lap until it is out.
+    taken = passes.gather(1, (first + players + seats) % players) * (seats < players)
+    taken = taken + ((offsets[:, None] == seats[:, None]) * is_played[:, None]).sum(2)
+    ends = (taken[:, None] > counting(MAX_LAPS)[:, None]).flatten(1).long().cumsum(1)
+    turn = (ends[:, -1:] - turns).clamp(min=0) + counting(turns)
+    cell, is_real = (ends[:, None] <= turn[:, :, None]).sum(2), turn < ends[:, -1:]
+    is_card = (cell[:, :, None] == ((laps - 1) * MAX_PLAYERS + offsets)[:, None]) * is_played[:, None]
+    actions = PASS + (is_card * (counting(DECK_SIZE) - PASS)).sum(2)
+    return torch.where(is_real, (first + players + cell % MAX_PLAYERS) % players, -1), torch.where(
+        is_real, actions, -1
     )
-    starts_lap = is_laid * (order > 1) * (offsets <= (is_before * offsets[:, None]).sum(2))
-    laps = ((order[:, :, None] >= order[:, None]) * starts_lap[:, None]).sum(2)
-    length = is_laid.sum(1, keepdim=True) + (rows[:, HISTORY.parts["passes"]] * (seats < players)).sum(
-        1, keepdim=True
-    )
-    turn = (length - turns).clamp(min=0) + steps
-    is_played = (turn[:, :, None] == (laps * players + offsets)[:, None]) * is_laid[:, None]
-    actions = PASS + (is_played * (torch.arange(DECK_SIZE, device=observations.device) - PASS)).sum(2)
-    return torch.where(turn < length, (first + turn) % players, -1), torch.where(turn < length, actions, -1)

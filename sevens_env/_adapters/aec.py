@@ -82,7 +82,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         space = spaces.observation_box if self._is_flat else spaces.masked_observation_space
         self.observation_spaces = {agent: space(self._encoding) for agent in self._seats}
         self.action_spaces = {agent: spaces.action_space() for agent in self._seats}
-        self.state_space = spaces.state_box()
+        self.state_space = spaces.state_box(self.rules)
         self.agents: list[str] = []
         self._game: Game | None = None
         self._match: Match | CompiledMatch | None = None
@@ -226,7 +226,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         return infos
 
     def state(self) -> Bytes:
-        """The full state for a critic, hidden cards included: int8 [318]."""
+        """The full state for a critic, hidden cards included: int8 [width]."""
         return match_of(self.game).state()
 
     def render(self) -> str | Array | None:

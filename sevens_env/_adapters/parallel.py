@@ -113,7 +113,7 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
         return seen, dict(turns.rewards), dict(turns.terminations), dict.fromkeys(seen, is_cut), infos
 
     def state(self) -> Bytes:
-        """The full state for a critic, hidden cards included: int8 [318]."""
+        """The full state for a critic, hidden cards included: int8 [width]."""
         return self._turns.state()
 
     def render(self) -> str | Array | None:

@@ -24,7 +24,7 @@ class SevensVecEnv(Independent, SeatBatch, VecEnv):
         self, num_envs: int, seed: int | None, render_mode: str | None, options: dict[str, Any]
     ) -> None:
         self._set_up(num_envs, **options)
-        self.state_space = spaces.state_box()
+        self.state_space = spaces.state_box(self.rules)
         self.render_mode = render_mode and one_of("render_mode", render_mode, ("rgb_array",))
         super().__init__(self._count, spaces.observation_box(self._encoding), spaces.action_space())
         self._seeds[0] = seed

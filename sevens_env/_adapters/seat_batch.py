@@ -20,9 +20,9 @@ from sevens_env._core.chance import stream
 from sevens_env._core.legality import ONLY_PASS
 from sevens_env._core.rules import MAX_PLAYERS, RulesLike
 from sevens_env._engine import batch, kernels
-from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
+from sevens_env._engine.records import copied, from_python_tables, put, python_table, take, upgraded
 from sevens_env._game.match import Match
-from sevens_env._observations.encodings import encoding_named
+from sevens_env._observations.encodings import encoding_named, state_encoding
 from sevens_env._render.viewer import Viewer
 
 
@@ -86,10 +86,15 @@ class SeatBatch(HasOpponents):
         self._count = whole_number("num_envs", count, 1, batch.MAX_TABLES)
         self._most_steps = step_limit("max_episode_steps", max_episode_steps)
         self._referee = Referee(on_illegal, illegal_penalty)
-        self._seating = Seating(self.rules.players, opponents, opponent_pool, seat, deterministic)
+        self._seating = Seating(self.rules, opponents, opponent_pool, seat, deterministic)
         self._rows, self._lock = np.arange(self._count), Lock()
         self._seats: Seats | None = None
         self._endings: Endings | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if seats := self._seats:
+            self._seats = seats._replace(tables=upgraded(seats.tables), shown=upgraded(seats.shown))
 
     @property
     def _now(self) -> Seats:
@@ -174,9 +179,9 @@ class SeatBatch(HasOpponents):
         return np.unpackbits(legal.view(np.uint8).reshape(-1, 8), 1, ACTIONS, "little").view(np.bool_)
 
     def state(self) -> Bytes:
-        """The full states for a critic, int8 [table, 318], with seats counted from each learner."""
+        """The full states for a critic, int8 [table, width], with seats counted from each learner."""
         now = self._now
-        return batch.states(now.shown, now.seats)
+        return batch.states(now.shown, now.seats, state_encoding(self.rules))
 
     @property
     def final_places(self) -> Array:
@@ -196,7 +201,7 @@ class SeatBatch(HasOpponents):
 
     def _observe(self, seats: Seats, rows: Array) -> tuple[Array, Bytes]:
         written, masks = batch.blank_views(len(rows), self._encoding)
-        kernels.observe_learners(seats.shown, rows, seats.seats, written, masks)
+        kernels.observe_learners(seats.shown, rows, seats.seats, written, masks, self._encoding.plan)
         return batch.derived(written, self._encoding), masks
 
     def _endings_at(self, seats: Seats, rows: Array) -> Endings:

@@ -9,7 +9,7 @@ from sevens_env._agents.rollout import CALLER
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
-from sevens_env._core.rules import MAX_PLAYERS, RuleFields
+from sevens_env._core.rules import MAX_PLAYERS, RuleFields, Rules
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
 from sevens_env._observations.encodings import Encoding, ObservationName
@@ -32,9 +32,14 @@ class SeatOptions(RuleFields, total=False):
 
 class Seating:
     def __init__(
-        self, players: int, opponents: Opponents, pool: Opponents, seat: int | None, deterministic: bool
+        self, rules: Rules, opponents: Opponents, pool: Opponents, seat: int | None, deterministic: bool
     ) -> None:
-        self.opponents, self.pool, self._count, self._deterministic = opponents, pool, players, deterministic
+        self.opponents, self.pool, self._deterministic, players = (
+            opponents,
+            pool,
+            deterministic,
+            rules.players,
+        )
         if opponents is not None and pool is not None:
             raise SevensError("give opponents or opponent_pool, not both")
         specs = listed_specs(pool if pool is not None else "heuristic" if opponents is None else opponents)
@@ -44,11 +49,11 @@ class Seating:
         if not specs:
             raise SevensError("opponent_pool needs at least one agent")
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
-        self.players = [load_player(spec, deterministic) for spec in specs]
+        self.players = [load_player(spec, deterministic, rules) for spec in specs]
         self._lineups_of_one = np.where(np.eye(players, MAX_PLAYERS), CALLER, 0)  # by the learner's seat
 
-    def replaced(self, opponents: Opponents, pool: Opponents) -> "Seating":
-        return Seating(self._count, opponents, pool, self._seat, self._deterministic)
+    def replaced(self, rules: Rules, opponents: Opponents, pool: Opponents) -> "Seating":
+        return Seating(rules, opponents, pool, self._seat, self._deterministic)
 
     @property
     def encodings(self) -> list[Encoding]:
@@ -76,6 +81,7 @@ class Seating:
 class HasOpponents:
     """What the forms with one learner offer for changing its opponents."""
 
+    rules: Rules
     _seating: Seating
 
     def set_opponents(self, opponents: Opponents = None, opponent_pool: Opponents = None) -> None:
@@ -88,7 +94,7 @@ class HasOpponents:
         Raises:
             SevensError: A spec names no agent. The opponents are as they were.
         """
-        self._seating = self._seating.replaced(opponents, opponent_pool)
+        self._seating = self._seating.replaced(self.rules, opponents, opponent_pool)
 
     @property
     def opponents(self) -> Opponents:

@@ -66,14 +66,14 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         self.rules = environment_rules(rules, rule_fields)
         self._encoding = encoding_named(observation, self.rules)
         self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
-        self._seating = Seating(self.rules.players, opponents, opponent_pool, seat, deterministic)
+        self._seating = Seating(self.rules, opponents, opponent_pool, seat, deterministic)
         self._viewer = Viewer(render_mode)
         self.render_mode = self._viewer.mode
         self.observation_space, self.action_space = (
             spaces.observation_box(self._encoding),
             spaces.action_space(),
         )
-        self.state_space = spaces.state_box()
+        self.state_space = spaces.state_box(self.rules)
         self._has_full_info = true_or_false("full_info", full_info)
         self._game: Game | None = None
 
@@ -142,7 +142,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         return mask
 
     def state(self) -> Bytes:
-        """The full state for a critic, int8 [318], with seats counted from the learner."""
+        """The full state for a critic, int8 [width], with seats counted from the learner."""
         return match_of(self.game).state(self.seat)
 
     def render(self) -> Any:

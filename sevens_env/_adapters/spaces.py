@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from sevens_env._core.cards import ACTIONS
-from sevens_env._observations.encodings import Encoding
-from sevens_env._observations.layout import STATE_LAYOUT
+from sevens_env._core.rules import Rules
+from sevens_env._observations.encodings import Encoding, state_encoding
 
 
 def action_space() -> "spaces.Discrete[Any]":
@@ -24,7 +24,5 @@ def masked_observation_space(encoding: Encoding) -> spaces.Dict:
     )
 
 
-def state_box() -> spaces.Box:
-    return spaces.Box(
-        np.array(STATE_LAYOUT.low, np.int8), np.array(STATE_LAYOUT.high, np.int8), dtype=np.int8
-    )
+def state_box(rules: Rules) -> spaces.Space[Any]:
+    return observation_box(state_encoding(rules))

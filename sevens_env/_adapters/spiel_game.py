@@ -1,20 +1,29 @@
 """The game, state and observer that OpenSpiel asks of a game written in Python."""
 
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pyspiel
 
-from sevens_env._agents.player import encoded
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, card_name, card_names, cards_in
+from sevens_env._core.cards import (
+    ACTIONS,
+    DECK_SIZE,
+    PASS,
+    SEVENS,
+    card_name,
+    card_names,
+    cards_in,
+    count_cards,
+)
 from sevens_env._core.dealing import fix_deck
-from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, Rules
-from sevens_env._core.turns import empties_hand
+from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, Rules, deck_in, wide_fields
+from sevens_env._core.turns import would_end_round
 from sevens_env._game.match import Match
-from sevens_env._observations.encodings import FEATURES, HISTORY, encoding_named
+from sevens_env._observations.encodings import Encoding, encoding_named
 
 _KINDS = pyspiel.GameType
 GAME_TYPE = pyspiel.GameType(
@@ -33,14 +42,28 @@ GAME_TYPE = pyspiel.GameType(
     provides_observation_tensor=True,
     parameter_specification=asdict(Rules()),
 )
-_HISTORY_SCALE = 1 / HISTORY.bounds[1].astype(np.float32)
+
+
+def parameters_of(rules: Rules) -> dict[str, Any]:
+    """OpenSpiel would read 5-9 back from a game's string as a number."""
+    return asdict(rules) | {"ranks": rules.ranks.replace("-", "to")}
+
+
+@lru_cache(64)
+def _rules_with(*parameters: tuple[str, Any]) -> Rules:
+    return Rules(**dict(parameters))
 
 
 class SevensGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         rules = Rules(**params or {})
-        turns = DECK_SIZE * rules.players  # somebody plays in every lap of the table
-        in_a_round = {"cards": 18, "pips": 200, "chips": turns + DECK_SIZE}[rules.scoring]
+        turns = (
+            DECK_SIZE + rules.passes
+        ) * rules.players  # a lap without a card uses up a pass of every seat
+        in_a_round = {"cards": 18, "pips": 200, "chips": turns + DECK_SIZE, "order": MAX_PLAYERS}[
+            rules.scoring
+        ]
+        in_a_round *= 2 if wide_fields(rules) else 1  # for larger hands and courts
         most = float(rules.rounds * in_a_round if rules.reward == "score" else 1)
         bounds = pyspiel.GameInfo(
             num_distinct_actions=ACTIONS,
@@ -51,11 +74,11 @@ class SevensGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=rules.rounds * turns,
         )
-        super().__init__(GAME_TYPE, bounds, asdict(rules))
+        super().__init__(GAME_TYPE, bounds, parameters_of(rules))
 
     @property
     def rules(self) -> Rules:
-        return Rules(**self.get_parameters())
+        return _rules_with(*self.get_parameters().items())
 
     def new_initial_state(self) -> "SevensState":
         return SevensState(self)
@@ -67,7 +90,7 @@ class SevensGame(pyspiel.Game):  # type: ignore[misc]
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if params or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             raise SevensError("python_sevens is observed only as one seat sees it, and without parameters")
-        return _Observer(kind.perfect_recall)
+        return _Observer(kind.perfect_recall, encoding_named("features", self.rules))
 
 
 class SevensState(pyspiel.State):  # type: ignore[misc]
@@ -79,13 +102,13 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
         self._players, self._start = game.num_players(), start
         self._match: Match | None = None
         self._dealer: int | None = None
-        self._deck = b""
+        self._deck, self._cards = b"", bytes(cards_in(deck_in(game.rules)))
         self._returns = np.zeros(self._players)
         self._memories = ("",) * self._players  # of the finished rounds
 
     @property
     def _in_play(self) -> Match | None:
-        return self._match if len(self._deck) == DECK_SIZE else None
+        return self._match if len(self._deck) == len(self._cards) else None
 
     def current_player(self) -> int:
         if (match := self._in_play) is None:
@@ -99,7 +122,7 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
         return (self._returns if self.is_terminal() else np.zeros(self._players)).tolist()
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        every = range(self._players if self._dealer is None else DECK_SIZE)
+        every = range(self._players) if self._dealer is None else self._cards
         left = [outcome for outcome in every if outcome not in self._deck]
         return [(outcome, 1 / len(left)) for outcome in left]
 
@@ -109,20 +132,22 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
     def _apply_action(self, action: int) -> None:
         if match := self._in_play:
             self._play(match, action)
-        elif action in self._deck or not 0 <= action < (self._players if self._dealer is None else DECK_SIZE):
+        elif action in self._deck or action not in (
+            range(self._players) if self._dealer is None else list(self._cards)
+        ):
             raise SevensError(f"{action} is not among this chance node's outcomes")
         elif self._dealer is None:
             self._dealer = action
         else:
             self._deck += bytes([action])
-            if len(self._deck) == DECK_SIZE:
+            if len(self._deck) == len(self._cards):
                 self._start_round()
 
     def _play(self, match: Match, action: int) -> None:
-        is_last_card = empties_hand(match.table, action)
-        before = [self.recall(seat) for seat in range(self._players)] if is_last_card else []
+        is_last_move = would_end_round(match.table, action)
+        before = [self.recall(seat) for seat in range(self._players)] if is_last_move else []
         paid = match.play(action)
-        if is_last_card:
+        if is_last_move:
             self._returns = self._returns + paid
             if not match.table.over:
                 self._memories = tuple(f"{memory} {card_name(action)}\n" for memory in before)
@@ -149,18 +174,19 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
         if (match := self._in_play) is None:
             raise SevensError("a state cannot be resampled while the cards are being dealt")
         twin, history = SevensState(self.get_game(), self._start), self.history()
-        for action in history[: -DECK_SIZE - len(match.round_moves)]:
+        for action in history[: -len(self._cards) - len(match.round_moves)]:
             twin.apply_action(action)
         return _replayed(twin, match.resampled(player, int(sampler() * 2**53)))
 
     def movers_view(self, observation: str) -> dict[str, Array]:
         if (match := self._in_play) is None or match.table.over:
             raise SevensError("no seat is to move in this state")
-        return match.observe(match.table.seat, encoding_named(observation))
+        return match.observe(match.table.seat, encoding_named(observation, match.rules))
 
     def history_for(self, player: int) -> Array | None:
         """The `history` observation, once the cards are dealt."""
-        return self._in_play.observe(player, HISTORY)["observation"] if self._in_play else None
+        match = self._in_play
+        return match.observe(player, encoding_named("history", match.rules))["observation"] if match else None
 
     def recall(self, player: int) -> str:
         """All that a seat has seen in the match."""
@@ -171,10 +197,23 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
         seen = f"{self._memories[player]}totals {totals}; dealer {self._dealer}; hand {card_names(hand)}; "
         if (match := self._in_play) is None:
             return f"{seen}{len(self._deck)} dealt"
-        moves = match.round_moves
-        return f"{seen}from {moves[0][0] if moves else match.table.seat}:" + "".join(
-            f" {card_name(action)}" for _, action in moves
+        moves, table = match.round_moves, match.table
+        if match.rules.opening == "laid":
+            seen += f"sevens of {[table.dealt_to[card] for card in cards_in(SEVENS & table.deck)]}; "
+        # A knocked-out seat's cards follow its last pass, so that an earlier string is the start of a later.
+        shown, last_turns = (
+            [f" {card_name(action)}" for _, action in moves],
+            {seat: turn for turn, (seat, _) in enumerate(moves)},
         )
+        for seat, turn in last_turns.items():
+            if moves[turn][1] == PASS and not table.hands[seat]:
+                face_up = (
+                    card
+                    for card in cards_in(table.layout)
+                    if table.dealt_to[card] == seat and not table.order[card]
+                )
+                shown[turn] += f" ({card_names(face_up)})"
+        return f"{seen}from {moves[0][0] if moves else match.table.seat}:" + "".join(shown)
 
 
 def state_at(game: SevensGame, match: Match) -> SevensState:
@@ -189,8 +228,8 @@ def state_at(game: SevensGame, match: Match) -> SevensState:
 def _replayed(state: SevensState, match: Match) -> SevensState:
     """Deal and play the match's round, in a state that is ready for its first card."""
     table, seats = match.table, range(match.table.players)
-    hands = [iter([card for card in range(DECK_SIZE) if table.dealt_to[card] == seat]) for seat in seats]
-    for position in range(DECK_SIZE):
+    hands = [iter([card for card in cards_in(table.deck) if table.dealt_to[card] == seat]) for seat in seats]
+    for position in range(count_cards(table.deck)):
         state.apply_action(next(hands[(table.dealer + 1 + position) % table.players]))
     for _, action in match.round_moves:
         state.apply_action(action)
@@ -200,19 +239,20 @@ def _replayed(state: SevensState, match: Match) -> SevensState:
 class _Observer:
     """`features`; with perfect recall, `history` follows, scaled to at most 1. Zeros while dealing."""
 
-    def __init__(self, has_recall: bool) -> None:
-        self._has_recall = has_recall
-        self.tensor = np.zeros(FEATURES.size + has_recall * HISTORY.size, np.float32)
-        self.dict = {"features": self.tensor[: FEATURES.size]}
+    def __init__(self, has_recall: bool, features: Encoding) -> None:
+        self._has_recall, self._features = has_recall, features
+        self._scale = 1 / features.source.bounds[1].astype(np.float32)
+        self.tensor = np.zeros(features.size + has_recall * features.source.size, np.float32)
+        self.dict = {"features": self.tensor[: features.size]}
         if has_recall:
-            self.dict["history"] = self.tensor[FEATURES.size :]
+            self.dict["history"] = self.tensor[features.size :]
 
     def set_from(self, state: SevensState, player: int) -> None:
         self.tensor[:] = 0
         if (seen := state.history_for(player)) is not None:
-            self.dict["features"][:] = encoded(seen[np.newaxis], FEATURES)[0]
+            self.dict["features"][:] = self._features.from_source(seen[np.newaxis])[0]
             if self._has_recall:
-                self.dict["history"][:] = seen * _HISTORY_SCALE
+                self.dict["history"][:] = seen * self._scale
 
     def string_from(self, state: SevensState, player: int) -> str:
         recalled = state.recall(player)

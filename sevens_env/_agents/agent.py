@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.player import Player
+from sevens_env._agents.player import Player, prepared
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import BatchError, SevensError, blaming
 from sevens_env._core.chance import checked_seed
 from sevens_env._observations.checking import plainly_legal
-from sevens_env._observations.encodings import COMPACT, encoding_named
+from sevens_env._observations.encodings import COMPACT, Demands, encoding_named
+
+_NO_DEMANDS = Demands()
 
 
 class Agent:
@@ -21,7 +23,8 @@ class Agent:
     need not be called. It is asked about many games at once, so it must keep no state between moves.
 
     Attributes:
-        observation: The kind that it is given: "compact", "history" or "features".
+        observation: The kind that it is given: "compact", "history" or "features". Some house rules make it
+            wider.
         name: What results and errors call it; by default, the class's name.
         deterministic: Whether a position always gets the same move. Results record it.
     """
@@ -50,7 +53,11 @@ class Agent:
             raise SevensError(
                 f"{player.name} takes a dict with the keys 'observation' and 'action_mask'"
             ) from None
-        if player.encoding is COMPACT and (legal := plainly_legal(seen, mask)):
+        if (
+            player.encoding is COMPACT
+            and (legal := plainly_legal(seen, mask))
+            and player.under(_NO_DEMANDS) is player
+        ):
             return player.choose_one(seen, legal, self._chances(None))
         return int(self._ask(player, [seen], [mask])[0])
 
@@ -73,13 +80,12 @@ class Agent:
         `observations` and `masks` are as for `act`. An agent without a policy to read gives 1 to the move
         that one call chooses.
         """
-        player = player_of(self)
-        rows, legal = player.checked(observations, masks)
+        player, rows, legal = prepared(player_of(self), observations, masks)
         probabilities = type(player).probabilities if isinstance(self, _Loaded) else Player.probabilities
         return probabilities(player, rows, legal, self._chances(len(rows)))
 
     def _ask(self, player: Player, observations: Any, masks: Any) -> Array:
-        rows, legal = player.checked(observations, masks)
+        player, rows, legal = prepared(player, observations, masks)
         return player.choose_few(rows, legal, self._chances(len(rows)))
 
     def _chances(self, count: int | None) -> Any:
@@ -94,7 +100,7 @@ def _of_the_player(name: str) -> Any:
 
 class _Loaded(Agent):
     name, deterministic = _of_the_player("name"), _of_the_player("deterministic")
-    observation: Any = property(lambda self: self._player.encoding.name)
+    observation: Any = property(lambda self: self._player.observation)
 
     def __init__(self, player: Player, seed: int | None) -> None:
         self._player, self._random = player, np.random.default_rng(checked_seed(seed))

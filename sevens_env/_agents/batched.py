@@ -1,17 +1,20 @@
 """`policy_agent`: a user's function or torch module, from rows to logits."""
 
+import copy
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from sevens_env._agents.agent import Agent, agent_for
 from sevens_env._agents.modules import evaluating, inputs_taken, module_inputs, unwrapped
+from sevens_env._agents.player import Player
 from sevens_env._agents.policies import ForeignPlayer
+from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import BatchError, SevensError, shown
 from sevens_env._base.locks import Lock
 from sevens_env._base.values import true_or_false
-from sevens_env._observations.encodings import Encoding, ObservationName, encoding_named
+from sevens_env._observations.encodings import Demands, Encoding, ObservationName, encoding_named
 
 _AT_A_MODULE = Lock()  # one for all, since several agents may share a module
 
@@ -57,6 +60,26 @@ class FunctionPlayer(ForeignPlayer):
         super().__init__(name, deterministic=False)
         self.policy, self.encoding, self._inputs = policy, encoding, inputs_taken(policy)
         self.takes_masks = self._inputs > 1
+
+    def under(self, demands: Demands) -> Player:
+        """It may have been written for one width alone, which only a trial can show."""
+        wanted, other = (self.encoding.in_width(wide) for wide in (demands.is_wide, not demands.is_wide))
+        is_in_doubt = self.adapts and (demands.is_wide or isinstance(self, ModulePlayer))
+        if not is_in_doubt or self.runs_on(wanted) or not self.runs_on(other):
+            return super().under(demands)
+        fixed = copy.copy(self.taking(other))
+        fixed.adapts = False
+        return fixed.under(demands)
+
+    def runs_on(self, encoding: Encoding) -> bool:
+        trials: dict[Encoding, bool] = vars(self).setdefault("_trials", {})
+        if encoding not in trials:
+            try:
+                self._call(*trial_positions(encoding))
+                trials[encoding] = True
+            except Exception:
+                trials[encoding] = False
+        return trials[encoding]
 
     def outputs(self, observations: Array, masks: Bytes) -> Array:
         answer = self.answer_of(lambda rows: self._call(observations[rows], masks[rows]), observations, masks)

@@ -12,7 +12,7 @@ def features(observations: Any) -> Array:
     """What `observation="features"` would have given for the same positions.
 
     Args:
-        observations: `history` rows, [row, 318].
+        observations: `history` rows, [row, width].
 
     Returns:
         float32 in [0, 1], with a row for each. `observation_parts("features")` names the columns.
@@ -20,4 +20,5 @@ def features(observations: Any) -> Array:
     Raises:
         SevensError: The rows are of another kind, or no game gives them.
     """
-    return encoded(checked_observations(observations, HISTORY, "features")[0], FEATURES)
+    rows, given = checked_observations(observations, HISTORY, "features")
+    return encoded(rows, given, FEATURES.in_width(given.is_wide))

@@ -1,16 +1,23 @@
 """What the package asks of anything that plays. `Agent` is the public face of it."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import AgentError, BatchError
+from sevens_env._base.errors import AgentError, BatchError, UnplayableError
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names
-from sevens_env._observations.checking import checked_masks, checked_observations, observers_sets
-from sevens_env._observations.encodings import COMPACT, Encoding
+from sevens_env._observations.checking import (
+    check_enough,
+    checked_masks,
+    checked_observations,
+    demands_in,
+    observers_sets,
+)
+from sevens_env._observations.encodings import COMPACT, Demands, Encoding, converted
 from sevens_env._observations.views import mask_of
 
 WORTH_COMPILING = 64  # rows
@@ -28,6 +35,13 @@ class Player(ABC):
     sha256: str | None = None
     thread_safe = True
     rule = NO_RULE  # a player with a rule from baselines.py is played inside the engine
+    adapts = (
+        True  # it takes whichever version of its kind the rules call for; a trained network takes one alone
+    )
+    understudy: "Callable[[], Player] | None" = (
+        None  # a default's replacement, under rules that it cannot play
+    )
+    rows_at_once = 2**62  # that play gives it; fewer, where more would overflow the processor's cache
     block = 1024  # deals that an evaluation gives it at once; a power of two
 
     def __init__(self, name: str, deterministic: bool) -> None:
@@ -69,17 +83,33 @@ class Player(ABC):
         """This player without a network's sampling."""
         return self
 
-    def checked(self, observations: Any, masks: Any) -> tuple[Array, Bytes]:
-        """A user's rows, in this player's encoding."""
-        is_batch = type(observations) is np.ndarray and observations.size >= WORTH_COMPILING * COMPACT.size
-        if is_batch and self.encoding is COMPACT:
-            from sevens_env._engine.batch import plainly_sound
+    def under(self, demands: Demands) -> "Player":
+        """This player as it plays some rules, or a `SevensError` if it cannot."""
+        if self.adapts:
+            return self.taking(self.encoding.in_width(demands.is_wide))
+        if not (unshown := demands.unshown_in(self.encoding)):
+            return self
+        if self.understudy:
+            return self.understudy().under(demands)
+        raise UnplayableError(
+            f"{self.name} cannot play under {unshown}, which its observation cannot show. "
+            "all-rounder and heuristic play every rule set"
+        )
 
-            if plainly_sound(observations, masks):
-                return observations, masks
-        rows, given = checked_observations(observations, self.encoding, self.name)
-        legal = checked_masks(masks, _observers_sets(rows, given), self.name)
-        return rows if given is self.encoding else encoded(rows, self.encoding), legal
+    def taking(self, encoding: Encoding) -> Self:
+        if encoding is self.encoding:
+            return self
+        twin = copy.copy(self)
+        twin.encoding = encoding
+        return twin
+
+    @property
+    def observation(self) -> str:
+        """The kind that a user should give it."""
+        return self.encoding.name
+
+    def check_positions(self, observations: Array) -> None:  # noqa: B027 (most players take any checked row)
+        """Raises a `SevensError` for a user's rows that it cannot work from."""
 
     def fault(self, what: str, observations: Array, masks: Bytes, row: int) -> AgentError:
         """The error for an answer to one row, with the position."""
@@ -136,13 +166,37 @@ class Player(ABC):
         return actions
 
 
-def encoded(rows: Bytes, encoding: Encoding) -> Array:
-    """From bytes that hold enough for it."""
-    if encoding.derive is None or len(rows) < WORTH_COMPILING:
-        return encoding.from_bytes(rows)
+def prepared(player: Player, observations: Any, masks: Any) -> tuple[Player, Array, Bytes]:
+    """A user's rows, checked: the player as it plays their rules, and the rows in its encoding."""
+    is_batch = type(observations) is np.ndarray and observations.size >= WORTH_COMPILING * COMPACT.size
+    if is_batch and player.encoding is COMPACT and _plainly_sound(observations, masks):
+        rows, given, legal, player = observations, COMPACT, masks, player.under(Demands())
+    else:
+        rows, given = checked_observations(observations, player.encoding, player.name)
+        player = player.under(demands_in(rows, given))
+        check_enough(player.encoding, given, player.name)
+        legal = checked_masks(masks, _observers_sets(rows, given), player.name)
+    rows = encoded(rows, given, player.encoding)
+    player.check_positions(rows)
+    return player, rows, legal
+
+
+def encoded(rows: Array, given: Encoding, needed: Encoding) -> Array:
+    """From rows that hold enough for it."""
+    rows = converted(rows, given, needed)
+    if given.derive is not None:
+        return rows
+    if needed.derive is None or len(rows) < WORTH_COMPILING:
+        return needed.from_source(rows)
     from sevens_env._engine.batch import derived
 
-    return derived(rows, encoding)
+    return derived(rows, needed)
+
+
+def _plainly_sound(observations: Array, masks: Any) -> bool:
+    from sevens_env._engine.batch import plainly_sound
+
+    return plainly_sound(observations, masks)
 
 
 def _observers_sets(rows: Array, encoding: Encoding) -> Array:
@@ -150,7 +204,7 @@ def _observers_sets(rows: Array, encoding: Encoding) -> Array:
         return observers_sets(rows, encoding)
     from sevens_env._engine.kernels import list_observers_actions
 
-    list_observers_actions(rows, legal := np.empty(len(rows), np.int64))
+    list_observers_actions(rows, encoding.house, legal := np.empty(len(rows), np.int64))
     return legal
 
 

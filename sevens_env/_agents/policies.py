@@ -15,6 +15,7 @@ from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import ACTIONS, CardSet, cards_in
 from sevens_env._networks.network import Network, Scorer
+from sevens_env._observations.encodings import Demands
 
 _NOT_FINITE = "gave logits that are not finite"
 
@@ -102,6 +103,8 @@ class ForeignPlayer(PolicyPlayer):
 class NetworkPlayer(PolicyPlayer):
     """Single moves run on numpy alone; batches run compiled, if the network has such a form."""
 
+    adapts = False
+
     def __init__(self, network: Network, name: str, deterministic: bool = False) -> None:
         super().__init__(name, deterministic)
         self.network, self.encoding = network, network.encoding
@@ -150,6 +153,18 @@ class TemperedPlayer(PolicyPlayer):
         super().__init__(f"{player.name}@{temperature:g}", player.deterministic or not temperature)
         self._player, self._temperature = player, max(temperature, 1e-6)
         self.encoding, self.sha256, self.thread_safe = player.encoding, player.sha256, player.thread_safe
+
+    def under(self, demands: Demands) -> Player:
+        inner: Any = self._player.under(demands)
+        if inner is self._player:
+            return self
+        twin = copy.copy(self)
+        twin._player, twin.encoding = inner, inner.encoding  # noqa: SLF001
+        return twin
+
+    @property
+    def observation(self) -> str:
+        return self._player.observation
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
         return self._player.logits(observations, masks).astype(np.float64) / self._temperature

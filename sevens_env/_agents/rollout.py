@@ -61,11 +61,12 @@ def play_on(
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]
         if going_on:
             moved = list(map(going_on, moved))
-        for index, queue in enumerate(moved):
-            if len(queue):
-                observations, masks = batch.observe(tables, queue, agents[index].encoding)
+        for index, (agent, waiting) in enumerate(zip(agents, moved, strict=True)):
+            for start in range(0, len(waiting), agent.rows_at_once):
+                queue = waiting[start : start + agent.rows_at_once]
+                observations, masks = batch.observe(tables, queue, agent.encoding)
                 with rows_of(queue):
-                    actions = agents[index].choose(observations, masks, batch.draw_chances(tables, queue))
+                    actions = agent.choose(observations, masks, batch.draw_chances(tables, queue))
                 if watch:
                     watch(Choices(index, queue, observations, masks, actions))
                 kernels.take_turns(tables, queue, actions, rewards)

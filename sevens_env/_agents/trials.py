@@ -6,26 +6,31 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import cards_in
-from sevens_env._core.rules import PRESETS, Rules
+from sevens_env._core.rules import FIRST_PRESETS, PRESETS, Rules
 from sevens_env._game.match import Match
-from sevens_env._observations.encodings import HISTORY, Encoding
+from sevens_env._observations.encodings import HISTORY, WIDE_HISTORY, Encoding, converted
 
 _EACH = 8  # positions from a match
+_PRESETS = {
+    HISTORY: (*FIRST_PRESETS, "points"),
+    WIDE_HISTORY: ("shichinarabe", "indian", "badam-satti", "shichinarabe", "stops", "fan-tan"),
+}
 
 
 @cache
-def _histories() -> tuple[Bytes, Bytes]:
+def _histories(encoding: Encoding) -> tuple[Bytes, Bytes]:
     seen = []
-    for seed, preset in enumerate([*PRESETS, "points"]):
+    for seed, preset in enumerate(_PRESETS[encoding]):
         match, choices = Match.dealt(Rules(**PRESETS[preset], players=3 + (seed + 1) % 6), seed), []
         while legal := cards_in(match.legal):
             if len(legal) > 1:
-                choices.append(match.observe(match.table.seat, HISTORY))
+                choices.append(match.observe(match.table.seat, encoding))
             match.play(legal[len(match.moves) % len(legal)])
         seen += choices[:: max(len(choices) // _EACH, 1)][:_EACH]
     return np.stack([each["observation"] for each in seen]), np.stack([each["action_mask"] for each in seen])
 
 
 def trial_positions(encoding: Encoding) -> tuple[Array, Bytes]:
-    histories, masks = _histories()
-    return encoding.from_bytes(histories.copy()), masks.copy()
+    given = HISTORY.in_width(encoding.is_wide)
+    histories, masks = _histories(given)
+    return encoding.from_source(converted(histories.copy(), given, encoding)), masks.copy()

@@ -11,11 +11,12 @@ from sevens_env._analysis.pricing import Pricer, Prices
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.arms import BEYOND, INWARD
-from sevens_env._core.cards import ALL_CARDS, PASS, card_name, cards_in
+from sevens_env._core.cards import PASS, CardSet, card_name, cards_in
 from sevens_env._core.chance import stream
-from sevens_env._core.legality import next_outward
+from sevens_env._core.legality import cards_fitting
+from sevens_env._core.table import Table
 from sevens_env._formats.loading import load_player
-from sevens_env._formats.specs import AgentSpec
+from sevens_env._formats.specs import MASTER, AgentSpec
 from sevens_env._game.game import Game, match_of
 from sevens_env._game.match import Match
 
@@ -55,7 +56,7 @@ class Belief(NamedTuple):
 
 
 def advise(
-    game: Game, seed: int | None = 0, *, model: AgentSpec = "master", deals: int = USUAL_DEALS
+    game: Game, seed: int | None = 0, *, model: AgentSpec = MASTER, deals: int = USUAL_DEALS
 ) -> list[Advice]:
     """Price each legal move of the seat to move, from what that seat knows alone. It takes about a second.
 
@@ -65,7 +66,7 @@ def advise(
     Args:
         game: An unfinished game that knows its round's moves.
         seed: Fixes the deals; fresh if None.
-        model: The agent that all seats are taken to play like.
+        model: The agent that all seats are taken to play like; "all-rounder" where the default cannot play.
         deals: How many to try. It is rounded up to a multiple of 64.
 
     Returns:
@@ -83,12 +84,14 @@ def advise(
 def prices_at(match: Match, model: Player, seed: int | None, deals: int = USUAL_DEALS) -> Prices:
     if match.table.over:
         raise SevensError("the match is over, so there is no move to advise on")
-    return Pricer(model, deals).price([match], np.array([stream(seed)]), CHAINS, -(-deals // CHAINS))[0]
+    return Pricer(model, match.rules, deals).price(
+        [match], np.array([stream(seed)]), CHAINS, -(-deals // CHAINS)
+    )[0]
 
 
 def advice_from(match: Match, prices: Prices) -> list[Advice]:
     table, (best, *others) = match.table, np.argsort(-prices.values, kind="stable").tolist()
-    hidden, advice = ALL_CARDS & ~table.layout & ~table.hands[table.seat], []
+    hidden, advice = table.deck & ~table.layout & ~table.hands[table.seat], []
     lowest, most = {"win": (-1 / (table.players - 1), 1.0), "rank": (-1.0, 1.0)}.get(
         match.rules.reward, (-math.inf, math.inf)
     )
@@ -100,9 +103,7 @@ def advice_from(match: Match, prices: Prices) -> list[Advice]:
             if move == best
             else loss + margin
         )
-        opened = (
-            [] if action == PASS else cards_in(next_outward(1 << action, table.ace, table.build) & hidden)
-        )
+        opened = [] if action == PASS else cards_in(_let_out(table, action) & hidden)
         value, width = prices.value(move)
         advice.append(
             Advice(
@@ -119,12 +120,20 @@ def advice_from(match: Match, prices: Prices) -> list[Advice]:
     return advice
 
 
+def _let_out(table: Table, card: int) -> CardSet:
+    """The cards that begin to fit in its own row, which may run on past a knocked-out seat's."""
+    after = cards_fitting(
+        table.layout | 1 << card, table.deck, table.opening, table.ace, table.build, table.knockout
+    )
+    return after & int(BEYOND[table.ace + 2 * table.build, card])
+
+
 def cards_that_matter(match: Match, prices: Prices) -> list[Belief]:
     """The first hidden card beyond each legal move, and in the way of each of the mover's own cards."""
     table = match.table
     reasons: dict[int, str] = {}
     shape, hand = table.ace + 2 * table.build, table.hands[table.seat]
-    hidden = ALL_CARDS & ~table.layout & ~hand
+    hidden = table.deck & ~table.layout & ~hand
 
     def nearest(cards: int) -> list[int]:
         return [

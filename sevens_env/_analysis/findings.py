@@ -10,7 +10,7 @@ from sevens_env._analysis.advice import advice_from
 from sevens_env._analysis.reviewing import Decision, Turn
 from sevens_env._analysis.wording import Units
 from sevens_env._core.arms import BEYOND
-from sevens_env._core.cards import SEVENS
+from sevens_env._core.cards import PASS, SEVENS
 from sevens_env._core.rules import Rules
 from sevens_env._evaluation.statistics import margin
 from sevens_env._evaluation.summaries import Summary
@@ -29,9 +29,11 @@ def _stage(turn: Turn) -> str:
 
 def _kind(turn: Turn) -> str:
     table = turn.before.table
+    if turn.action == PASS:
+        return "passed by choice"
     if SEVENS >> turn.action & 1:
         return "laid a seven"
-    beyond = int(BEYOND[table.ace + 2 * table.build, turn.action])
+    beyond = int(BEYOND[table.ace + 2 * table.build, turn.action]) & table.deck & ~table.layout
     if not beyond:
         return "laid a row's last card"
     return (

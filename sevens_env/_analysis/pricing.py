@@ -8,11 +8,12 @@ from scipy.special import stdtrit
 
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
-from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.rules import MAX_PLAYERS, Rules
 from sevens_env._core.scoring import reward_swing
+from sevens_env._engine import batch
 from sevens_env._game.match import Match
 from sevens_env._networks.slots import EMPTY, actions_by_slot
-from sevens_env._observations.encodings import HISTORY
+from sevens_env._observations.encodings import demands_of, encoding_named
 from sevens_env._search.posterior import holding_chances
 from sevens_env._search.reader import posterior_for
 from sevens_env._search.shared_playouts import SharedPlayouts
@@ -55,8 +56,9 @@ class Prices(NamedTuple):
 class Pricer:
     """All seats are taken to play like the model."""
 
-    def __init__(self, model: Player, deals: int) -> None:
+    def __init__(self, model: Player, rules: Rules, deals: int) -> None:
         """`deals` is the most that any position will be given."""
+        model, self._encoding = model.under(demands_of(rules)), encoding_named("history", rules)
         self._model, self._playouts = (
             model,
             SharedPlayouts(model.stand_in().likeliest(), 0, max(2 * deals, _LEAST_STOCK)),
@@ -74,12 +76,12 @@ class Pricer:
         ]
 
     def _price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
-        seen = [match.observe(match.table.seat, HISTORY).values() for match in matches]
+        seen = [match.observe(match.table.seat, self._encoding).values() for match in matches]
         (observations, masks), count = map(np.stack, zip(*seen, strict=True)), len(matches)
         legal = actions_by_slot(masks)
-        dealt = posterior_for(observations, streams, self._model, chains, _BURN_IN).tables(
-            np.arange(count), draws
-        )
+        dealt = posterior_for(
+            batch.tables_seen_in(observations, self._encoding), streams, self._model, chains, _BURN_IN
+        ).tables(np.arange(count), draws)
         tried, moves = legal != EMPTY, legal.repeat(chains * draws, axis=0)
         returns = self._playouts.returns(dealt, moves).reshape(count, chains, draws, -1).mean(axis=2)
         holding = holding_chances(dealt["hands"].reshape(count, -1, MAX_PLAYERS))

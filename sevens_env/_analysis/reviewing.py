@@ -64,8 +64,10 @@ def real_turns(match: Match, seat: int | None, game: int = 0) -> list[Turn]:
 def price_turns(
     turns: list[Turn], model: Player, seed: int | None, progress: Progress, most_suspects: int | None = None
 ) -> list[Decision]:
-    start, decisions, large = stream(seed), [], _LARGE * reward_swing(turns[0].before.rules) if turns else 0
-    pricer = Pricer(model, USUAL_DEALS)
+    if not turns:
+        return []
+    start, decisions, rules = stream(seed), [], turns[0].before.rules
+    pricer, large = Pricer(model, rules, USUAL_DEALS), _LARGE * reward_swing(rules)
     for turn, prices in zip(
         turns, _priced(turns, pricer, branch(start, 0), _FIRST_CHAINS, _FIRST_DRAWS), strict=True
     ):

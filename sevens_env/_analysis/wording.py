@@ -16,7 +16,11 @@ class Units:
         self._players, self._is_win = rules.players, rules.reward == "win"
         self.value_name = "chance to win" if self._is_win else "expected reward"
         self.loss_name = (
-            "points of win chance" if self._is_win else rules.scoring if rules.reward == "score" else "reward"
+            "points of win chance"
+            if self._is_win
+            else rules.scoring.replace("order", "places")
+            if rules.reward == "score"
+            else "reward"
         )
 
     def value(self, reward: float, interval: Sequence[float] = ()) -> str:

@@ -23,6 +23,10 @@ class BatchError(AgentError):
     """The fault lies with a batch as a whole, or with no row that can be told."""
 
 
+class UnplayableError(SevensError):
+    """A network cannot be shown positions under these rules."""
+
+
 class UnknownKeywordError(SevensError, TypeError):
     """Toolkits try keywords of their own, and look for Python's usual error."""
 

@@ -9,12 +9,12 @@ from sevens_env._base.errors import rows_of
 from sevens_env._base.values import real_number, whole_number
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.chance import branch, stream
-from sevens_env._core.rules import MIN_PLAYERS
+from sevens_env._core.rules import MIN_PLAYERS, Rules
 from sevens_env._engine import batch
 from sevens_env._engine.records import join, take
 from sevens_env._formats.loading import load_player
-from sevens_env._formats.specs import AgentSpec
-from sevens_env._observations.checking import checked_observations
+from sevens_env._formats.specs import CHAMPION, AgentSpec
+from sevens_env._observations.checking import checked_observations, demands_in
 from sevens_env._observations.encodings import HISTORY
 from sevens_env._observations.layout import PLAYERS
 from sevens_env._search.posterior import NOISE, POSITIONS_AT_ONCE, Posterior, holding_chances
@@ -34,7 +34,7 @@ def _row_streams(seed: int | None, count: int) -> Array:
 
 def beliefs(
     observations: Any,
-    model: AgentSpec = "champion",
+    model: AgentSpec = CHAMPION,
     *,
     draws: int = 512,
     noise: float = NOISE,
@@ -45,8 +45,9 @@ def beliefs(
     Deals are drawn in proportion to how likely they make the moves so far, had `model` made them.
 
     Args:
-        observations: `history` rows, [row, 318].
-        model: An agent spec; its `probabilities` stand for every other seat's.
+        observations: `history` rows, [row, width].
+        model: An agent spec; its `probabilities` stand for every other seat's. Under rules that the default
+            cannot play, it is "all-rounder".
         draws: Deals to average over for each row, rounded up to a multiple of 32.
         noise: The share of moves taken to be random, which keeps beliefs sane when a seat plays as the
             model never would.
@@ -58,7 +59,8 @@ def beliefs(
     Raises:
         SevensError: The rows are of another kind, or no game gives them.
     """
-    rows, player = checked_observations(observations, HISTORY, "beliefs")[0], load_player(model)
+    rows, given = checked_observations(observations, HISTORY, "beliefs")
+    player = load_player(model).under(demands_in(rows, given))
     each = -(-whole_number("draws", draws, 1, MAX_DRAWS) // _DRAWS_A_CHAIN)
     noise, streams = _checked_noise(noise), _row_streams(seed, len(rows))
     found = np.empty((len(rows), DECK_SIZE, rows[:, PLAYERS].max(initial=MIN_PLAYERS)))
@@ -67,7 +69,7 @@ def beliefs(
     ):
         if len(part):
             with rows_of(part):
-                tables = batch.tables_seen_in(rows[part])
+                tables = batch.tables_seen_in(rows[part], given)
                 posterior = Posterior(
                     tables, 0 * part, streams[part], player, each=each, burn_in=BURN_IN, noise=noise
                 )
@@ -76,9 +78,13 @@ def beliefs(
     return found
 
 
-def weighed_redeals(tables: Array, model: AgentSpec, noise: float, seed: int | None) -> Array:
+def weighed_redeals(tables: Array, rules: Rules, model: AgentSpec, noise: float, seed: int | None) -> Array:
     """One for each table, from a chain of its own, as far as its mover knows."""
-    player, noise, streams = load_player(model), _checked_noise(noise), _row_streams(seed, len(tables))
+    player, noise, streams = (
+        load_player(model, rules=rules),
+        _checked_noise(noise),
+        _row_streams(seed, len(tables)),
+    )
     parts = []
     for rows in np.array_split(np.arange(len(tables)), -(-len(tables) // POSITIONS_AT_ONCE)):
         with rows_of(rows):

@@ -36,7 +36,7 @@ class Decisions(Mapping[str, Array]):
         games: The game's number, int64 [row].
         seats: The mover, int64 [row].
         returns: The mover's reward from this decision to the match's end, float64 [row].
-        holders: Each card's seat, counted from the mover, or -1 once played; int8 [row, 52]. These are
+        holders: Each card's seat, counted from the mover, or -1 if in no hand; int8 [row, 52]. These are
             hidden cards: labels for a network, never its inputs.
     """
 
@@ -109,7 +109,7 @@ def collect(
     count = whole_number("games", games, 1, MAX_GAME)
     if count * resolved.rounds > MAX_ROUNDS_AT_ONCE:
         raise SevensError(f"games: one call plays at most {MAX_ROUNDS_AT_ONCE:,} rounds; {_IN_PIECES}")
-    players, lineup = seated_players(agents, resolved.players, deterministic)
+    players, lineup = seated_players(agents, resolved, deterministic)
 
     # Games are played with only their choices kept, then replayed into arrays of just the right size.
     blocks, rows = [], 0
@@ -152,6 +152,7 @@ def collect(
             actions[part],
             np.zeros((len(numbers), MAX_PLAYERS)),
             out,
+            encoding.plan,
         )
         if encoding.derive is not None:
             data.observations[part] = batch.derived(written, encoding)

@@ -12,11 +12,11 @@ from sevens_env._base.values import true_or_false, whole_number
 from sevens_env._core.chance import stream
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._engine import batch, kernels
-from sevens_env._engine.records import copied, from_python_tables, python_table, take
+from sevens_env._engine.records import copied, from_python_tables, python_table, take, upgraded
 from sevens_env._engine.stepping import Position, Step
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.match import Match
-from sevens_env._observations.encodings import ObservationName, encoding_named
+from sevens_env._observations.encodings import ObservationName, encoding_named, state_encoding
 
 if TYPE_CHECKING:
     from sevens_env._formats.specs import AgentSpec
@@ -118,6 +118,9 @@ class Tables:
         with self._lock:
             return vars(self) | {"_latest": self._now.copy(), "_lock": Lock()}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _latest=state["_latest"]._replace(tables=upgraded(state["_latest"].tables)))
+
     @property
     def rules(self) -> Rules:
         """The variant that every table plays."""
@@ -150,9 +153,9 @@ class Tables:
 
     @property
     def states(self) -> Bytes:
-        """[table, 318]: each full state, hidden cards included, as `env.state()` gives it."""
+        """[table, width]: each full state, hidden cards included, as `env.state()` gives it."""
         with self._lock:
-            return batch.states(self._now.tables, np.zeros(len(self), np.int64))
+            return batch.states(self._now.tables, np.zeros(len(self), np.int64), state_encoding(self._rules))
 
     def reset(self, seed: int | None = None, decks: Any = None, dealers: Any = None) -> None:
         """Start a new match at every table.
@@ -261,7 +264,7 @@ class Tables:
             else:
                 from sevens_env._batch.beliefs import weighed_redeals
 
-                tables = weighed_redeals(now.tables, model, noise, seed)
+                tables = weighed_redeals(now.tables, self._rules, model, noise, seed)
             self._latest = now._replace(tables=tables)
 
     def play_out(
@@ -291,7 +294,7 @@ class Tables:
         from sevens_env._formats.loading import seated_players
         from sevens_env._search.playouts import play_out
 
-        players, lineup = seated_players(agents, self._rules.players, deterministic)
+        players, lineup = seated_players(agents, self._rules, deterministic)
         with self._lock:
             now, rows = self._now, np.arange(len(self))
             moves = (

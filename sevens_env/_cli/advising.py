@@ -18,22 +18,29 @@ from sevens_env._analysis.advice import (
     prices_at,
 )
 from sevens_env._analysis.wording import advice_tables
-from sevens_env._base.errors import SevensError
+from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.values import whole_number
 from sevens_env._cli.output import print_summary
 from sevens_env._cli.parser import given, given_rules
 from sevens_env._cli.screen import QUIT, UNDO, Screen
-from sevens_env._core.cards import card_name, cards_in
+from sevens_env._core.cards import PASS, SEVENS, card_name, cards_in
 from sevens_env._core.chance import checked_seed
 from sevens_env._core.legality import is_forced
 from sevens_env._core.rules import resolve_rules
+from sevens_env._core.turns import moves_at
 from sevens_env._formats.loading import load_player
-from sevens_env._game.from_moves import Retelling, RoundOverError
+from sevens_env._game.from_moves import match_from_moves
 from sevens_env._game.match import Match
+from sevens_env._game.told_moves import RoundOverError
 from sevens_env._game.typed import typed_actions
 from sevens_env._render.scene import scene_of
 
 _HELP = "Type each move as it is made (7h, 10s, p), undo or quit. On your turn, Enter takes the advice."
+
+
+_KNOCKOUT_HELP = (
+    " When a seat is knocked out, type its number and its cards in place of the pass: 2: 4h 9s ks."
+)
 
 
 def show_advice(
@@ -55,9 +62,11 @@ def advise(options: Namespace) -> None:
         with suppress(EOFError):
             adviser.follow(options.first)
         return
-    if options.first is not None:
-        raise SevensError("--first goes with --follow; otherwise you are the one to move")
-    match = adviser.position(adviser.moves, None)
+    match = adviser.position(adviser.moves, options.first)
+    if match.table.seat:
+        raise SevensError(
+            f"with that --first, seat {match.table.seat} is to move, not you; --follow goes on from there"
+        )
     if options.json:
         print(json.dumps(list(map(asdict, advice_from(match, prices_at(match, *adviser.search)))), indent=1))
     else:
@@ -72,6 +81,10 @@ class _Adviser:
         self._setting: dict[str, Any] = given(options, "dealer", "totals")
         if options.round is not None:
             self._setting["round"] = whole_number("--round", options.round, 1, self._rules.rounds) - 1
+        self._face_up: dict[int, list[int]] = {}
+        self._face_up_at: dict[int, dict[int, list[int]]] = {}  # by the number of moves, for undo
+        for text in options.face_up:
+            self._note_face_up(text)
         self._seed, self._options = checked_seed(options.seed or 0), options
         self._names = ["You", *(f"seat {seat}" for seat in range(1, self._rules.players))]
 
@@ -84,7 +97,20 @@ class _Adviser:
         )
 
     def position(self, moves: list[int], first: int | None) -> Match:
-        return Retelling(self._hand, moves, self._rules, first).match(self._seed, **self._setting)
+        return match_from_moves(
+            self._hand, moves, self._rules, self._seed, first=first, face_up=self._face_up, **self._setting
+        )
+
+    def _note_face_up(self, text: str) -> None:
+        """Laid sevens are kept, and a seat's other cards replace any typed before."""
+        seat, colon, cards = text.partition(":")
+        if not colon:
+            raise SevensError(
+                f'face-up cards follow their seat and a colon, as in "1: 7D 7S", not {shown(text)}'
+            )
+        number = whole_number("the seat", seat, 0, self._rules.players - 1)
+        sevens = [card for card in self._face_up.get(number, []) if SEVENS >> card & 1]
+        self._face_up[number] = list(dict.fromkeys([*sevens, *typed_actions(cards, "card")]))
 
     def show(self, match: Match) -> Advice:
         model, seed, deals = self.search
@@ -95,7 +121,7 @@ class _Adviser:
     def follow(self, given_first: str | None) -> None:
         screen, moves, first = self._screen, self.moves, self._first_mover(given_first)
         match = self.position(moves, first)
-        screen.say(_HELP, "dim")
+        screen.say(_HELP + _KNOCKOUT_HELP * self._rules.knockout, "dim")
         while True:
             usual = None
             if match.table.seat == 0:
@@ -107,8 +133,10 @@ class _Adviser:
                 if (answer := screen.ask(f"{prompt}> ")) in QUIT:
                     return
                 try:
+                    self._face_up = dict(self._face_up_at.setdefault(len(moves), self._face_up))
                     typed = self._after(moves, answer, usual)
                     match, moves = self.position(typed, first), typed
+                    self._face_up_at[len(moves)] = self._face_up
                     break
                 except RoundOverError as ending:
                     screen.say(f"{str(ending).capitalize()}.")
@@ -117,8 +145,12 @@ class _Adviser:
                     screen.say(str(error), "yellow")
 
     def _after(self, moves: list[int], answer: str, usual: int | None) -> list[int]:
+        if ":" in answer:  # a knocked-out seat's cards, in place of its pass
+            self._note_face_up(answer)
+            return [*moves, PASS]
         if answer in UNDO and moves:
             self._screen.say(f"Taken back: {card_name(moves[-1])}")
+            self._face_up = self._face_up_at.get(len(moves) - 1, self._face_up)
             return moves[:-1]
         if answer in ("?", "help", *UNDO) or (not answer and usual is None):
             raise SevensError("There is no move to take back." if answer in UNDO else _HELP)
@@ -128,6 +160,10 @@ class _Adviser:
         last = self._rules.players - 1
         if given_first is not None:
             return whole_number("--first", given_first, 0, last)
+        if self._rules.opening == "laid":
+            return 0  # the seven of diamonds says who
+        if self.moves and self._rules.scoring == "order":
+            return moves_at(self.position(self.moves, None).table)[0][0]
         if self.moves or self._rules.opening in map(card_name, typed_actions(self._hand, "the hand's card")):
             return -len(self.moves) % self._rules.players
         while (

@@ -76,6 +76,6 @@ def benchmark(options: Namespace) -> None:
     check_reports(options)
     with progress_bar("benchmarking") as progress:
         results = sevens_env.benchmark(
-            options.agents or None, progress=progress, **given(options, *MATCH_OPTIONS)
+            options.agents or None, progress=progress, **given(options, *MATCH_OPTIONS, "version")
         )
     deliver(results, options)

@@ -6,15 +6,17 @@ from typing import Any, NoReturn
 from sevens_env._base.text import printable
 from sevens_env._base.version import VERSION
 from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
+from sevens_env._formats.specs import CHAMPION, MASTER
 
 _AGENTS = (
-    "An AGENT is random, greedy, easy, medium, heuristic, champion, master or another shipped network; "
+    "An AGENT is random, greedy, easy, medium, heuristic, champion, master, all-rounder or another "
+    "shipped network; "
     "reader[@ROLLOUTS][:AGENT] or search[@ROLLOUTS][:AGENT]; a run folder; a .safetensors, .onnx or .zip "
     "file; or module:name. NETWORK@T sets a temperature, and MODEL.zip+STATISTICS.pkl gives "
     "VecNormalize's statistics."
 )
 _RULE_HELP = {
-    "players": "seats at the table, 3 to 8",
+    "players": "seats at the table, 2 to 8",
     "opening": "the card that opens a round",
     "sevens_first": "whether a seven must be played before any other card: true or false",
     "ace": "where the ace lies in its row",
@@ -23,6 +25,11 @@ _RULE_HELP = {
     "ace_points": "what an ace counts under pips: 1, 11 or 15",
     "rounds": "rounds in a match, 1 to 100",
     "reward": "what agents are paid for",
+    "courts": "what J, Q and K count under pips",
+    "passes": "a seat may pass by choice until it has passed this many times, 0 to 7",
+    "knockout": "whether a seat that must pass with no passes left is out: true or false",
+    "suits": "the suits in the deck, as in HS",
+    "ranks": "the ranks in the deck: all, or a range such as 5-9",
 }
 
 
@@ -90,7 +97,7 @@ def _rules(command: ArgumentParser) -> None:
         "--rules", help=f"a preset ({', '.join(PRESETS)}) or a TOML file; the flags below override it"
     )
     for name, summary in _RULE_HELP.items():
-        bare: dict[str, Any] = {"nargs": "?", "const": True} if name == "sevens_first" else {}
+        bare: dict[str, Any] = {"nargs": "?", "const": True} if name in ("sevens_first", "knockout") else {}
         choices = f": {', '.join(CHOICES[name])}" if name in CHOICES else ""
         group.add_argument(f"--{name.replace('_', '-')}", help=summary + choices, **bare)
     group.add_argument(
@@ -242,6 +249,7 @@ def _benchmark(command: ArgumentParser) -> None:
     command.add_argument(
         "agents", metavar="AGENT", nargs="*", help="the entrants (the baselines and the shipped networks)"
     )
+    command.add_argument("--version", metavar="N", help="1 has 11 tables; 2 adds the later presets (1)")
     _matches(command, "400,000 for each table")
 
 
@@ -251,14 +259,14 @@ def _play(command: ArgumentParser) -> None:
         metavar="AGENT",
         nargs="+",
         action="extend",
-        help="one for all other seats, or one for each (champion)",
+        help="one for all other seats, or one for each (champion, or all-rounder where it cannot play)",
     )
     command.add_argument("--humans", metavar="N", help="people at the keyboard, from seat 0; 0 to watch (1)")
     command.add_argument("--names", metavar="NAME", nargs="+", help="a name for each person")
     command.add_argument(
         "--hint",
         metavar="AGENT",
-        default="champion",
+        default=CHAMPION,
         help="whose choice 'hint' shows, above the advice (champion)",
     )
     command.add_argument(
@@ -281,7 +289,7 @@ def _replay(command: ArgumentParser) -> None:
 
 def _search(command: ArgumentParser) -> None:
     command.add_argument(
-        "--model", metavar="AGENT", default="master", help="what all seats are taken to play like (master)"
+        "--model", metavar="AGENT", default=MASTER, help="what all seats are taken to play like (master)"
     )
     command.add_argument("--json", action="store_true", help="print JSON in place of tables")
     _seed(command, "0")
@@ -308,7 +316,17 @@ def _advise(command: ArgumentParser) -> None:
     command.add_argument(
         "--follow", action="store_true", help="go on with a game at a real table, one typed move at a time"
     )
-    command.add_argument("--first", metavar="N", help="with --follow: who moved first, clockwise from you")
+    command.add_argument(
+        "--first", metavar="N", help="who moved first, clockwise from you; asked for when it matters"
+    )
+    command.add_argument(
+        "--face-up",
+        metavar="SEAT:CARDS",
+        nargs="+",
+        action="extend",
+        default=[],
+        help='laid sevens and knocked-out hands, by seat: "1: 7D 7S"',
+    )
     command.add_argument("--deals", metavar="N", help="deals of the hidden cards to try (6,144)")
     _search(command)
     _rules(command)

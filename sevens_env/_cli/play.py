@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import NamedTuple
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.agent import Agent, agent_for
 from sevens_env._base.errors import IllegalMoveError, SevensError
 from sevens_env._base.outputs import check_output
 from sevens_env._base.values import whole_number
@@ -13,8 +13,10 @@ from sevens_env._cli.screen import QUIT, UNDO, Screen
 from sevens_env._core.cards import PASS, card_id
 from sevens_env._core.chance import MAX_SEED, checked_seed, stream
 from sevens_env._core.dealing import seed_table
+from sevens_env._core.turns import empties_hand
 from sevens_env._evaluation.summaries import Summary
-from sevens_env._formats.loading import load_agent, load_player
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import CHAMPION, MASTER
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.record import read_record
 from sevens_env._render.scene import NOBODY, scene_of
@@ -30,19 +32,21 @@ def play(options: Namespace) -> None:
     seed = checked_seed(options.seed)
     game, recorded_names = _game_from(options, seed)
     names = _people(game.rules.players, recorded_names, **given(options, "humans", "names"))
-    specs, others = options.opponents or ["champion"], game.rules.players - len(names)
+    specs, others = options.opponents or [CHAMPION], game.rules.players - len(names)
     if len(specs) not in (1, others):
         raise SevensError(
             f"--opponents needs one agent, or one for each of the {others} other seats, not {len(specs)}"
         )
     agents = {
-        seat: load_agent(specs[index % len(specs)], (seed + seat) % MAX_SEED)
+        seat: agent_for(load_player(specs[index % len(specs)], rules=game.rules), (seed + seat) % MAX_SEED)
         for index, seat in enumerate(range(len(names), game.rules.players))
     }
     names += [f"{agent.name} {seat}" for seat, agent in agents.items()]
     if options.record:
         check_output(options.record)
-    sitting = _Sitting(game, names, agents, load_agent(options.hint, seed), seed)
+    sitting = _Sitting(
+        game, names, agents, agent_for(load_player(options.hint, rules=game.rules), seed), seed
+    )
     try:
         sitting.run()
     except EOFError:
@@ -123,9 +127,22 @@ class _Sitting:
         self._news.append(
             f"{name} " + ("passed" if action == PASS else f"played {self._screen.spell(action)}")
         )
-        if game.over or game.round != before.round:
+        has_ended, is_by_order = game.over or game.round != before.round, game.rules.scoring == "order"
+        if is_by_order and empties_hand(match_of(before).table, action):
+            position = (
+                game.scores[before.seat] - before.scores[before.seat]
+                or match_of(game).table.finish[before.seat]
+            )
+            self._news.append(
+                f"{name} {'is knocked out' if action == PASS else 'went out'}, in position {position}."
+            )
+        if has_ended:
             self._totals.append(game.scores)
-            self._news.append(f"{name} went out, and won round {before.round + 1}.")
+            self._news.append(
+                f"Round {before.round + 1} is over."
+                if is_by_order
+                else f"{name} went out, and won round {before.round + 1}."
+            )
 
     def _undo(self) -> bool:
         if not self._choices:
@@ -199,7 +216,7 @@ class _Sitting:
         if len(ranked) > 1:
             from sevens_env._cli.advising import show_advice
 
-            show_advice(screen, match_of(game), self._names, load_player("master"), self._seed)
+            show_advice(screen, match_of(game), self._names, load_player(MASTER), self._seed)
 
     def _show_scores(self) -> None:
         rounds = range(1, len(self._totals))

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from sevens_env._agents.agent import Agent
+from sevens_env._agents.agent import Agent, agent_for
 from sevens_env._base.errors import SevensError
 from sevens_env._base.outputs import check_output, write_output
 from sevens_env._base.text import printable
 from sevens_env._base.values import whole_number
 from sevens_env._cli.screen import Screen
 from sevens_env._core.cards import card_name
-from sevens_env._formats.loading import load_agent
+from sevens_env._formats.loading import load_player
 from sevens_env._game.game import Game, game_of
 from sevens_env._game.record import Record, read_record
 from sevens_env._render.scene import Scene, scene_of
@@ -37,7 +37,7 @@ def replay(options: Namespace) -> None:
         raise SevensError(f"cannot write {options.out}: the name must end in .gif")
     if options.out:
         check_output(options.out)
-    critic = load_agent(options.agent, 0, deterministic=True) if options.agent else None
+    critic = agent_for(load_player(options.agent, True, match.rules), 0) if options.agent else None
     frames = [frame for frame in _frames(record, seat, critic) if only in (None, frame.round)]
     if not frames:
         raise SevensError(f"round {only} has no moves")

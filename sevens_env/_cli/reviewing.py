@@ -19,6 +19,7 @@ from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._core.rules import Rules, resolve_rules
 from sevens_env._evaluation.matches import Deals
 from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import CHAMPION
 from sevens_env._game.game import match_of
 from sevens_env._game.record import read_record
 
@@ -94,7 +95,7 @@ def _of_an_agent(options: Namespace) -> tuple[dict[str, Any], Rules, list[str], 
         resolve_rules(fields.pop("rules", None), fields),
         whole_number("--games", options.games or USUAL_GAMES, 2, MAX_GAMES),
     )
-    players = [load_player(options.agent), load_player(options.against or "champion")]
+    players = [load_player(spec, rules=rules) for spec in (options.agent, options.against or CHAMPION)]
     deals, chairs = (
         Deals(rules, checked_seed(options.seed or 0), Purpose.EVALUATION),
         np.minimum(np.arange(rules.players), 1),

@@ -6,15 +6,10 @@ from sevens_env._base.arrays import Array
 from sevens_env._core.cards import DECK_SIZE, SEVEN, CardSet, count_cards, lowest_card
 from sevens_env._core.legality import row_ranks
 from sevens_env._core.shared import shared
-from sevens_env._observations.layout import ACE_RULE, BUILD, ROW_ENDS
 
+ROW_ENDS = 8
 NO_CARD = DECK_SIZE
 SHAPES = 4
-
-
-@shared
-def shape_of(seen: list[int]) -> int:
-    return seen[ACE_RULE] + 2 * seen[BUILD]
 
 
 def _tables() -> tuple[Array, ...]:
@@ -40,11 +35,11 @@ LINES, INNER, ARMS, BEYOND, INWARD = _tables()
 
 
 @shared
-def outlook(shape: int, hand: CardSet, card: int) -> tuple[int, int]:
+def outlook(shape: int, hand: CardSet, unseen: CardSet, card: int) -> tuple[int, int]:
     """How many of the others' cards beyond `card` lie before one of ours, and how many do not."""
     beyond, reach = int(BEYOND[shape, card]), 0
     ours = beyond & hand
     while ours:
         reach |= int(INWARD[shape, lowest_card(ours)])
         ours &= ours - 1
-    return count_cards(beyond & reach & ~hand), count_cards(beyond & ~reach)
+    return count_cards(beyond & unseen & reach), count_cards(beyond & unseen & ~reach)

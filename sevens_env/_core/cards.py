@@ -32,8 +32,9 @@ SEVEN_TO_KING = _of_ranks(SEVEN, KING)
 
 _NAMES = (*(rank + suit for suit in SUITS for rank in RANKS), "pass")
 _IDS = {name.upper(): action for action, name in enumerate(_NAMES)} | {"P": PASS}
-_IDS |= {f"{(card + 1) % 13 + 1}{SUITS[card // 13]}": card for card in range(DECK_SIZE)}  # 1 to 13
-_IDS |= {name[-1] + name[:-1]: card for name, card in _IDS.items() if card != PASS}
+_IDS |= {name[-1] + name[:-1]: card for card, name in enumerate(_NAMES[:DECK_SIZE])}
+# 1 to 13, as data sets write ranks. Before the suit, 1H is more likely a slip for 10H.
+_IDS |= {f"{SUITS[card // 13]}{(card + 1) % 13 + 1}": card for card in range(DECK_SIZE)}
 _RANK_WORDS = (
     "TWO",
     "THREE",
@@ -83,17 +84,18 @@ def card_names(cards: Iterable[int]) -> str:
     return ", ".join(_NAMES[card] for card in cards)
 
 
-def checked_deck(deck: Iterable[int | str]) -> list[int]:
-    """A deck of ids or names as ids, provided that it has each card once."""
+def checked_deck(deck: Iterable[int | str], needed: CardSet) -> list[int]:
+    """A deck of ids or names as ids, provided that it has each of the `needed` cards once."""
+    size = count_cards(needed)
     if isinstance(deck, str) or not isinstance(deck, Iterable):
-        raise SevensError(f"a deck is a list of 52 card ids, not {shown(deck)}")
+        raise SevensError(f"a deck is a list of {size} card ids, not {shown(deck)}")
     cards = [
         card_id(card) if isinstance(card, str) else whole_number("a card in a deck", card, 0, DECK_SIZE - 1)
         for card in deck
     ]
-    if len(cards) != DECK_SIZE:
-        raise SevensError(f"a deck needs 52 cards, not {len(cards)}")
-    if missing := [card for card in range(DECK_SIZE) if card not in cards]:
+    if len(cards) != size:
+        raise SevensError(f"a deck needs {size} cards, not {len(cards)}")
+    if missing := [card for card in cards_in(needed) if card not in cards]:
         twice = sorted({card for card in cards if cards.count(card) > 1})
         repeats = f"has {card_names(twice)} twice and " if twice else ""
         raise SevensError(f"the deck {repeats}lacks {card_names(missing)}; it needs each card once")
@@ -123,3 +125,14 @@ def nth_card(cards: CardSet, index: int) -> int:
     for _ in range(index - 3):
         cards &= cards - 1
     return lowest_card(cards)
+
+
+@shared
+def deck_of(suits: int, ranks: int) -> CardSet:
+    """The cards in play, from the codes of those two rules."""
+    lowest, highest = ((ranks - 1) // 7, SEVEN + (ranks - 1) % 7) if ranks else (TWO, ACE)
+    deck = 0
+    for suit in range(4):
+        if not suits >> suit & 1:
+            deck |= ((2 << highest) - (1 << lowest)) << 13 * suit
+    return deck

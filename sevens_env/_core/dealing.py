@@ -1,9 +1,18 @@
 """Dealing a round, and redealing the cards that one seat cannot see."""
 
-from sevens_env._core.cards import ALL_CARDS, DECK_SIZE, CardSet, count_cards, lowest_card, nth_card
+from sevens_env._core.cards import (
+    ALL_CARDS,
+    DECK_SIZE,
+    SEVENS,
+    CardSet,
+    count_cards,
+    deck_of,
+    lowest_card,
+    nth_card,
+)
 from sevens_env._core.chance import advanced, below, branch, scrambled
 from sevens_env._core.legality import fitting_cards
-from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY
+from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, OPEN_LAID, OPENING_CARDS, Rules, deck_in
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
@@ -18,8 +27,9 @@ def seat_after(seat: int, players: int) -> int:
     return seat + 1 if seat + 1 < players else 0
 
 
-def dealt_sizes(dealer: int, players: int) -> list[int]:
-    return [len(range((seat - dealer - 1) % players, DECK_SIZE, players)) for seat in range(players)]
+def dealt_sizes(dealer: int, rules: Rules) -> list[int]:
+    players, size = rules.players, count_cards(deck_in(rules))
+    return [len(range((seat - dealer - 1) % players, size, players)) for seat in range(players)]
 
 
 @shared
@@ -32,6 +42,7 @@ def seed_table(table: Table, state: int) -> None:
 def start_match(table: Table) -> None:
     for seat in range(MAX_PLAYERS):
         table.totals[seat] = 0
+    table.deck = deck_of(table.suits, table.ranks) if table.suits or table.ranks else ALL_CARDS
     table.round = 0
     table.over = False
     table.deal_chance = advanced(table.deal_chance)
@@ -42,16 +53,21 @@ def start_match(table: Table) -> None:
 @shared
 def deal_round(table: Table) -> None:
     # Shuffling who gets each card is the same as shuffling the deck, and needs no deck.
-    seat, players, dealt_to = int(table.dealer), table.players, table.dealt_to
-    for first in range(0, DECK_SIZE, _CARDS_A_DRAW):
+    seat, players, dealt_to, size = int(table.dealer), table.players, table.dealt_to, count_cards(table.deck)
+    for first in range(0, size, _CARDS_A_DRAW):
         table.deal_chance = advanced(table.deal_chance)
         draw = scrambled(table.deal_chance) >> 6  # a fraction of 56 bits, spent a digit at a time
         for card in range(first, first + _CARDS_A_DRAW):
-            seat = seat + 1 if seat + 1 < players else 0
-            draw = (draw & _FRACTION) * (card + 1)
-            other = draw >> 56
-            dealt_to[card] = dealt_to[other]
-            dealt_to[other] = seat
+            if card < size:
+                seat = seat + 1 if seat + 1 < players else 0
+                draw = (draw & _FRACTION) * (card + 1)
+                other = draw >> 56
+                dealt_to[card] = dealt_to[other]
+                dealt_to[other] = seat
+    if size < DECK_SIZE:  # spread the holders out over a short deck's ids
+        for card in range(DECK_SIZE - 1, -1, -1):
+            size -= table.deck >> card & 1
+            dealt_to[card] = dealt_to[size] if table.deck >> card & 1 else 0
     start_round(table)
 
 
@@ -66,7 +82,7 @@ def fix_dealer(table: Table, dealer: int) -> None:
 
 @shared
 def fix_deck(table: Table, deck: list[int]) -> None:
-    for position in range(DECK_SIZE):
+    for position in range(len(deck)):
         table.dealt_to[deck[position]] = (table.dealer + 1 + position) % table.players
     start_round(table)
 
@@ -75,23 +91,40 @@ def fix_deck(table: Table, deck: list[int]) -> None:
 def start_round(table: Table) -> None:
     for seat in range(MAX_PLAYERS):
         table.lacks[seat] = 0
-        table.passes[seat] = 0
-    played_by, order = table.played_by, table.order
+        table.pass_counts[seat] = table.turns[seat] = table.finish[seat] = 0
+    played_by, order, laps = table.played_by, table.order, table.laps
     for card in range(DECK_SIZE):
-        played_by[card] = order[card] = 0
+        played_by[card] = order[card] = laps[card] = 0
     table.has_order = True
-    table.layout = 0
-    table.fitting = fitting_cards(table)
+    table.layout = table.plays = 0
     _pick_up_hands(table)
+    if table.opening == OPEN_LAID:
+        lay_face_up(table, SEVENS & table.deck)
+    table.fitting = fitting_cards(table)
+    table.seat = first_mover(table)
+
+
+@shared
+def first_mover(table: Table) -> int:
     if table.opening == OPEN_ANY:
-        table.seat = seat_after(table.dealer, table.players)
-    else:
-        table.seat = table.dealt_to[lowest_card(table.fitting)]
+        return seat_after(table.dealer, table.players)
+    return table.dealt_to[lowest_card(OPENING_CARDS[table.opening])]
+
+
+@shared
+def lay_face_up(table: Table, cards: CardSet) -> None:
+    """From their hands into their places. That is no move, and all see who held each."""
+    table.layout |= cards
+    while cards:
+        card = lowest_card(cards)
+        cards &= cards - 1
+        table.hands[table.dealt_to[card]] ^= 1 << card
+        table.played_by[card] = table.dealt_to[card] + 1
 
 
 @shared
 def _pick_up_hands(table: Table) -> None:
-    hands, dealt_to, unplayed = table.hands, table.dealt_to, ALL_CARDS ^ table.layout
+    hands, dealt_to, unplayed = table.hands, table.dealt_to, table.deck ^ table.layout
     for seat in range(MAX_PLAYERS):
         hands[seat] = 0
     for card in range(DECK_SIZE):
@@ -104,7 +137,7 @@ def redeal(table: Table, observer: int) -> bool:
 
     Of the other hands, only the sizes are read.
     """
-    hidden = ALL_CARDS & ~table.layout & ~table.hands[observer]
+    hidden = table.deck & ~table.layout & ~table.hands[observer]
     # Until the hands are picked up again, each other hand holds a run of numbered places.
     places = 0
     for seat in range(table.players):

@@ -13,18 +13,17 @@ from sevens_env._core.cards import (
     TWOS,
     CardSet,
 )
-from sevens_env._core.rules import ACE_LOW, BUILD_UP
+from sevens_env._core.rules import ACE_LOW, BUILD_UP, OPENING_CARDS
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
 MAX_CHOICES = 9  # two ends to each of four rows, and the pass
 ONLY_PASS = 1 << PASS
-OPENING_CARDS = (1 << (26 + SEVEN), 1 << (13 + SEVEN), SEVENS)  # for 7H, 7D and any
 
 
 @shared
 def legal_cards(hand: CardSet, fitting: CardSet, sevens_first: int) -> CardSet:
-    """The cards that a seat must choose from; empty means that it passes."""
+    """The cards that a seat must choose from; empty means that it is stuck."""
     playable = hand & fitting
     if sevens_first and playable & SEVENS:
         return playable & SEVENS
@@ -32,15 +31,23 @@ def legal_cards(hand: CardSet, fitting: CardSet, sevens_first: int) -> CardSet:
 
 
 @shared
-def actions_from(hand: CardSet, fitting: CardSet, sevens_first: int) -> CardSet:
-    """A hand's legal cards, or the pass alone. Everything that needs to know asks this."""
+def may_choose_to_pass(layout: CardSet, passes_made: int, passes: int) -> bool:
+    return passes_made < passes and layout != 0
+
+
+@shared
+def actions_from(hand: CardSet, fitting: CardSet, sevens_first: int, may_pass: bool) -> CardSet:
+    """A hand's legal actions. Everything that needs to know asks this."""
     cards = legal_cards(hand, fitting, sevens_first)
-    return cards if cards else ONLY_PASS
+    return cards | ONLY_PASS if may_pass or not cards else cards
 
 
 @shared
 def legal_actions(table: Table) -> CardSet:
-    return actions_from(table.hands[table.seat], table.fitting, table.sevens_first)
+    may_pass = table.passes > 0 and may_choose_to_pass(
+        table.layout, table.pass_counts[table.seat], table.passes
+    )
+    return actions_from(table.hands[table.seat], table.fitting, table.sevens_first, may_pass)
 
 
 @shared
@@ -60,15 +67,28 @@ def next_outward(cards: CardSet, ace: int, build: int) -> CardSet:
 
 
 @shared
-def cards_fitting(layout: CardSet, opening: int, ace: int, build: int) -> CardSet:
+def joined_cards(layout: CardSet, ace: int, build: int) -> CardSet:
+    """The layout without a knocked-out seat's cards that their rows have not yet reached."""
+    joined = frontier = layout & SEVENS
+    while frontier:
+        frontier = next_outward(frontier, ace, build) & layout
+        joined |= frontier
+    return joined
+
+
+@shared
+def cards_fitting(
+    layout: CardSet, deck: CardSet, opening: int, ace: int, build: int, knockout: int
+) -> CardSet:
     if not layout:
-        return OPENING_CARDS[opening]
-    return (SEVENS | next_outward(layout, ace, build)) & ~layout
+        return OPENING_CARDS[opening] & deck
+    joined = joined_cards(layout, ace, build) if knockout else layout
+    return (SEVENS | next_outward(joined, ace, build)) & deck & ~layout
 
 
 @shared
 def fitting_cards(table: Table) -> CardSet:
-    return cards_fitting(table.layout, table.opening, table.ace, table.build)
+    return cards_fitting(table.layout, table.deck, table.opening, table.ace, table.build, table.knockout)
 
 
 @shared

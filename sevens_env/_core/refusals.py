@@ -33,7 +33,10 @@ def broken_rule(table: Table, action: int) -> str:
     hand, name = table.hands[table.seat], card_name(action)
     legal = card_names(cards_in(legal_actions(table)))
     if action == PASS:
-        return f"cannot pass while holding a card that fits: {legal}"
+        when = (
+            "" if not table.passes else " with no passes left" if table.layout else " before a card is down,"
+        )
+        return f"cannot pass{when} while holding a card that fits: {legal}"
     if not hand >> action & 1:
         return f"cannot play {name} without holding it; legal: {legal}"
     if table.layout == 0 and table.opening != OPEN_ANY:

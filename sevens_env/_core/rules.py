@@ -1,5 +1,7 @@
 """`Rules`: which variant is played."""
 
+import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
@@ -7,26 +9,57 @@ from functools import lru_cache, wraps
 from os import PathLike as OsPathLike
 from typing import Any, Literal, TypedDict
 
+import numpy as np
+
 from sevens_env._base.errors import SevensError, blaming, shown, unknown
 from sevens_env._base.files import PathLike, check_format_version, is_meant_as_file, read_toml, tidy_keys
 from sevens_env._base.values import one_of, true_or_false, whole_number
-from sevens_env._core.cards import card_id, card_name
+from sevens_env._core.cards import (
+    ACE,
+    RANKS,
+    SEVEN,
+    SEVENS,
+    SUITS,
+    CardSet,
+    card_id,
+    card_name,
+    count_cards,
+    deck_of,
+    lowest_card,
+    plainly_spelt,
+)
 
-FORMAT_VERSION = 1
-MIN_PLAYERS, MAX_PLAYERS, MAX_ROUNDS = 3, 8, 100
+FORMAT_VERSION = 2
+MIN_PLAYERS, MAX_PLAYERS, MAX_ROUNDS, MAX_PASSES = 2, 8, 100, 7
+NARROW_MIN_PLAYERS = 3
 ACE_POINTS = (1, 11, 15)
 # A choice's position is its code in tables and observations, so the order is fixed.
 CHOICES = {
-    "opening": ("7H", "7D", "any"),
+    "opening": ("7H", "7D", "any", "7C", "7S", "laid"),
     "ace": ("high", "low"),
     "build": ("both", "up"),
-    "scoring": ("cards", "pips", "chips"),
+    "scoring": ("cards", "pips", "chips", "order"),
     "reward": ("win", "rank", "score"),
+    "courts": ("ten", "rank"),
 }
-OPEN_7H, OPEN_7D, OPEN_ANY = range(3)
+_CODED = CHOICES | {
+    "suits": tuple(
+        "".join(suit for bit, suit in enumerate(SUITS) if not out >> bit & 1) for out in range(15)
+    ),
+    "ranks": ("all", *(f"{low}-{high}" for low in RANKS[: SEVEN + 1] for high in RANKS[SEVEN:ACE])),
+}
+_BOUNDS = {"players": (MIN_PLAYERS, MAX_PLAYERS), "rounds": (1, MAX_ROUNDS), "passes": (0, MAX_PASSES)}
+_FLAGS = ("sevens_first", "knockout")
+# The highest code of each field that the first versions of the observations and files can hold.
+_NARROW = {"opening": 2, "scoring": 2, "courts": 0, "passes": 0, "knockout": 0, "suits": 0, "ranks": 0}
+LATER_FIELDS = tuple(name for name, highest in _NARROW.items() if not highest)
+OPEN_7H, OPEN_7D, OPEN_ANY, OPEN_7C, OPEN_7S, OPEN_LAID = range(6)
+OPENING_CARDS = tuple(
+    SEVENS if name == "any" else 1 << card_id(name.replace("laid", "7D")) for name in CHOICES["opening"]
+)
 ACE_HIGH, ACE_LOW = range(2)
 BUILD_BOTH, BUILD_UP = range(2)
-CARDS, PIPS, CHIPS = range(3)
+CARDS, PIPS, CHIPS, BY_ORDER = range(4)
 WIN, RANK, SCORE = range(3)
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -36,11 +69,21 @@ PRESETS: dict[str, dict[str, Any]] = {
     "points": {"scoring": "pips", "rounds": 5, "reward": "score"},
     "stops": {"build": "up"},
 }
+FIRST_PRESETS = tuple(PRESETS)  # a user's own file with a later one's name still means theirs
+_FREE_CHOICE: dict[str, Any] = {"sevens_first": False, "ace": "low"}
+PRESETS |= {
+    "classic": _FREE_CHOICE | {"opening": "7D"},
+    "badam-satti": _FREE_CHOICE | {"scoring": "pips", "courts": "rank", "rounds": 7, "reward": "score"},
+    "shichinarabe": _FREE_CHOICE
+    | {"opening": "laid", "passes": 3, "knockout": True, "scoring": "order", "reward": "rank"},
+    "tiny": {"players": 3, "suits": "HS", "ranks": "5-9"},
+    "small": {"players": 3, "suits": "HS", "ranks": "4-9"},
+}
 
 
 # Names that people try, for rules that have another name or that we do not play.
 _ASKED_FOR = {
-    "must_play": "must-play always holds",
+    "must_play": "must-play holds, except that passes=N allows a seat N passes by choice",
     "target": "a match has no target score, and lasts a fixed number of rounds",
     "target_score": "a match has no target score, and lasts a fixed number of rounds",
     "jokers": "the deck has no jokers",
@@ -73,21 +116,26 @@ def _naming_unknown_fields(cls: "type[Rules]") -> "type[Rules]":
 @_naming_unknown_fields
 @dataclass(frozen=True)
 class Rules:
-    """A variant of Sevens. Every combination of fields is valid; docs/rules.md explains each in full.
+    """A variant of Sevens. docs/rules.md explains each field in full.
 
     Args:
-        players: Seats at the table, 3 to 8.
-        opening: The card that opens a round: "7H", "7D" or "any".
+        players: Seats at the table, 2 to 8.
+        opening: The card that opens a round: "7H", "7D", "7C", "7S" or "any"; or all sevens are "laid".
         sevens_first: A seven must be played before any other card.
         ace: "high" or "low" in its row.
         build: Rows grow "both" ways from the seven, or only "up".
-        scoring: A round is scored by "cards" left, their "pips", or "chips".
+        scoring: A round is scored by "cards" left, their "pips", "chips", or the "order" of going out.
         ace_points: What an ace counts under pips: 1, 11 or 15.
         rounds: Rounds in a match, 1 to 100.
         reward: Agents are paid for a "win", their "rank" or their "score".
+        courts: Under pips, J, Q and K count "ten" each, or their "rank": 11, 12 and 13.
+        passes: A seat may pass by choice until it has passed this many times in the round, 0 to 7.
+        knockout: A seat that must pass with all its passes used is out. Needs scoring="order".
+        suits: The suits in the deck: any of the letters "CDHS".
+        ranks: The ranks in the deck: "all", or a range such as "5-9".
 
     Raises:
-        SevensError: A field is unknown, or has a value that is not among these.
+        SevensError: A field is unknown or has a value that is not among these, or the rules cannot be played.
     """
 
     players: int = 4
@@ -99,26 +147,33 @@ class Rules:
     ace_points: int = 1
     rounds: int = 1
     reward: str = "win"
+    courts: str = "ten"
+    passes: int = 0
+    knockout: bool = False
+    suits: str = SUITS
+    ranks: str = "all"
 
     def __post_init__(self) -> None:
-        with suppress(SevensError):  # a card in any spelling, such as 7♦
-            object.__setattr__(self, "opening", card_name(card_id(self.opening)))
-        tidy = {
-            "players": whole_number("players", self.players, MIN_PLAYERS, MAX_PLAYERS),
-            "sevens_first": true_or_false("sevens_first", self.sevens_first),
-            "ace_points": _ace_points(self.ace_points),
-            "rounds": whole_number("rounds", self.rounds, 1, MAX_ROUNDS),
-            **{name: one_of(name, getattr(self, name), choices) for name, choices in CHOICES.items()},
-        }
-        for name, value in tidy.items():
-            object.__setattr__(self, name, value)
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, checked_field(name, value))
+        if fault := _why_unplayable(self):
+            raise SevensError(fault)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(
+            {name: getattr(Rules, name) for name in RULE_FIELDS} | state
+        )  # an old pickle has fewer
 
     @classmethod
     def load(cls, source: PathLike) -> "Rules":
         """The rules that `source`, a preset's name or a TOML file's path, stands for; or a `SevensError`."""
         if not isinstance(source, str | OsPathLike):
             raise SevensError(f"rules must be a Rules, a preset's name or a path, not {shown(source)}")
-        if isinstance(source, str) and (name := source.strip().lower().replace("_", "-")) in PRESETS:
+        if (
+            isinstance(source, str)
+            and (name := source.strip().lower().replace("_", "-")) in PRESETS
+            and (name in FIRST_PRESETS or not os.path.isfile(source))
+        ):
             return cls(**PRESETS[name])
         if not is_meant_as_file(source):
             raise SevensError(f"{unknown('preset', str(source), PRESETS)}, or give a TOML file's path")
@@ -132,14 +187,19 @@ class RuleFields(TypedDict, total=False):
     """The keywords that override fields of `rules`. Any letter case works too, but is not typed."""
 
     players: int
-    opening: Literal["7H", "7D", "any"]
+    opening: Literal["7H", "7D", "any", "7C", "7S", "laid"]
     sevens_first: bool
     ace: Literal["high", "low"]
     build: Literal["both", "up"]
-    scoring: Literal["cards", "pips", "chips"]
+    scoring: Literal["cards", "pips", "chips", "order"]
     ace_points: int
     rounds: int
     reward: Literal["win", "rank", "score"]
+    courts: Literal["ten", "rank"]
+    passes: int
+    knockout: bool
+    suits: str
+    ranks: str
 
 
 RULE_FIELDS = tuple(field.name for field in fields(Rules))
@@ -153,15 +213,108 @@ def _ace_points(value: object) -> int:
         raise SevensError(f"ace_points must be one of 1, 11, 15, not {shown(value)}") from None
 
 
+def _suits(value: object) -> str:
+    letters = re.sub("[ ,]", "", plainly_spelt(value)) if isinstance(value, str) else ""
+    if not letters or len(set(letters) & set(SUITS)) != len(letters):
+        raise SevensError(
+            f'suits must be some of the letters {SUITS}, each once, as in "HS", not {shown(value)}'
+        )
+    return "".join(sorted(letters))
+
+
+def _ranks(value: object) -> str:
+    text = (
+        re.sub(r" *(?:-|\u2013|\.\.|TO) *", "-", plainly_spelt(str(value)))
+        .replace("T", "10")
+        .replace("ALL", "all")
+    )
+    if text not in _CODED["ranks"]:
+        raise SevensError(
+            'ranks must be "all", or a range within 2 to K that holds the seven, as in "5-9", not '
+            f"{shown(value)}"
+        )
+    return text
+
+
+def checked_field(name: str, value: Any) -> Any:
+    """One field's value in its usual spelling."""
+    if name in _BOUNDS:
+        return whole_number(name, value, *_BOUNDS[name])
+    if name in _FLAGS:
+        return true_or_false(name, value)
+    if name == "opening":
+        with suppress(SevensError):  # a card in any spelling, such as 7♦
+            value = card_name(card_id(value))
+    if name in CHOICES:
+        return one_of(name, value, CHOICES[name])
+    return {"ace_points": _ace_points, "suits": _suits, "ranks": _ranks}[name](value)
+
+
+def _why_unplayable(rules: Rules) -> str | None:
+    deck, opener = deck_in(rules), OPENING_CARDS[rule_code("opening", rules.opening)]
+    size, smallest_hand = count_cards(deck), count_cards(deck) // rules.players
+    if rules.knockout and rules.scoring != "order":
+        return (
+            f'knockout needs scoring="order", not "{rules.scoring}", so that the round goes on without a seat'
+        )
+    if rules.ranks != "all" and rules.build != "both":
+        return f'ranks="{rules.ranks}" needs build="both": the cards below the seven could never be laid'
+    if not deck & opener:
+        return (
+            f'opening="{rules.opening}" needs {card_name(lowest_card(opener))}, which '
+            f'suits="{rules.suits}" leaves out'
+        )
+    if smallest_hand < 2:
+        return f"a deck of {size} cards gives some of the {rules.players} seats fewer than two"
+    if rules.opening == "laid" and smallest_hand <= len(rules.suits):
+        return (
+            f'under opening="laid", a hand of {smallest_hand} cards could be all sevens; use a larger '
+            "deck or fewer players"
+        )
+    return None
+
+
+def deck_in(rules: Rules) -> CardSet:
+    return deck_of(rule_code("suits", rules.suits), rule_code("ranks", rules.ranks))
+
+
+def is_wide_value(name: str, value: Any) -> bool:
+    """Whether it came after the first versions of the observations and files."""
+    if name == "players":
+        return bool(value < NARROW_MIN_PLAYERS)
+    return name in _NARROW and rule_code(name, value) > _NARROW[name]
+
+
+def wide_fields(rules: Rules) -> list[str]:
+    return [name for name, value in vars(rules).items() if is_wide_value(name, value)]
+
+
+def stored_fields(rules: Rules) -> dict[str, Any]:
+    """Without later fields that have their defaults, so that older releases read what they can play."""
+    return {
+        name: value
+        for name, value in vars(rules).items()
+        if name not in LATER_FIELDS or value != getattr(Rules, name)
+    }
+
+
 def resolve_rules(rules: RulesLike, overrides: Mapping[str, Any]) -> Rules:
     if not isinstance(rules, Rules):
         rules = Rules() if rules is None else Rules.load(rules)
     return Rules(**asdict(rules) | dict(overrides)) if overrides else rules
 
 
+DECKS = np.array(
+    [
+        [deck_of(suits, ranks) for ranks in range(len(_CODED["ranks"]))]
+        for suits in range(len(_CODED["suits"]))
+    ]
+)
+
+
 def rule_code(name: str, value: Any) -> int:
     """A field's value as a small integer."""
-    return CHOICES[name].index(value) if name in CHOICES else int(value)
+    return _CODED[name].index(value) if name in _CODED else int(value)
 
 
 @lru_cache(256)
@@ -171,9 +324,9 @@ def rule_codes(rules: Rules) -> dict[str, int]:
 
 def rules_from_codes(codes: dict[str, int]) -> Rules:
     values: dict[str, Any] = {
-        name: CHOICES[name][code] if name in CHOICES else code for name, code in codes.items()
+        name: _CODED[name][code] if name in _CODED else code for name, code in codes.items()
     }
-    values["sevens_first"] = bool(codes["sevens_first"])
+    values |= {name: bool(codes.get(name)) for name in _FLAGS}
     return Rules(**values)
 
 
@@ -181,7 +334,7 @@ def describe_rules(rules: Rules) -> str:
     """The nearest preset's name, with the fields that differ from it."""
 
     def differences(preset: str) -> list[str]:
-        usual = vars(Rules(**PRESETS[preset]))
+        usual = {name: getattr(Rules, name) for name in RULE_FIELDS} | PRESETS[preset]
         changed = {name: value for name, value in vars(rules).items() if value != usual[name]}
         return [f"{name}={value}" for name, value in changed.items() if name != "players"]
 

@@ -1,11 +1,16 @@
 """Scores, places and rewards."""
 
 from sevens_env._core.cards import ACE, CardSet, count_cards, lowest_card
-from sevens_env._core.rules import CARDS, CHIPS, PIPS, SCORE, WIN, Rules
+from sevens_env._core.rules import BY_ORDER, CARDS, CHIPS, PIPS, SCORE, WIN, Rules
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
-TYPICAL_SCORES = {"cards": 2, "pips": 15, "chips": 15}  # how far one round can easily move a score
+TYPICAL_SCORES = {
+    "cards": 2,
+    "pips": 15,
+    "chips": 15,
+    "order": 1,
+}  # how far one round can easily move a score
 
 
 def reward_swing(rules: Rules) -> float:
@@ -14,16 +19,16 @@ def reward_swing(rules: Rules) -> float:
 
 
 @shared
-def card_pips(card: int, ace_points: int) -> int:
+def card_pips(card: int, ace_points: int, courts: int) -> int:
     rank = card % 13
-    return ace_points if rank == ACE else min(rank + 2, 10)
+    return ace_points if rank == ACE else rank + 2 if courts else min(rank + 2, 10)
 
 
 @shared
-def hand_pips(hand: CardSet, ace_points: int) -> int:
+def hand_pips(hand: CardSet, ace_points: int, courts: int) -> int:
     pips = 0
     while hand:
-        pips += card_pips(lowest_card(hand), ace_points)
+        pips += card_pips(lowest_card(hand), ace_points, courts)
         hand &= hand - 1
     return pips
 
@@ -33,22 +38,24 @@ def pot(table: Table) -> int:
     chips = 0
     if table.scoring == CHIPS:
         for seat in range(table.players):
-            chips += 1 + table.passes[seat]
+            chips += 1 + table.pass_counts[seat]
     return chips
 
 
 @shared
 def round_score(table: Table, seat: int) -> int:
-    """A seat's score for a round that has just been won."""
+    """A seat's score for a round that has just ended."""
     hand = table.hands[seat]
     if table.scoring == CARDS:
         return count_cards(hand)
     if table.scoring == PIPS:
-        return hand_pips(hand, table.ace_points)
-    paid = 1 + table.passes[seat] + count_cards(hand)
+        return hand_pips(hand, table.ace_points, table.courts)
+    if table.scoring == BY_ORDER:
+        return table.finish[seat]
+    paid = 1 + table.pass_counts[seat] + count_cards(hand)
     if hand:
         return -paid
-    return pot(table) + 52 - count_cards(table.layout) - paid
+    return pot(table) + count_cards(table.deck ^ table.layout) - paid
 
 
 @shared

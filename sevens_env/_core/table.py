@@ -1,12 +1,16 @@
 """The whole state of one match."""
 
-from sevens_env._core.cards import DECK_SIZE, CardSet
-from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
+from typing import Any
+
+from sevens_env._core.cards import DECK_SIZE, CardSet, deck_of
+from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, RULE_FIELDS, Rules, rule_codes
 
 _NUMBERS = (
     *RULE_FIELDS,
+    "deck",
     "layout",
     "fitting",
+    "plays",
     "seat",
     "dealer",
     "round",
@@ -15,7 +19,18 @@ _NUMBERS = (
     "deal_chance",
     "move_chance",
 )
-_SEQUENCES = ("hands", "lacks", "passes", "totals", "dealt_to", "played_by", "order")
+_SEQUENCES = (
+    "hands",
+    "lacks",
+    "pass_counts",
+    "turns",
+    "finish",
+    "totals",
+    "dealt_to",
+    "played_by",
+    "order",
+    "laps",
+)
 
 
 class Table:
@@ -32,19 +47,29 @@ class Table:
     ace_points: int
     rounds: int
     reward: int
+    courts: int
+    passes: int
+    knockout: int
+    suits: int
+    ranks: int
 
     def __init__(self, rules: Rules) -> None:
         for name, code in rule_codes(rules).items():
             setattr(self, name, code)
         self.hands: list[CardSet] = [0] * MAX_PLAYERS
         self.lacks: list[CardSet] = [0] * MAX_PLAYERS  # cards that a seat has shown that it does not hold
-        self.layout: CardSet = 0
+        self.deck = deck_of(self.suits, self.ranks)
+        self.layout: CardSet = 0  # every card that lies face up
+        self.plays = 0
         self.fitting: CardSet = 0
-        self.passes = [0] * MAX_PLAYERS
+        self.pass_counts = [0] * MAX_PLAYERS
+        self.turns = [0] * MAX_PLAYERS
+        self.finish = [0] * MAX_PLAYERS  # under `order` scoring: a seat's position once it is out, from 1
         self.totals = [0] * MAX_PLAYERS
         self.dealt_to = bytearray(DECK_SIZE)
         self.played_by = bytearray(DECK_SIZE)  # seat + 1, or 0 while the card is in a hand
         self.order = bytearray(DECK_SIZE)  # each card's place among the round's plays, from 1, or 0
+        self.laps = bytearray(DECK_SIZE)  # which of its player's turns each was, from 1, or 0
         self.has_order = True  # false for the rest of a round that was read from a compact observation
         self.seat = 0
         self.dealer = 0
@@ -61,3 +86,32 @@ class Table:
         for name in _SEQUENCES:
             setattr(twin, name, getattr(self, name)[:])
         return twin
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        fields = state[1]
+        if "laps" not in fields:  # pickled before seats could pass by choice
+            fields = {name: getattr(Table(Rules()), name) for name in Table.__slots__} | _with_turns(fields)
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+
+def _with_turns(old: dict[str, Any]) -> dict[str, Any]:
+    """Turns went round the table, and no lap went by without a card."""
+    played = sorted((card for card in range(DECK_SIZE) if old["order"][card]), key=old["order"].__getitem__)
+    seats, laps, turns = (
+        [old["played_by"][card] - 1 for card in played],
+        bytearray(DECK_SIZE),
+        list(old["passes"]),
+    )
+    first, lap, last = old["dealer"] + 1 if old["opening"] == OPEN_ANY else next(iter(seats), 0), 1, -1
+    for card, seat in zip(played, seats, strict=True):
+        offset = (seat - first) % old["players"]
+        lap, last = lap + (offset <= last), offset
+        laps[card], turns[seat] = lap, turns[seat] + 1
+    return old | {
+        "passes": 0,
+        "pass_counts": old["passes"],
+        "turns": turns,
+        "laps": laps,
+        "plays": len(played),
+    }

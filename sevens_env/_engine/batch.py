@@ -11,17 +11,17 @@ from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
 from sevens_env._core.dealing import NO_DEAL
 from sevens_env._core.refusals import broken_rule, checked_action
-from sevens_env._core.rules import Rules
+from sevens_env._core.rules import MAX_PLAYERS, Rules
 from sevens_env._core.table import Table
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, blank_tables
 from sevens_env._game.match import NO_ORDER
-from sevens_env._observations.encodings import COMPACT, FEATURES, Encoding
-from sevens_env._observations.layout import STATE_SIZE
+from sevens_env._observations.encodings import COMPACT, Encoding, converted
+from sevens_env._observations.features import write_features
 
 MAX_TABLES = 2_000_000
 MAX_THREADS = 256
-_DERIVING = {FEATURES: kernels.derive_features}
+_DERIVING: dict[Any, Any] = {write_features: kernels.derive_features}
 
 
 def deal_tables(rules: Rules, stream: int, numbers: Array) -> Array:
@@ -34,9 +34,9 @@ def deal_tables(rules: Rules, stream: int, numbers: Array) -> Array:
 
 def fix_deals(tables: Array, decks: Any, dealers: Any) -> None:
     """Replace fresh deals with a user's, given as one for each table or one for all."""
-    count, last_seat = len(tables), int(tables["players"][0]) - 1
+    count, last_seat, cards = len(tables), int(tables["players"][0]) - 1, int(tables["deck"][0])
     fixed_dealers = np.empty(0 if dealers is None else count, np.int64)
-    fixed_decks = np.empty((0 if decks is None else count, DECK_SIZE), np.int64)
+    fixed_decks = np.empty((0 if decks is None else count, cards.bit_count()), np.int64)
     if dealers is not None:
         each = _one_or_each("dealers", np.atleast_1d(as_array(dealers)), count)
         fixed_dealers[:] = [whole_number("dealer", dealer, 0, last_seat) for dealer in each]
@@ -48,7 +48,7 @@ def fix_deals(tables: Array, decks: Any, dealers: Any) -> None:
             _one_or_each("decks", listed[np.newaxis] if is_one_deck else listed, count)
         ):
             with blaming(f"table {row}"):
-                checked.append(checked_deck(deck))
+                checked.append(checked_deck(deck, cards))
         fixed_decks[:] = checked
     kernels.fix_deals(tables, fixed_dealers, fixed_decks)
 
@@ -75,7 +75,7 @@ def _one_or_each(name: str, given: Array, count: int) -> list[Any]:
 
 
 def blank_views(count: int, encoding: Encoding) -> tuple[Bytes, Bytes]:
-    return np.empty((count, encoding.written), np.int8), np.empty((count, ACTIONS), np.int8)
+    return np.empty((count, encoding.source.size), np.int8), np.empty((count, ACTIONS), np.int8)
 
 
 def observe(
@@ -84,7 +84,7 @@ def observe(
     """Observations for the movers, or for `seats`, and the movers' masks."""
     written, masks = blank_views(len(rows), encoding)
     observers = tables["seat"][rows] if seats is None else seats.astype(np.int8)
-    kernels.observe(tables, rows, observers, written, masks)
+    kernels.observe(tables, rows, observers, written, masks, encoding.plan)
     return derived(written, encoding), masks
 
 
@@ -93,7 +93,7 @@ def derived(written: Bytes, encoding: Encoding) -> Array:
     if encoding.derive is None:
         return written
     observations: Array = np.zeros((len(written), encoding.size), encoding.dtype)
-    _DERIVING[encoding](written, observations)
+    _DERIVING[encoding.derive](written, observations, encoding.house)
     return observations
 
 
@@ -112,17 +112,17 @@ def check_order_is_known(tables: Array, encodings: Iterable[Encoding]) -> None:
         raise SevensError(f"table {tables['has_order'].argmin()}: {NO_ORDER}")
 
 
-def states(tables: Array, seats: Array) -> Bytes:
+def states(tables: Array, seats: Array, encoding: Encoding) -> Bytes:
     """Each table's full state, with seats counted from `seats`."""
-    written = np.zeros((len(tables), STATE_SIZE), np.int8)
-    kernels.observe_states(tables, seats, written)
+    written = np.zeros((len(tables), encoding.size), np.int8)
+    kernels.observe_states(tables, seats, written, encoding.house)
     return written
 
 
-def tables_seen_in(observations: Bytes) -> Array:
+def tables_seen_in(observations: Bytes, given: Encoding) -> Array:
     """What each observer knows, as seat 0. The other hands have only their sizes until `redeal`."""
-    tables = np.zeros(len(observations), TABLE)
-    kernels.read_tables(tables, observations)
+    tables, wide = np.zeros(len(observations), TABLE), given.in_width(True)
+    kernels.read_tables(tables, converted(observations, given, wide), wide.plan)
     return tables
 
 
@@ -178,3 +178,8 @@ def refusal(table: Table, row: int, action: int) -> IllegalMoveError:
     except IllegalMoveError as outside_the_space:
         reason = str(outside_the_space)
     return IllegalMoveError(f"table {row}: {reason}")
+
+
+def most_choices(tables: Array) -> int:
+    """In one round at any of them: each card, and each pass that could be a choice."""
+    return DECK_SIZE + MAX_PLAYERS * int(tables["passes"].max(initial=0))

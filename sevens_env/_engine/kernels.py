@@ -8,7 +8,7 @@ from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.legality import is_forced, legal_actions
 from sevens_env._core.scoring import standing
-from sevens_env._core.turns import empties_hand, take_turn
+from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.observe import show, write_mask, write_state
@@ -39,9 +39,9 @@ def play_forced(table: Any, rewards: Any, waiting_seat: int, last_round: int) ->
 
 @inlined
 def _play_forced_opening(table: Any, rewards: Any) -> None:
-    """Play on to a fresh deal's first choice. A winning card waits, or its reward would be lost."""
+    """Play on to a fresh deal's first choice. The round's last move waits, or its reward would be lost."""
     legal = legal_actions(table)
-    while is_forced(legal) and not empties_hand(table, lowest_card(legal)):
+    while is_forced(legal) and not would_end_round(table, lowest_card(legal)):
         take_turn(table, lowest_card(legal), rewards)
         legal = legal_actions(table)
 
@@ -68,16 +68,18 @@ def fix_deals(tables: Array, dealers: Array, decks: Array) -> None:
 
 
 @kernel
-def observe(tables: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
+def observe(tables: Array, rows: Array, seats: Array, observations: Array, masks: Array, plan: Any) -> None:
     for index, row in enumerate(rows):
-        show(tables[row], seats[index], observations[index], masks[index])
+        show(tables[row], seats[index], observations[index], masks[index], plan)
 
 
 @kernel
-def observe_learners(tables: Array, rows: Array, seats: Array, observations: Array, masks: Array) -> None:
+def observe_learners(
+    tables: Array, rows: Array, seats: Array, observations: Array, masks: Array, plan: Any
+) -> None:
     """A finished table has only the pass, so that no mask is empty."""
     for index, row in enumerate(rows):
-        show(tables[row], seats[row], observations[index], masks[index])
+        show(tables[row], seats[row], observations[index], masks[index], plan)
         masks[index, PASS] |= tables[row].over
 
 
@@ -112,15 +114,15 @@ def list_endings(
 
 
 @kernel
-def observe_states(tables: Array, seats: Array, states: Array) -> None:
+def observe_states(tables: Array, seats: Array, states: Array, house: int) -> None:
     for row in range(len(tables)):
-        write_state(states[row], tables[row], seats[row])
+        write_state(states[row], tables[row], seats[row], house)
 
 
 @kernel
-def derive_features(histories: Array, features: Array) -> None:
+def derive_features(histories: Array, features: Array, house: int) -> None:
     for row in range(len(histories)):
-        write_features(features[row], histories[row])
+        write_features(features[row], histories[row], house)
 
 
 @kernel
@@ -137,9 +139,9 @@ def list_legal(tables: Array, rows: Array, legal: Array) -> None:
 
 
 @kernel
-def list_observers_actions(observations: Array, legal: Array) -> None:
+def list_observers_actions(observations: Array, house: int, legal: Array) -> None:
     for row in range(len(legal)):
-        legal[row] = observers_actions(observations[row])
+        legal[row] = observers_actions(observations[row], house)
 
 
 @kernel
@@ -159,7 +161,7 @@ def are_sound(observations: Array, masks: Array, lowest: Array, highest: Array, 
             is_wrong |= (seen[index] < lowest[index]) | (seen[index] > highest[index])
         if is_wrong:
             return False
-        write_mask(true_mask, observers_actions(seen))
+        write_mask(true_mask, observers_actions(seen, 0))
         for action in range(len(mask)):
             is_wrong |= mask[action] != true_mask[action]
         if is_wrong:
@@ -201,6 +203,7 @@ def step_tables(
     seats: Array,
     observations: Array,
     masks: Array,
+    plan: Any,
     skip_forced: bool,
     counters: Array,
     waits: bool,
@@ -227,7 +230,7 @@ def step_tables(
                 if skip_forced:
                     _play_forced_opening(table, rewards[row])
             seats[row], legal[row] = table.seat, legal_actions(table)
-            show(table, table.seat, observations[row], masks[row])
+            show(table, table.seat, observations[row], masks[row], plan)
         intrinsics.add_atomically(counters, _FINISHED, PORTION)
         first = _next_portion(counters, len(tables), waits)
     while waits and intrinsics.add_atomically(counters, _FINISHED, 0) < len(tables):
@@ -248,9 +251,9 @@ def branch_move_chances(tables: Array, indices: Array) -> None:
 
 
 @kernel
-def read_tables(tables: Array, observations: Array) -> None:
+def read_tables(tables: Array, observations: Array, plan: Any) -> None:
     for row in range(len(tables)):
-        read_observation(tables[row], observations[row])
+        read_observation(tables[row], observations[row], *plan)
 
 
 @kernel

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._core.arms import ROW_ENDS
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.legality import legal_actions, row_end
 from sevens_env._core.scoring import pot
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined
 from sevens_env._observations import layout
-from sevens_env._observations.layout import seen_from, write_holders, write_round, write_wide
+from sevens_env._observations.layout import seen_from, write_holders, write_house, write_round, write_wide
 
 _SUIT = 2**13 - 1
 # [ace, build]: the ranks that are laid below the seven.
@@ -44,8 +45,8 @@ def _write_play(out: Any, table: Any, observer: int) -> None:
     for seat in range(players):
         position = seen_from(observer, seat, players) & 7  # a known range spares numba's index checks
         out[layout.HAND_SIZES + position] = intrinsics.count_ones(table.hands[seat])
-        out[layout.PASSES + position] = table.passes[seat]
-        lacks, ends = table.lacks[seat] & table.fitting, layout.LACKS + layout.ROW_ENDS * position
+        out[layout.PASSES + position] = table.pass_counts[seat]
+        lacks, ends = table.lacks[seat] & table.fitting, layout.LACKS + ROW_ENDS * position
         for suit in range(4):
             out[ends + 2 * suit] = lacks & below << 13 * suit != 0
             out[ends + 2 * suit + 1] = lacks & (_SUIT ^ below) << 13 * suit != 0
@@ -54,19 +55,26 @@ def _write_play(out: Any, table: Any, observer: int) -> None:
 
 
 @inlined
-def show(table: Any, seat: int, observation: Any, mask: Any) -> None:
+def show(table: Any, seat: int, observation: Any, mask: Any, plan: tuple[int, bool]) -> None:
+    house, has_order = plan
     for index in range(layout.LACKS, layout.OBSERVATION_SIZE):  # the cards before are written whole
         observation[index] = 0
     write_round(observation, table, seat)
     _write_play(observation, table, seat)
-    if len(observation) > layout.ORDER:
+    if has_order:
         intrinsics.copy_deck(observation, layout.ORDER, table.order)
+    if house:
+        write_house(observation, house, table, seat)
+        if has_order:
+            intrinsics.copy_deck(observation, layout.LAPS, table.laps)
     write_mask(mask, 0 if table.over else legal_actions(table))
 
 
 @inlined
-def write_state(out: Any, table: Any, observer: int) -> None:
+def write_state(out: Any, table: Any, observer: int, house: int) -> None:
     """Over zeros."""
     write_round(out, table, observer)
     _write_play(out, table, observer)
     write_holders(out, table, observer)
+    if house:
+        write_house(out, house, table, observer)

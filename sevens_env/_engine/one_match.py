@@ -13,11 +13,11 @@ from sevens_env._core.legality import legal_actions
 from sevens_env._core.refusals import checked_action, illegal_move
 from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import standing
-from sevens_env._core.turns import empties_hand, take_turn
+from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine.batch import derived
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.observe import show, write_mask
-from sevens_env._engine.records import blank_tables, python_table
+from sevens_env._engine.records import blank_tables, python_table, upgraded
 from sevens_env._game.match import PLAIN_INTEGERS, Match
 from sevens_env._observations.encodings import Encoding
 
@@ -40,6 +40,9 @@ class CompiledMatch:
         self._tables, self._rewards = blank_tables(1, rules), np.zeros(rules.players)
         self.table, self.moves = _Turn(), bytearray()
         self.rewind(None, 0)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _tables=upgraded(state["_tables"]))
 
     def in_python(self) -> Match:
         match = Match.dealt(self._rules, self._seed)
@@ -79,8 +82,8 @@ class CompiledMatch:
         self.legal, self._quiet, table.seat, table.over = _play(self._tables, action, self._rewards)
 
     def observe(self, seat: int, encoding: Encoding) -> dict[str, Array]:
-        seen, mask = np.empty(encoding.written, _INT8), np.empty(ACTIONS, _INT8)
-        _show(self._tables, seat, seen, mask)
+        seen, mask = np.empty(encoding.source.size, _INT8), np.empty(ACTIONS, _INT8)
+        _show(self._tables, seat, seen, mask, *encoding.plan)
         if encoding.derive is not None:
             seen = derived(seen[np.newaxis], encoding)[0]
         return {"observation": seen, "action_mask": mask}
@@ -94,7 +97,7 @@ class CompiledMatch:
 def _turn_at(table: Any) -> tuple[int, int, int, bool]:
     """The legal actions; the same, unless one would end the round; the mover; and whether all is over."""
     legal = 0 if table.over else legal_actions(table)
-    return legal, 0 if legal and empties_hand(table, lowest_card(legal)) else legal, table.seat, table.over
+    return legal, 0 if legal and would_end_round(table, lowest_card(legal)) else legal, table.seat, table.over
 
 
 @kernel
@@ -111,8 +114,8 @@ def _play(tables: Array, action: int, rewards: Any) -> tuple[int, int, int, bool
 
 
 @kernel
-def _show(tables: Array, seat: int, observation: Array, mask: Array) -> None:
-    show(tables[0], seat, observation, mask)
+def _show(tables: Array, seat: int, observation: Array, mask: Array, house: int, has_order: bool) -> None:
+    show(tables[0], seat, observation, mask, (house, has_order))
     if seat != tables[0].seat:
         write_mask(mask, 0)
 

@@ -1,25 +1,29 @@
 """Tables as numpy records, with the fields of `Table`."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from sevens_env._base.arrays import Array
 from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
+from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules
 from sevens_env._core.table import Table
 
 TABLE = np.dtype(
     [
         ("layout", np.int64),
         ("fitting", np.int64),
-        *((name, np.int8) for name in ("seat", "dealer", "round", *RULE_FIELDS)),
+        ("deck", np.int64),
+        *((name, np.int8) for name in ("seat", "dealer", "round", "plays", *RULE_FIELDS)),
         ("over", np.bool_),
         ("has_order", np.bool_),
-        ("passes", np.int8, MAX_PLAYERS),
+        *((name, np.int8, MAX_PLAYERS) for name in ("pass_counts", "turns", "finish")),
         ("hands", np.int64, MAX_PLAYERS),
         ("lacks", np.int64, MAX_PLAYERS),
         ("totals", np.int16, MAX_PLAYERS),
         ("played_by", np.int8, DECK_SIZE),
         ("order", np.int8, DECK_SIZE),
+        ("laps", np.int8, DECK_SIZE),
         ("dealt_to", np.int8, DECK_SIZE),
         ("deal_chance", np.int64),
         ("move_chance", np.int64),
@@ -30,10 +34,12 @@ _RAW_TABLE = np.dtype((np.void, TABLE.itemsize))
 
 
 def blank_tables(count: int, rules: Rules) -> Array:
-    blank = np.zeros(1, TABLE)
-    for name, code in rule_codes(rules).items():
-        blank[name] = code
-    return blank.view(_RAW_TABLE).repeat(count).view(TABLE)
+    return _blank_table(rules).view(_RAW_TABLE).repeat(count).view(TABLE)
+
+
+@lru_cache(256)
+def _blank_table(rules: Rules) -> Array:
+    return from_python_tables([Table(rules)])
 
 
 def take(tables: Array, rows: Array) -> Array:
@@ -65,3 +71,13 @@ def from_python_tables(tables: list[Table]) -> Array:
     for name in Table.__slots__:
         records[name] = [getattr(table, name) for table in tables]
     return records
+
+
+def upgraded(tables: Array) -> Array:
+    """Records from a pickle, which an earlier release may have written."""
+    if tables.dtype == TABLE:
+        return tables
+    made = [Table.__new__(Table) for _ in tables]
+    for table, record in zip(made, tables, strict=True):
+        table.__setstate__((None, {name: record[name].tolist() for name in tables.dtype.names or ()}))
+    return from_python_tables(made)

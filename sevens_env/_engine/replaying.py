@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sevens_env._base.arrays import Array
-from sevens_env._core.cards import DECK_SIZE
+from sevens_env._core.cards import ALL_CARDS, DECK_SIZE
 from sevens_env._core.turns import take_turn
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import NO_SEAT, play_forced
@@ -13,7 +13,7 @@ from sevens_env._engine.observe import show
 
 
 @kernel
-def write_decisions(tables: Array, counts: Array, actions: Array, paid: Array, out: Any) -> None:
+def write_decisions(tables: Array, counts: Array, actions: Array, paid: Array, out: Any, plan: Any) -> None:
     """`actions` holds each table's `counts` choices in turn."""
     observations, masks, seats, returns, holders = out
     end = 0
@@ -23,12 +23,14 @@ def write_decisions(tables: Array, counts: Array, actions: Array, paid: Array, o
             play_forced(table, rewards, NO_SEAT, table.rounds)
             seat = seats[row] = table.seat
             returns[row] = -rewards[seat]
-            show(table, seat, observations[row], masks[row])
+            show(table, seat, observations[row], masks[row], plan)
             held, dealt_to, played_by, players = holders[row], table.dealt_to, table.played_by, table.players
             for card in range(DECK_SIZE):  # all in bytes, so that 32 cards go at once
                 behind = np.int8(dealt_to[card] - seat)
                 counted = np.int8(behind + players) if behind < 0 else behind
                 held[card] = np.int8(-1) if played_by[card] else counted
+            for card in range(DECK_SIZE if table.deck != ALL_CARDS else 0):
+                held[card] = held[card] if table.deck >> card & 1 else -1
             take_turn(table, actions[row], rewards)
         play_forced(table, rewards, NO_SEAT, table.rounds)
         for row in range(first, end):

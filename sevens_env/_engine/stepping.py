@@ -45,7 +45,15 @@ class Step:
         views = batch.blank_views(count, encoding)
         self._next = Position(now.tables, now.legal, scores, places, np.empty(count, np.int64), *views)
         self._encoding, self._helpers = encoding, min(threads - 1, count // kernels.PORTION)
-        self._arguments = (actions, self.rewards, self.done, *self._next, skip_forced, np.zeros(16, np.int64))
+        self._arguments = (
+            actions,
+            self.rewards,
+            self.done,
+            *self._next,
+            encoding.plan,
+            skip_forced,
+            np.zeros(16, np.int64),
+        )
 
     def finished(self) -> Position:
         if self._helpers:

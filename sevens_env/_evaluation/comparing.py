@@ -16,7 +16,7 @@ from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.values import whole_number
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._evaluation.checkpoints import checkpoints_of
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES, load_lineups
@@ -78,7 +78,7 @@ def compare(
     specs = {str(name): listed_specs(runs) for name, runs in groups.items()}
     whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
     lineup = load_lineups([against], deals.rules, deterministic)[0]
-    finals = {name: _load_group(name, runs, deterministic) for name, runs in specs.items()}
+    finals = {name: _load_group(name, runs, deterministic, deals.rules) for name, runs in specs.items()}
     histories, notes = {}, []
     for name, runs in specs.items():
         finals[name], histories[name], remarks = _comparable(runs, finals[name])
@@ -106,7 +106,7 @@ def compare(
         values[name] = np.stack(list(map(_by_deal, results)))
         curves = [
             {
-                steps: _by_deal(measured(load_player(path, deterministic), curve_games))
+                steps: _by_deal(measured(load_player(path, deterministic, deals.rules), curve_games))
                 for steps, path in run.items()
             }
             for run in histories[name]
@@ -117,9 +117,9 @@ def compare(
     return Comparison(groups=found, pairs=pairs, notes=tuple(notes))
 
 
-def _load_group(name: str, runs: list[AgentSpec], deterministic: bool) -> list[Player]:
+def _load_group(name: str, runs: list[AgentSpec], deterministic: bool, rules: Rules) -> list[Player]:
     with blaming(f"group {name}"):
-        players = [load_player(run, deterministic) for run in runs]
+        players = [load_player(run, deterministic, rules) for run in runs]
         if not players:
             raise SevensError("it has no runs")
         for one, other in combinations(players, 2):

@@ -83,7 +83,7 @@ def evaluate(
         each for spec in listed_specs(agent) for each in (history and checkpoints_of(spec).values()) or [spec]
     ]
     agents, lineups = (
-        [load_player(spec, deterministic) for spec in specs],
+        [load_player(spec, deterministic, deals.rules) for spec in specs],
         load_lineups(against, deals.rules, deterministic),
     )
     if not agents:
@@ -101,7 +101,7 @@ def load_lineups(against: Against, rules: Rules, deterministic: bool) -> list[li
     lineups: list[list[Player | None]] = []
     for entry in listed_specs(against):
         if not isinstance(entry, list | tuple):
-            lineups.append([load_player(entry, deterministic)])
+            lineups.append([load_player(entry, deterministic, rules)])
             continue
         if len(entry) != rules.players - 1:
             raise SevensError(
@@ -110,7 +110,7 @@ def load_lineups(against: Against, rules: Rules, deterministic: bool) -> list[li
             )
         is_self = [isinstance(spec, str) and spec.strip().lower() == SELF for spec in entry]
         loaded, indices = load_distinct(
-            [spec for spec, own in zip(entry, is_self, strict=True) if not own], deterministic
+            [spec for spec, own in zip(entry, is_self, strict=True) if not own], deterministic, rules
         )
         others = iter(indices)
         lineups.append([None if own else loaded[next(others)] for own in is_self])

@@ -15,6 +15,7 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import write_output
 from sevens_env._base.text import printable
+from sevens_env._core.rules import LATER_FIELDS
 from sevens_env._evaluation.results import METRICS, Comparison, Report, Result, Tournament
 from sevens_env._evaluation.summaries import summaries
 
@@ -109,7 +110,14 @@ def _table(fields: Iterable[dict[str, Any]]) -> str:
     names = dict.fromkeys(name for row in rows for name in row)
     text = io.StringIO()
     writer = csv.DictWriter(
-        text, sorted(names, key=lambda name: bool(re.match(r"(position|place)_\d", name)))
+        text,
+        sorted(
+            names,
+            key=lambda name: (
+                name.removeprefix("rules.") in LATER_FIELDS,
+                bool(re.match(r"(position|place)_\d", name)),
+            ),
+        ),
     )
     writer.writeheader()
     writer.writerows(rows)

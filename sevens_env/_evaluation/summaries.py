@@ -156,17 +156,15 @@ def _benchmark(results: list[Result]) -> list[Summary]:
     note = f"Benchmark version {results[0].seed}; at least {games:,} games a cell. {_INTERVALS}"
 
     def summary(title: str, metric: str, paired: bool = False) -> Summary:
-        rows = [
-            [
-                describe_rules(table[0].rules),
-                table[0].opponent,
-                *(
-                    figure(each.difference if paired and each.difference else each, metric)
-                    for each in table[paired:]
-                ),
+        rows = []
+        for table in tables:
+            found = iter([each.difference if paired else each for each in table[paired:]])
+            playing = [each.agent for each in table] if not paired or len(table) == len(agents) else []
+            cells = [
+                figure(next(found), metric) if agent in playing else "cannot play"
+                for agent in agents[paired:]
             ]
-            for table in tables
-        ]
+            rows.append([describe_rules(table[0].rules), table[0].opponent, *cells])
         return Summary(title, ["rules", "against", *agents[paired:]], rows, note + _play_note(results))
 
     found = [

@@ -51,7 +51,7 @@ def tournament(
     count, specs = deal_count(games, deals.rules), listed_specs(agents)
     if not 2 <= len(specs) <= MAX_ENTRANTS:
         raise SevensError(f"a tournament needs 2 to {MAX_ENTRANTS} agents, not {len(specs)}")
-    entrants = _named_apart([load_player(spec, deterministic) for spec in specs])
+    entrants = _named_apart([load_player(spec, deterministic, deals.rules) for spec in specs])
     parts = len(entrants) + 1
     columns = [
         Contest(deals, entrants, [opponent], threads).run(count, None, part_of(progress, index, parts))

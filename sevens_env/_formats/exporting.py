@@ -11,6 +11,7 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import AGENT_SUFFIXES, check_output, write_output
 from sevens_env._base.version import VERSION
+from sevens_env._core.rules import RulesLike, resolve_rules
 from sevens_env._formats.agent_file import Header, StoredPlayer, agent_bytes, header_for
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import OnnxPlayer
@@ -19,7 +20,9 @@ from sevens_env._networks.network import Network
 from sevens_env._observations.encodings import ObservationName, encoding_named
 
 
-def export_agent(source: Any, out: PathLike, observation: ObservationName | None = None) -> None:
+def export_agent(
+    source: Any, out: PathLike, observation: ObservationName | None = None, *, rules: RulesLike = None
+) -> None:
     """Write an agent as one file that plays without torch or your code.
 
     Args:
@@ -27,6 +30,7 @@ def export_agent(source: Any, out: PathLike, observation: ObservationName | None
             a torch module, or the module itself.
         out: Ends in `.onnx`, or in `.safetensors` for our own networks and plain MLPs.
         observation: The kind that a bare torch module takes.
+        rules: For a module that runs on both widths of that kind: rules that call for the one to export.
 
     Raises:
         SevensError: The source cannot be written in that format, its export plays otherwise than it does,
@@ -38,8 +42,8 @@ def export_agent(source: Any, out: PathLike, observation: ObservationName | None
     check_output(out)
     if hasattr(source, "forward") and not hasattr(source, "obs_to_tensor") and not isinstance(source, Agent):
         source = policy_agent(source, observation or "compact")
-    player = load_player(source)
-    if observation is not None and encoding_named(observation) is not player.encoding:
+    player = load_player(source, rules=resolve_rules(rules, {}))
+    if observation is not None and encoding_named(observation).name != player.encoding.name:
         raise SevensError(
             f"{player.name} takes the observation {player.encoding.name!r}, not {observation!r}"
         )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,9 @@ from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, shown, unknown
 from sevens_env._base.values import real_number, whole_number
-from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.rules import MAX_PLAYERS, Rules
 from sevens_env._formats.agent_file import read_agent
-from sevens_env._formats.onnx_player import read_onnx_player
+from sevens_env._formats.onnx_player import OnnxPlayer, read_onnx_player
 from sevens_env._formats.preprocessing import preprocessing_for
 from sevens_env._formats.sb3 import read_sb3_player
 from sevens_env._formats.specs import (
@@ -29,13 +30,16 @@ from sevens_env._formats.specs import (
     Search,
     Spec,
     Tempered,
+    Usual,
     file_of,
     imported,
     listed_specs,
     parse_spec,
     shipped_agents,
 )
+from sevens_env._observations.encodings import Demands, demands_of
 
+_ALL_ROUNDER = BuiltIn("all-rounder")
 _MODEL_LIBRARIES = ("stable_baselines3", "onnx", "onnxruntime")
 
 
@@ -79,11 +83,15 @@ def load_agent(
 def load_player(
     spec: AgentSpec | Spec | Player,
     deterministic: bool = False,
+    rules: Rules | None = None,
     *,
     base: AgentSpec | None = None,
     rollouts: int | None = None,
     preprocess: Any = None,
 ) -> Player:
+    """With `rules`, as it plays them. Without, whoever learns the rules must call its `under`."""
+    if rules is not None:
+        return load_player(spec, deterministic).under(demands_of(rules))
     parsed = parse_spec(spec) if isinstance(spec, str | os.PathLike) else spec
     if preprocess is not None:
         player = _from_file(parsed, preprocess)
@@ -99,28 +107,32 @@ def load_player(
         raise SevensError(
             f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"
         )
+    if isinstance(spec, Usual):
+        player.understudy = partial(load_player, _ALL_ROUNDER, deterministic)
     return player.likeliest() if deterministic else player
 
 
-def load_distinct(specs: Sequence[AgentSpec], deterministic: bool) -> tuple[list[Player], list[int]]:
+def load_distinct(
+    specs: Sequence[AgentSpec], deterministic: bool, rules: Rules
+) -> tuple[list[Player], list[int]]:
     """Each spec loaded once, so that its seats are asked together; and each spec's index among those."""
     keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
     distinct = dict(zip(keys, specs, strict=True))
-    return [load_player(spec, deterministic) for spec in distinct.values()], list(
+    return [load_player(spec, deterministic, rules) for spec in distinct.values()], list(
         map(list(distinct).index, keys)
     )
 
 
 def seated_players(
-    agents: AgentSpec | Sequence[AgentSpec], players: int, deterministic: bool
+    agents: AgentSpec | Sequence[AgentSpec], rules: Rules, deterministic: bool
 ) -> tuple[list[Player], Array]:
     """From one spec for all seats or a list with one for each: the distinct players, and a lineup of them."""
-    specs = listed_specs(agents)
+    specs, players = listed_specs(agents), rules.players
     if isinstance(agents, list | tuple) and len(specs) != players:
         raise SevensError(
             f"agents must be one spec, or a list with one for each of the {players} seats, not {len(specs)}"
         )
-    loaded, indices = load_distinct(specs, deterministic)
+    loaded, indices = load_distinct(specs, deterministic, rules)
     return loaded, np.resize(indices, MAX_PLAYERS)
 
 
@@ -155,6 +167,8 @@ def _named(spec: Spec) -> Player:
     if file_of(spec):
         player = _from_file(spec, getattr(spec, "preprocess", None))
         player.name = name
+        if spec == _ALL_ROUNDER and isinstance(player, OnnxPlayer):
+            player.quicker = load_player(BuiltIn("heuristic")).under(Demands(is_wide=True))
         return player
     if isinstance(spec, BuiltIn):
         from sevens_env._agents import baselines
@@ -214,6 +228,8 @@ def _search(kind: str, base: AgentSpec | Spec | None, rollouts: object) -> Playe
     }
     searcher, usual_base, usual_budget = searches[kind]
     player = load_player(usual_base if base is None else base)
+    if base is None:
+        player.understudy = partial(load_player, _ALL_ROUNDER)
     if isinstance(player, Searcher):
         raise SevensError(f"{player.name} cannot be the base of another search; raise its rollouts instead")
     budget = whole_number(

@@ -22,9 +22,11 @@ from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
 from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import AgentError, SevensError
+from sevens_env._core.rules import RULE_FIELDS, is_wide_value
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES
 from sevens_env._formats.onnx_export import OPSET, with_metadata
 from sevens_env._formats.onnx_player import ONNX_FORMAT_VERSION, OnnxPlayer
+from sevens_env._observations.encodings import COMPACT, WIDE_FEATURES
 
 _TRACED_ROWS = 3
 _TOLERANCE = 5e-3  # in a probability; rounding stays far below it, even in sharp policies
@@ -61,10 +63,12 @@ def module_as_onnx(
     encoding, (observations, masks) = player.encoding, trial_positions(player.encoding)
     player.probabilities(observations, masks)  # a module that cannot play is told so, and not about ONNX
     stored = {
-        "format_version": 1 if encoding.name == "compact" else ONNX_FORMAT_VERSION,
+        "format_version": 1 if encoding is COMPACT else ONNX_FORMAT_VERSION,
         "observation": encoding.name,
         "observation_version": encoding.version,
     }
+    if encoding is WIDE_FEATURES and not all(map(_is_always_wide, rules)):
+        stored["asks_for_history"] = True
     causes: list[str] = []
     # The tracer takes a hundredth of the current exporter's time, which counts since a run exports at each
     # save, and it alone takes TorchScript. The current one knows more operations.
@@ -81,6 +85,11 @@ def module_as_onnx(
             except Exception as error:  # the exporter runs the user's code
                 causes += [*warned, (str(error).strip().splitlines() or [type(error).__name__])[0][:300]]
     raise SevensError(f"{player.name} cannot be exported to ONNX: {causes[0]}")
+
+
+def _is_always_wide(mix: dict[str, Any]) -> bool:
+    """For an entry of a run's `tables`, which lists each field's choices."""
+    return any(all(is_wide_value(name, value) for value in mix[name]) for name in mix.keys() & RULE_FIELDS)
 
 
 def _without_inner_wrappers(module: nn.Module) -> nn.Module:

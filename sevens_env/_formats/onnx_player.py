@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._agents.player import Player
 from sevens_env._agents.policies import ForeignPlayer
 from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
@@ -51,6 +52,9 @@ def _session_for(model: bytes) -> Any:
 class OnnxPlayer(ForeignPlayer):
     """The first input is [batch, observation], an optional second the mask, and an output [batch, 53]."""
 
+    adapts = False
+    quicker: Player | None = None
+
     def __init__(self, model: bytes, name: str, preprocessing: Preprocessing | None = None) -> None:
         super().__init__(name, deterministic=False)
         self.model, self._session, self._preprocess = (
@@ -76,6 +80,15 @@ class OnnxPlayer(ForeignPlayer):
         with suppress(KeyError, ValueError, TypeError):
             return dict(json.loads(self._session.get_modelmeta().custom_metadata_map["sevens_env.origin"]))
         return {}
+
+    def stand_in(self) -> Player:
+        return self.quicker or self
+
+    @property
+    def observation(self) -> str:
+        """Narrow features cannot be made wide, so a network for both widths asks for `history`."""
+        stored = self._session.get_modelmeta().custom_metadata_map
+        return "history" if stored.get("sevens_env.asks_for_history") == "true" else self.encoding.name
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}

@@ -15,7 +15,7 @@ from sevens_env._base.files import read_bytes
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES
 from sevens_env._formats.specs import imported, is_import
 from sevens_env._networks.mlp import Normalizer
-from sevens_env._observations.encodings import BY_SIZE, ENCODINGS, SIZES_IN_WORDS, Encoding
+from sevens_env._observations.encodings import BY_SIZE, SIZES_IN_WORDS, Encoding
 
 HOW_TO_GIVE_IT = (
     "give the statistics that VecNormalize.save wrote, as MODEL+STATISTICS.pkl, or a function that does the "
@@ -50,7 +50,7 @@ class Preprocessing:
                 )
             return encoding
         found = []
-        for encoding in ENCODINGS.values():
+        for encoding in BY_SIZE.values():
             rows = trial_positions(encoding)[0]
             try:
                 made = self(rows)
@@ -65,7 +65,7 @@ class Preprocessing:
 
 def _wrong_size(shape: tuple[Any, ...]) -> str:
     size = int(np.prod(shape)) if all(isinstance(each, int) for each in shape) else 0
-    for encoding in ENCODINGS.values():
+    for encoding in BY_SIZE.values():
         if size > encoding.size and size % encoding.size == 0:
             return (
                 f"was trained on {size // encoding.size} stacked frames, but an agent keeps nothing between "

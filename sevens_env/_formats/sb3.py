@@ -30,6 +30,7 @@ _SAMPLES_CHECKED = 64
 class Sb3Player(PolicyPlayer):
     """A policy with parts of its own, which only torch can run."""
 
+    adapts = False
     thread_safe = False  # a policy keeps its last distribution
 
     def __init__(self, policy: Any, name: str, encoding: Encoding, preprocessing: Preprocessing) -> None:
@@ -82,7 +83,7 @@ class Sb3Player(PolicyPlayer):
         if not isinstance(normalizer, Normalizer | None):
             raise SevensError(f"{self.name} cannot be exported with a function as its preprocess")
         player = ModulePlayer(Actor(self.policy, normalizer), self.encoding, self.name)
-        player.sha256, trials = self.sha256, trial_positions(self.encoding)
+        player.adapts, player.sha256, trials = False, self.sha256, trial_positions(self.encoding)
         if not np.allclose(player.probabilities(*trials), self.probabilities(*trials), atol=1e-4):
             raise SevensError(f"{self.name} cannot be exported: its policy does more than its layers show")
         return player
@@ -199,7 +200,11 @@ def _plain_mlp(source: Sb3Player) -> Network | None:
 
     policy, normalizer = source.policy, source.preprocess.function
     body = getattr(policy.mlp_extractor, "policy_net", None)
-    if not isinstance(body, nn.Sequential) or not isinstance(normalizer, Normalizer | None):
+    if (
+        source.encoding.is_wide
+        or not isinstance(body, nn.Sequential)
+        or not isinstance(normalizer, Normalizer | None)
+    ):
         return None
     layers, activations = (
         [*list(body)[::2], policy.action_net],

@@ -23,7 +23,7 @@ BASELINES = ("random", "greedy", "heuristic")
 RULE_PLAYERS = (*BASELINES, "easy", "medium")  # each is made by the function of its name in baselines.py
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
 # Names that came after the first release. A user's own folder or module of such a name still means theirs.
-_LATER_NAMES = ("master", "reader", "easy", "medium")
+_LATER_NAMES = ("master", "reader", "easy", "medium", "all-rounder")
 _SEARCH = re.compile(r"(?P<kind>search|reader)(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
 _WITH_TEMPERATURE = re.compile(r"(?P<agent>.+?) *@ *(?P<temperature>[\d.]+(?:e-?\d+)?)", re.IGNORECASE)
 _IMPORT = re.compile(r"[\w.]+ *: *[\w.]+")
@@ -64,6 +64,13 @@ class Search(Spec):
     kind: str
     rollouts: str | None
     base: Spec | None
+
+
+class Usual(str):
+    """A default's name. Under rules that its agent cannot play, all-rounder takes its place."""
+
+
+CHAMPION, MASTER = Usual("champion"), Usual("master")
 
 
 def parse_spec(spec: PathLike, folder: Path = Path()) -> Spec:
@@ -141,7 +148,7 @@ def absolute_spec(spec: str, folder: Path) -> str:
 
 
 def shipped_agents() -> dict[str, Path]:
-    return shipped_files("checkpoints", ".safetensors")
+    return shipped_files("checkpoints", ".safetensors") | shipped_files("checkpoints", ".onnx")
 
 
 def listed_specs(specs: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """`Game`: one match, with no framework."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 from sevens_env._base.arrays import Array
@@ -8,9 +8,9 @@ from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.files import PathLike
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import cards_in, checked_deck
-from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, Rules, RulesLike, deck_in, resolve_rules
 from sevens_env._core.scoring import standing
-from sevens_env._game.from_moves import Retelling
+from sevens_env._game.from_moves import match_from_moves
 from sevens_env._game.match import Match
 from sevens_env._observations.encodings import ObservationName, encoding_named
 
@@ -21,7 +21,7 @@ class Game:
     Args:
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         seed: Fixes all that is left to chance; fresh if None.
-        deck: The first round's 52 cards, as ids or names, in the order of dealing.
+        deck: The first round's cards, as ids or names, in the order of dealing.
         dealer: The first round's dealer.
         **rule_fields: Override fields of `rules`.
 
@@ -66,6 +66,8 @@ class Game:
         dealer: int | None = None,
         totals: Sequence[int] | None = None,
         round: int | None = None,
+        face_up: Mapping[int, str | Iterable[int | str]] | None = None,
+        first: int | None = None,
         **rule_fields: Unpack[RuleFields],
     ) -> "Game":
         """A position from one seat's view. The hand's owner is to move, and becomes seat 0.
@@ -80,14 +82,16 @@ class Game:
                 card.
             totals: Each seat's match total, the owner's first.
             round: The round being played, from 0.
+            face_up: By seat, the cards that went down with no move: sevens that were `laid`, and the hands of
+                seats that were knocked out.
+            first: The seat that moved first. Given it, any seat may be the one to move.
             **rule_fields: Override fields of `rules`.
 
         Raises:
             SevensError: The position is impossible. The message names the first move that cannot be, and why.
         """
-        return game_of(
-            Retelling(hand, moves, resolve_rules(rules, rule_fields)).match(seed, dealer, totals, round), cls
-        )
+        setting = {"first": first, "face_up": face_up, "dealer": dealer, "totals": totals, "round": round}
+        return game_of(match_from_moves(hand, moves, resolve_rules(rules, rule_fields), seed, **setting), cls)
 
     @staticmethod
     def load(path: PathLike) -> "Game":
@@ -150,7 +154,7 @@ class Game:
         return cards_in(self._match.table.hands[self._checked_seat(seat)])
 
     def legal_actions(self) -> list[int]:
-        """Sorted card ids; `[PASS]` when the mover is stuck, and `[]` when the match is over."""
+        """Sorted card ids, then `PASS` if the mover is stuck or may choose it; `[]` after the match."""
         return cards_in(self._match.legal)
 
     def play(self, action: int) -> list[float]:
@@ -204,7 +208,7 @@ def new_match(rules: Rules, seed: int | None, deck: Any, dealer: Any) -> Match:
     """From a user's deck and dealer, either of which may be None."""
     if dealer is not None:
         dealer = whole_number("dealer", dealer, 0, rules.players - 1)
-    return Match.dealt(rules, seed, None if deck is None else checked_deck(deck), dealer)
+    return Match.dealt(rules, seed, None if deck is None else checked_deck(deck, deck_in(rules)), dealer)
 
 
 def game_of(match: Match, kind: type[Game] = Game) -> Game:

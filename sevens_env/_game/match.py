@@ -23,15 +23,16 @@ from sevens_env._core.refusals import checked_action, illegal_move
 from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import standing
 from sevens_env._core.table import Table
-from sevens_env._core.turns import empties_hand, take_turn
+from sevens_env._core.turns import empties_hand, moves_at, take_turn
 from sevens_env._observations.checking import NO_GAME
-from sevens_env._observations.decoding import moves_in, table_seen_in
-from sevens_env._observations.encodings import COMPACT, HISTORY, Encoding
-from sevens_env._observations.layout import STATE_SIZE, write_holders
+from sevens_env._observations.decoding import table_seen_in
+from sevens_env._observations.encodings import COMPACT, Encoding, state_encoding
+from sevens_env._observations.layout import write_holders, write_house
 from sevens_env._observations.views import Views, mask_of
 
 NO_ORDER = 'the order of play is unknown in a game made from a compact observation; use observation="history"'
 NOT_WHOLE = "it was made from an observation, a table or a later round, so its earlier moves are unknown"
+_THE_PAST = ("layout", "pass_counts", "finish", "order", "laps", "seat")
 _NO_REWARDS: list[float] = []
 PLAIN_INTEGERS = (np.int64, int)
 
@@ -70,13 +71,11 @@ class Match:
         self.deals: tuple[Deal, ...] = (Deal(table.dealer, bytes(table.dealt_to), 0),)
         self.moves = bytearray()
         self.is_whole = table.has_order and table.round == 0  # whether every deal and move is known
-        self.last_mover = table.seat if table.over else (table.seat - 1) % rules.players
+        self.last_mover = table.seat
+        if table.has_order and any(table.turns):
+            seats, actions = zip(*moves_at(table), strict=True)
+            self.last_mover, self.moves = seats[-1], bytearray(actions)
         self._reread_table()
-        if table.has_order and (table.layout or any(table.passes)):
-            self.moves = bytearray(
-                moves_in(self.observe(0, HISTORY)["observation"][np.newaxis])[1][0].tolist()
-            )
-            self._reread_table()
 
     @classmethod
     def dealt(
@@ -107,7 +106,7 @@ class Match:
             if replayed.over or not legal_actions(replayed) >> action & 1:
                 raise SevensError(NO_GAME)
             take_turn(replayed, action, [0.0] * replayed.players)
-        if (replayed.layout, replayed.passes) != (self.table.layout, self.table.passes):
+        if any(getattr(replayed, name) != getattr(self.table, name) for name in _THE_PAST):
             raise SevensError(NO_GAME)
 
     def _reread_table(self) -> None:
@@ -126,9 +125,7 @@ class Match:
     def round_moves(self) -> list[tuple[int, int]]:
         if not self.table.has_order:
             raise SevensError(NO_ORDER)
-        actions = self.moves[self.deals[-1].first_move :]
-        first = self.last_mover + 1 - len(actions)
-        return [((first + turn) % self.rules.players, action) for turn, action in enumerate(actions)]
+        return moves_at(self.table)
 
     def ending(self, seat: int) -> dict[str, int]:
         return {"score": self.table.totals[seat], "place": standing(self.table, seat)[0]}
@@ -145,6 +142,8 @@ class Match:
             take_turn(table, action, rewards)
             if table.round == round_before:
                 self.legal = 0 if table.over else legal_actions(table)
+                if action == PASS and not table.hands[self.last_mover]:
+                    self._views = None
                 if self._views:
                     self._views.note(self.last_mover, action)
                     if table.over:
@@ -197,7 +196,7 @@ class Match:
         again = self.moves[snapshot.moves : moves]
         self.table, self.deals = snapshot.table.copy(), snapshot.deals
         del self.moves[snapshot.moves :]
-        self.last_mover = (self.table.seat - 1) % self.rules.players
+        self.last_mover = [self.table.seat, *(seat for seat, _ in moves_at(self.table))][-1]
         self._reread_table()
         for action in again:
             self.play(action)
@@ -231,14 +230,17 @@ class Match:
             views = self._views = Views(table)
         if encoding is COMPACT and seat == table.seat:
             return views.movers(self.legal)
-        seen = views.seen_by(seat, encoding.written)
-        if encoding is not COMPACT:
-            if not table.has_order:
-                raise SevensError(NO_ORDER)
-            seen = encoding.from_bytes(seen[np.newaxis])[0]
+        if encoding.needs_order and not table.has_order:
+            raise SevensError(NO_ORDER)
+        seen = views.seen_by(seat, encoding.source)
+        if encoding.derive is not None:
+            seen = encoding.from_source(seen[np.newaxis])[0]
         return {"observation": seen, "action_mask": mask_of(self.legal if seat == table.seat else 0)}
 
     def state(self, seat: int = 0) -> Bytes:
-        state = bytearray(self.observe(seat)["observation"]).ljust(STATE_SIZE)
+        encoding = state_encoding(self.rules)
+        state = bytearray(self.observe(seat)["observation"]).ljust(encoding.size)
         write_holders(state, self.table, seat)
+        if encoding.is_wide:
+            write_house(state, encoding.house, self.table, seat)
         return np.frombuffer(state, np.int8)

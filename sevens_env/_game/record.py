@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -11,9 +10,9 @@ from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import PathLike, read_text, tidy_keys
 from sevens_env._base.outputs import write_output
 from sevens_env._base.schema import Document, whole
-from sevens_env._core.cards import DECK_SIZE, card_id, card_name, checked_deck
+from sevens_env._core.cards import DECK_SIZE, card_id, card_name, cards_in, checked_deck
 from sevens_env._core.dealing import dealt_sizes
-from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
+from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules, stored_fields, wide_fields
 from sevens_env._game.match import NOT_WHOLE, Deal, Match
 
 # Written as one string, to keep the file small; a list of names reads the same.
@@ -30,7 +29,7 @@ class Round(Document):
 
 
 class Record(Document):
-    format_version: int = 1
+    format_version: int = 2  # which added house rules
     rules: dict[str, Any]
     names: Annotated[list[Annotated[str, Field(max_length=4096)]], Field(max_length=MAX_PLAYERS)] = Field(
         default=[]
@@ -70,12 +69,12 @@ def _deal_as_recorded(match: Match, recorded: Round, index: int) -> None:
         if recorded.dealer >= players or (index and recorded.dealer != table.dealer):
             expected = f"seat {table.dealer}" if index else f"a seat from 0 to {players - 1}"
             raise SevensError(f"the dealer must be {expected}, not {recorded.dealer}")
-        deck = checked_deck([card for hand in recorded.hands for card in hand])
-        sizes = dealt_sizes(recorded.dealer, players)
+        deck = checked_deck([card for hand in recorded.hands for card in hand], table.deck)
+        sizes = dealt_sizes(recorded.dealer, match.rules)
         if [len(hand) for hand in recorded.hands] != sizes:
             raise SevensError(f"with this dealer, the hands must have {sizes} cards")
     holders = dict(zip(deck, (seat for seat, size in enumerate(sizes) for _ in range(size)), strict=True))
-    match.deal_again(recorded.dealer, bytes(holders[card] for card in range(DECK_SIZE)))
+    match.deal_again(recorded.dealer, bytes(holders.get(card, 0) for card in range(DECK_SIZE)))
 
 
 def read_record(path: PathLike) -> tuple[Record, Match]:
@@ -93,14 +92,20 @@ def write_record(path: PathLike, match: Match, names: Sequence[str] | None) -> N
         raise SevensError(f"names must be a list with one name for each of the {match.rules.players} seats")
     ends = [*(deal.first_move for deal in match.deals[1:]), len(match.moves)]
     rounds = [_round(match, deal, end) for deal, end in zip(match.deals, ends, strict=True)]
-    stored = {"format_version": 1, "rules": asdict(match.rules), "names": list(names or []), "rounds": rounds}
+    version = 2 if wide_fields(match.rules) else 1
+    stored = {
+        "format_version": version,
+        "rules": stored_fields(match.rules),
+        "names": list(names or []),
+        "rounds": rounds,
+    }
     Record.parse(stored)
     write_output(path, json.dumps(stored, indent=1) + "\n")
 
 
 def _round(match: Match, deal: Deal, end: int) -> dict[str, Any]:
     hands = [
-        " ".join(card_name(card) for card in range(DECK_SIZE) if deal.dealt_to[card] == seat)
+        " ".join(card_name(card) for card in cards_in(match.table.deck) if deal.dealt_to[card] == seat)
         for seat in range(match.rules.players)
     ]
     return {

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core.arms import ROW_ENDS
 from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._networks import clues
 from sevens_env._observations import layout
-from sevens_env._observations.layout import ROW_ENDS
 
 _CELLS, _SEATS, _TABLES, _MOVES, _PAIRS, _LINKS = range(6)
 # For one position: the most entries of each kind, and the most embedding rows in them all.

@@ -7,13 +7,13 @@ same in ONNX. docs/networks.md has the table, and a worked position. Stored agen
 
 from math import prod
 
-from sevens_env._core.arms import ARMS, BEYOND, INNER, INWARD, LINES, NO_CARD, shape_of
+from sevens_env._core.arms import ARMS, BEYOND, INNER, INWARD, LINES, NO_CARD, ROW_ENDS
 from sevens_env._core.cards import ALL_CARDS, SEVENS, CardSet, count_cards, lowest_card
 from sevens_env._core.legality import row_end
-from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, PIPS, SCORE
+from sevens_env._core.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PIPS, SCORE
 from sevens_env._core.shared import shared
 from sevens_env._observations import layout
-from sevens_env._observations.layout import ORDER, ROW_ENDS, read_cards, read_wide
+from sevens_env._observations.layout import ORDER, read_cards, read_wide, shape_of
 
 
 class Embedding:
@@ -185,7 +185,7 @@ def cell_rows(notes: list[int], seen: list[int], seat: int, arm: int, out: list[
     at = _arm_rows(notes, arm, CELL_ARM, out, at)
     out[at] = NEXT_CARD + (holds * 5 + min(count_cards(since), 4)) * 7 + unseen
     out[at + 1] = ROOM + (holds * 10 + min(seen[layout.HAND_SIZES + seat], 9)) * 7 + unseen
-    out[at + 2] = SEATING + ((seen[layout.PLAYERS] - MIN_PLAYERS) * 8 + seat) * 4 + holds
+    out[at + 2] = SEATING + ((seen[layout.PLAYERS] - NARROW_MIN_PLAYERS) * 8 + seat) * 4 + holds
     at = _related_rows(notes, since if holds >= POSSIBLE else 0, SINCE, out, at + 3)
 
     here, place = played & cards, 0
@@ -213,7 +213,7 @@ def cell_rows(notes: list[int], seen: list[int], seat: int, arm: int, out: list[
 
 @shared
 def seat_rows(notes: list[int], seen: list[int], seat: int, out: list[int], at: int) -> int:
-    players, size, options = seen[layout.PLAYERS] - MIN_PLAYERS, seen[layout.HAND_SIZES + seat], 0
+    players, size, options = seen[layout.PLAYERS] - NARROW_MIN_PLAYERS, seen[layout.HAND_SIZES + seat], 0
     for arm in range(ROW_ENDS):
         options += notes[_HOLDERS + arm] >> seat & 1
     gap, steps = read_wide(seen, layout.TOTALS + 2 * seat) - read_wide(seen, layout.TOTALS), 0
@@ -242,7 +242,7 @@ def table_rows(notes: list[int], seen: list[int], out: list[int], at: int) -> in
     scoring, reward = seen[layout.SCORING], seen[layout.REWARD]
     rounds_left = min(max(seen[layout.ROUNDS] - seen[layout.ROUND] - 1, 0), 2) if reward != SCORE else 0
     ace_pips = 1 + (seen[layout.ACE_POINTS] > 1) + (seen[layout.ACE_POINTS] > 11) if scoring == PIPS else 0
-    out[at] = OWN_SIZE + (seen[layout.PLAYERS] - MIN_PLAYERS) * 19 + seen[layout.HAND_SIZES]
+    out[at] = OWN_SIZE + (seen[layout.PLAYERS] - NARROW_MIN_PLAYERS) * 19 + seen[layout.HAND_SIZES]
     out[at + 1] = GOAL + (scoring * 3 + reward) * 3 + rounds_left
     out[at + 2] = HOUSE_RULES + (seen[layout.SEVENS_FIRST] * 2 + seen[layout.BUILD]) * 4 + ace_pips
     return at + 3

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core.arms import ROW_ENDS
 from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import MAX_PLAYERS
@@ -26,7 +27,6 @@ from sevens_env._networks.moves import MovesNetwork
 from sevens_env._networks.network import Network
 from sevens_env._networks.reading_layers import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, dense_layer, dense_sizes
 from sevens_env._observations import layout
-from sevens_env._observations.layout import ROW_ENDS
 
 # The layers, in the order of `dense_sizes`.
 _SEAT_CELLS, _CELL_CELL, _CELL_ARM, _CELL_SEAT, _SEAT_AGAIN, _TABLE_SEATS, _RIVAL_SEAT, _RIVAL_TABLE = range(

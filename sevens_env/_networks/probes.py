@@ -14,21 +14,24 @@ from typing import NamedTuple
 import numpy as np
 
 from sevens_env._base.arrays import Array
+from sevens_env._core.arms import ROW_ENDS
 from sevens_env._core.cards import ACE, DECK_SIZE, SEVEN
 from sevens_env._core.legality import row_ranks
-from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, PIPS, SCORE
+from sevens_env._core.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PIPS, SCORE
 from sevens_env._observations import layout
-from sevens_env._observations.layout import OBSERVATION_SIZE, ROW_ENDS
+from sevens_env._observations.layout import OBSERVATION_SIZE
 
 ROWS_PER_PROBE = 3  # padded with row 0, which is all zeros
 PROBES_PER_MOVE = 3
 OFF = -1
 
 _SHAPES = [(ace, build) for build in range(2) for ace in range(2)]
-_MODES = [(n, scoring, reward) for reward, scoring, n in product(range(3), range(3), range(MIN_PLAYERS, 9))]
+_MODES = [
+    (n, scoring, reward) for reward, scoring, n in product(range(3), range(3), range(NARROW_MIN_PLAYERS, 9))
+]
 # An observation's indices into those two lists, as weighted sums.
 SHAPE_TERMS = {layout.ACE_RULE: 1, layout.BUILD: 2}
-MODE_TERMS, MODE_BIAS = {layout.PLAYERS: 1, layout.SCORING: 6, layout.REWARD: 18}, -MIN_PLAYERS
+MODE_TERMS, MODE_BIAS = {layout.PLAYERS: 1, layout.SCORING: 6, layout.REWARD: 18}, -NARROW_MIN_PLAYERS
 
 
 class Probes(NamedTuple):

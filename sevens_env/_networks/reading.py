@@ -7,6 +7,7 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
+from sevens_env._core.arms import ROW_ENDS
 from sevens_env._networks import clues
 from sevens_env._networks.moves import MovesNetwork, moves_shape
 from sevens_env._networks.network import Network, Scorer, Shape, Shapes
@@ -84,7 +85,7 @@ class ReadingNetwork(Network):
         clues.note_round(notes, seen)
         seats, arms = (
             range(1, seen[layout.PLAYERS]),
-            [arm for arm in range(layout.ROW_ENDS) if clues.is_live(notes, arm)],
+            [arm for arm in range(ROW_ENDS) if clues.is_live(notes, arm)],
         )
 
         def summed(end: int, embedding: str = "others") -> Array:

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arms import ARMS, BEYOND, INNER, LINES, SHAPES
+from sevens_env._core.arms import ARMS, BEYOND, INNER, LINES, ROW_ENDS, SHAPES
 from sevens_env._core.cards import DECK_SIZE, SEVEN
 from sevens_env._core.legality import row_end
-from sevens_env._core.rules import MAX_PLAYERS, MIN_PLAYERS, PIPS, SCORE
+from sevens_env._core.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PIPS, SCORE
 from sevens_env._networks import clues
 from sevens_env._networks.graph import Graph, Value
 from sevens_env._networks.moves import MovesNetwork
 from sevens_env._networks.network import Network
 from sevens_env._networks.reading_layers import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, dense_layer
 from sevens_env._observations import layout
-from sevens_env._observations.layout import OBSERVATION_SIZE, ROW_ENDS
+from sevens_env._observations.layout import OBSERVATION_SIZE
 
 _CARDS, _SEATS = np.arange(DECK_SIZE), np.arange(1, MAX_PLAYERS)
 _IS_SEVEN = _CARDS % 13 == SEVEN
@@ -161,7 +161,10 @@ def _cells(at: _Position, embed: _Embedding) -> Value:
         + embed("next card", holds=holds, ignored=since.sum(3), unseen=unseen)
         + embed("room", holds=holds, hand_size=sizes.insert(2), unseen=unseen)
         + embed(
-            "seating", players=at.players.insert(1) - MIN_PLAYERS, seat=_SEATS[:, np.newaxis], holds=holds
+            "seating",
+            players=at.players.insert(1) - NARROW_MIN_PLAYERS,
+            seat=_SEATS[:, np.newaxis],
+            holds=holds,
         )
         + of_the_last * last.sum(3).insert(3)
         + weighed(here, embed("play here", choice=at.choice, **related))
@@ -173,7 +176,11 @@ def _cells(at: _Position, embed: _Embedding) -> Value:
 
 def _seats(at: _Position, embed: _Embedding) -> Value:
     """seat, width"""
-    seen, players, manner = at.seen, at.players - MIN_PLAYERS, {"waited": at.waited, "choice": at.choice}
+    seen, players, manner = (
+        at.seen,
+        at.players - NARROW_MIN_PLAYERS,
+        {"waited": at.waited, "choice": at.choice},
+    )
     sizes, totals = seen.part(layout.HAND_SIZES + 1, len(_SEATS)), seen.part(layout.TOTALS, 2 * MAX_PLAYERS)
     totals = (totals.reshape(MAX_PLAYERS, 2) * np.array([1, 256])).sum(2)
     gaps, reached = (
@@ -203,7 +210,7 @@ def _table(at: _Position, embed: _Embedding) -> Value:
     )
     return (
         at.is_open.insert(1) @ embed.arms("table's arm", at)
-        + embed("own size", players=at.players - MIN_PLAYERS, hand_size=value(layout.HAND_SIZES))
+        + embed("own size", players=at.players - NARROW_MIN_PLAYERS, hand_size=value(layout.HAND_SIZES))
         + embed("goal", scoring=at.scoring, reward=value(layout.REWARD), rounds_left=rounds_left)
         + embed(
             "house rules",

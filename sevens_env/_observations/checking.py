@@ -1,5 +1,7 @@
 """Observations and masks that come from users, checked before anything relies on them."""
 
+from functools import lru_cache, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -7,14 +9,26 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError
 from sevens_env._core.arms import INNER, NO_CARD
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, CardSet, card_names, cards_in
+from sevens_env._core.cards import ACTIONS, ALL_CARDS, DECK_SIZE, CardSet, card_names, cards_in
 from sevens_env._core.legality import MAX_CHOICES
-from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._core.rules import DECKS, MAX_PLAYERS, RULE_FIELDS, Rules, rules_from_codes
 from sevens_env._observations import layout
-from sevens_env._observations.encodings import BY_SIZE, COMPACT, FEATURES, HISTORY, SIZES_IN_WORDS, Encoding
+from sevens_env._observations.encodings import (
+    BY_SIZE,
+    COMPACT,
+    HISTORY,
+    SIZES_IN_WORDS,
+    WIDE_STATE,
+    Demands,
+    Encoding,
+    demands_of,
+)
 from sevens_env._observations.views import mask_bytes
 
 NO_GAME = "no game gives this observation: its cards, seats and rounds do not add up"
+_A_STATE = (
+    'this is a state(), which holds the hidden cards, and not an observation: pass observation="history"'
+)
 _PARTS = HISTORY.parts
 _INT8, _SHAPES = np.dtype(np.int8), ((COMPACT.size,), (ACTIONS,))
 _LOWEST, _SPANS = COMPACT.bounds[0], (COMPACT.bounds[1] - COMPACT.bounds[0]).view(np.uint8)
@@ -27,16 +41,13 @@ def checked_observations(
     rows = as_array(observations)
     given = BY_SIZE.get(rows.shape[1]) if rows.ndim == 2 and rows.dtype.kind in "iuf" else None
     if given is None:
+        if rows.shape[1:] == (WIDE_STATE.size,):
+            raise SevensError(_A_STATE)
         raise SevensError(
             f"observations{asker and ' for ' + asker} must be rows of {needed.size} numbers, "
             f"not {rows.dtype} of shape {rows.shape}; the kinds have {SIZES_IN_WORDS}"
         )
-    if not needed.can_be_made_from(given):
-        enough = HISTORY if needed is FEATURES and not asker else needed
-        raise SevensError(
-            f"{asker or 'this'} needs the observation {enough.name!r}, and was given {given.name!r}: "
-            f'pass observation="{enough.name}"'
-        )
+    check_enough(needed.in_width(False), given, asker)
     low, high = given.bounds
     valid = (rows >= low) & (rows <= high)
     if rows.dtype.kind == "f" and given.derive is None:
@@ -48,9 +59,41 @@ def checked_observations(
             f"an observation cannot hold {rows[row, index]} in its part {name!r}; pass it unscaled"
         )
     rows = np.require(rows, given.dtype, ("C", "A", "W"))
-    if given is HISTORY:
-        _check_histories(rows)
+    if given.name == "history":
+        _check_histories(rows, given)
     return rows, given
+
+
+def check_enough(needed: Encoding, given: Encoding, asker: str) -> None:
+    if not needed.can_be_made_from(given):
+        enough = "history" if needed.name == "features" and (not asker or given.derive) else needed.name
+        raise SevensError(
+            f"{asker or 'this'} needs the observation {enough!r}, and was given {given.name!r}: "
+            f'pass observation="{enough}"'
+        )
+
+
+def rules_in(rows: Bytes, encoding: Encoding) -> list[Rules]:
+    """The distinct rule sets of some rows of bytes. One that cannot be played is a `SevensError`."""
+    names = {name: "passes_allowed" if name == "passes" else name for name in RULE_FIELDS}
+    places = {name: encoding.parts[part].start for name, part in names.items() if part in encoding.parts}
+    codes = rows[:, list(places.values())]
+    distinct = codes[:1] if (codes == codes[:1]).all() else np.unique(codes, axis=0)
+    return [_rules_with(*zip(places, each, strict=True)) for each in distinct.tolist()]
+
+
+@lru_cache(256)
+def _rules_with(*codes: tuple[str, int]) -> Rules:
+    return rules_from_codes(dict(codes))
+
+
+def demands_in(rows: Array, encoding: Encoding) -> Demands:
+    if not encoding.is_wide:
+        return Demands()
+    if encoding.derive is not None:
+        unshown = "these house rules" * bool(rows[:, encoding.parts["new_rules"]].any())
+        return Demands(True, unshown, unshown)
+    return reduce(or_, map(demands_of, rules_in(rows, encoding)), Demands(is_wide=True))
 
 
 def plainly_legal(observation: Any, mask: Any) -> CardSet:
@@ -65,37 +108,44 @@ def plainly_legal(observation: Any, mask: Any) -> CardSet:
         and not np.count_nonzero((observation - _LOWEST).view(np.uint8) > _SPANS)
     ):
         return 0
-    legal = layout.observers_actions(observation.tobytes())  # type: ignore[arg-type]
+    legal = layout.observers_actions(observation.tobytes(), 0)  # type: ignore[arg-type]
     return legal if mask.tobytes() == mask_bytes(legal) else 0
 
 
-def _check_histories(rows: Bytes) -> None:
+def _check_histories(rows: Bytes, encoding: Encoding) -> None:
     order, played_by, players = (
         rows[:, _PARTS["order"]],
         rows[:, _PARTS["played_by"]],
         rows[:, layout.PLAYERS],
     )
-    laid, sizes = rows[:, _PARTS["layout"]] != 0, rows[:, _PARTS["hand_sizes"]]
-    if ((order != 0) != laid).all(axis=1).any():
-        raise SevensError(
-            "this is a state(), which holds the hidden cards, and not an observation: pass "
-            'observation="history"'
-        )
-    plays, hand = laid.sum(axis=1), rows[:, _PARTS["hand"]] != 0
-    places = np.bitwise_or.reduce(np.int64(1) << order, axis=1)
+    laid, sizes, played = rows[:, _PARTS["layout"]] != 0, rows[:, _PARTS["hand_sizes"]], order != 0
+    if not encoding.is_wide and (played != laid).all(axis=1).any():
+        raise SevensError(_A_STATE)
+    hand, places = rows[:, _PARTS["hand"]] != 0, np.bitwise_or.reduce(np.int64(1) << order, axis=1)
     inner = INNER[rows[:, layout.ACE_RULE] + 2 * rows[:, layout.BUILD]]
     beside = np.take_along_axis(order, inner % DECK_SIZE, axis=1)
-    cards_agree = ((order != 0) == laid) & ((played_by != 0) == laid) & ~(hand & laid)
-    cards_agree &= ~laid | (inner == NO_CARD) | ((beside > 0) & (beside < order))
+    cards_agree = ((played_by != 0) == laid) & ~(hand & laid)
+    if encoding.is_wide:  # cards may have gone down face up, with no move
+        decks = DECKS[rows[:, encoding.house + layout.SUITS_OUT], rows[:, encoding.house + layout.RANK_RANGE]]
+        cards_agree &= (laid | ~played) & ((rows[:, layout.LAPS :] != 0) == played)
+        cards_agree &= (
+            ~played
+            | (inner == NO_CARD)
+            | np.take_along_axis(laid, inner % DECK_SIZE, axis=1) & (beside < order)
+        )
+    else:
+        decks = np.full(len(rows), ALL_CARDS)
+        cards_agree &= (played == laid) & (~laid | (inner == NO_CARD) | ((beside > 0) & (beside < order)))
     seats = np.maximum(
         played_by.max(axis=1, initial=0) - 1, rows[:, [layout.TO_MOVE, layout.DEALER]].max(axis=1)
     )
     possible = (
         cards_agree.all(axis=1)
-        & (places == (2 << plays) - 1)
+        & (_as_sets(hand | laid) & ~decks == 0)
+        & (places == (2 << played.sum(axis=1)) - 1)
         & (seats < players)
         & (sizes[:, 0] == hand.sum(axis=1))
-        & (plays + (sizes * _is_seated(rows)).sum(axis=1) == DECK_SIZE)
+        & (laid.sum(axis=1) + (sizes * _is_seated(rows)).sum(axis=1) == np.bitwise_count(decks))
         & (rows[:, layout.ROUND] < rows[:, layout.ROUNDS])
     )
     if not possible.all():
@@ -141,4 +191,4 @@ def observers_sets(rows: Array, encoding: Encoding) -> Array:
     """`observers_actions` for each row. The engine has the same for many."""
     if "legal" in encoding.parts:
         return _as_sets(rows[:, encoding.parts["legal"]] != 0)
-    return np.array([layout.observers_actions(seen) for seen in rows.tolist()], np.int64)
+    return np.array([layout.observers_actions(seen, encoding.house) for seen in rows.tolist()], np.int64)

@@ -1,6 +1,6 @@
 """Observations decoded into named fields, a table, or the round's moves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +9,23 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
-from sevens_env._core.cards import DECK_SIZE, PASS, cards_in, count_cards
-from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, Rules, rules_from_codes
+from sevens_env._core.cards import PASS, cards_in, count_cards
+from sevens_env._core.rules import MAX_PLAYERS, Rules
 from sevens_env._core.scoring import pot
 from sevens_env._core.table import Table
 from sevens_env._observations import layout
-from sevens_env._observations.checking import NO_GAME, checked_observations
-from sevens_env._observations.encodings import COMPACT, HISTORY
+from sevens_env._observations.checking import NO_GAME, checked_observations, rules_in
+from sevens_env._observations.encodings import COMPACT, HISTORY, WIDE_HISTORY, converted, first_movers
 
-_MAX_TURNS = DECK_SIZE * MAX_PLAYERS
+_MAX_TURNS = layout.MAX_LAPS * MAX_PLAYERS
 
 
 @dataclass(frozen=True)
 class Observation:
-    """What one seat knows. Seats count clockwise from the observer, which is seat 0; cards are ids."""
+    """What one seat knows. Seats count clockwise from the observer, which is seat 0; cards are ids.
+
+    Under `order` scoring, `finish` has the position of each seat that is out, and 0 for the others.
+    """
 
     rules: Rules
     hand: list[int]
@@ -37,6 +40,7 @@ class Observation:
     to_move: int
     dealer: int
     round: int
+    finish: Sequence[int] = ()
 
 
 def decode_observation(observation: Any) -> Observation:
@@ -59,29 +63,37 @@ def decode_observation(observation: Any) -> Observation:
         played_by={card: table.played_by[card] - 1 for card in sorted(laid, key=table.order.__getitem__)},
         lacks=[cards_in(table.lacks[seat]) for seat in seats],
         hand_sizes=[count_cards(table.hands[seat]) for seat in seats],
-        passes=table.passes[: rules.players],
+        passes=table.pass_counts[: rules.players],
         totals=table.totals[: rules.players],
         pot=pot(table),
         to_move=table.seat,
         dealer=table.dealer,
         round=table.round,
+        finish=table.finish[: rules.players],
     )
 
 
 def table_seen_in(observation: Any) -> tuple[Rules, Table]:
     flat = observation.get("observation") if isinstance(observation, Mapping) else observation
-    rows, encoding = checked_observations(as_array(flat)[np.newaxis], COMPACT)
-    values = rows[0].tolist()
-    rules = rules_from_codes({name: values[encoding.parts[name].start] for name in encoding.rule_fields})
-    table = Table(rules)
-    layout.read_observation(table, values)
-    sizes = values[layout.HAND_SIZES : layout.HAND_SIZES + rules.players]
+    rows, given = checked_observations(as_array(flat)[np.newaxis], COMPACT)
+    (rules,), wide = rules_in(rows, given), given.in_width(True)
+    table, values = Table(rules), converted(rows, given, wide)[0].tolist()
+    layout.read_observation(table, values, *wide.plan)
+    sizes, positions = (
+        values[layout.HAND_SIZES : layout.HAND_SIZES + rules.players],
+        list(filter(None, table.finish)),
+    )
+    is_out = [rules.scoring == "order" and (table.over or not size) for size in sizes]
     if (
-        sum(sizes) + count_cards(table.layout) != DECK_SIZE
+        sum(sizes) + count_cards(table.layout) != count_cards(table.deck)
         or sizes[0] != count_cards(table.hands[0])
         or table.hands[0] & table.layout
+        or (table.hands[0] | table.layout) & ~table.deck
         or max(table.seat, table.dealer, *table.dealt_to) >= rules.players
         or table.round >= rules.rounds
+        or not (table.over or sizes[table.seat])
+        or is_out != [position > 0 for position in table.finish[: rules.players]]
+        or len(set(positions) & set(range(rules.players + 1))) != len(positions)
     ):
         raise SevensError(NO_GAME)
     return rules, table
@@ -91,7 +103,7 @@ def decode_moves(observations: Any, turns: int | None = None) -> tuple[Array, Ar
     """Every turn of the round so far, passes included.
 
     Args:
-        observations: `history` rows, [row, 318].
+        observations: `history` rows, [row, width].
         turns: A fixed width, which keeps each row's latest turns. By default, the longest row's.
 
     Returns:
@@ -101,32 +113,32 @@ def decode_moves(observations: Any, turns: int | None = None) -> tuple[Array, Ar
     Raises:
         SevensError: The rows are of another kind, or no game gives them.
     """
-    rows, _ = checked_observations(observations, HISTORY, "decode_moves")
-    return moves_in(rows, None if turns is None else whole_number("turns", turns, 1, _MAX_TURNS))
+    rows, given = checked_observations(observations, HISTORY, "decode_moves")
+    return _moves_in(
+        converted(rows, given, WIDE_HISTORY),
+        None if turns is None else whole_number("turns", turns, 1, _MAX_TURNS),
+    )
 
 
-def moves_in(rows: Bytes, width: int | None = None) -> tuple[Array, Array]:
-    """Turns go round the table, so the seats between two cards' players passed."""
-    order, players = rows[:, HISTORY.parts["order"]], rows[:, layout.PLAYERS, np.newaxis].astype(np.int64)
-    owners, cards = np.nonzero(order)
-    places, plays = order[owners, cards] - 1, np.count_nonzero(order, axis=1)
-    # The seat of each play, and after the last, the seat whose turn would come next.
-    movers = np.repeat(
-        rows[:, layout.TO_MOVE]
-        + ((rows[:, HISTORY.parts["hand_sizes"]] == 0).sum(axis=1) > MAX_PLAYERS - players[:, 0]),
-        DECK_SIZE,
-    ).reshape(-1, DECK_SIZE)
-    movers[owners, places] = rows[owners, layout.PLAYED_BY + cards] - 1
-    first = np.where(rows[:, layout.OPENING] == OPEN_ANY, rows[:, layout.DEALER] + 1, movers[:, 0])[
-        :, np.newaxis
-    ]
-    times = ((np.diff(movers, prepend=first - 1) - 1) % players + 1).cumsum(axis=1) - 1
-    lengths = times[np.arange(len(rows)), plays][:, np.newaxis]
-
+def _moves_in(rows: Bytes, width: int | None) -> tuple[Array, Array]:
+    """On a grid of [row, lap, seat from the first mover], in which a seat has its turns until it is out."""
+    laps, players, first = (
+        rows[:, layout.LAPS :],
+        rows[:, [layout.PLAYERS]].astype(np.int64),
+        first_movers(rows),
+    )
+    seats, (owners, cards) = (first[:, np.newaxis] + np.arange(MAX_PLAYERS)) % players, np.nonzero(laps)
+    offsets = (rows[owners, layout.PLAYED_BY + cards] - 1 - first[owners]) % players[owners, 0]
+    turns = np.take_along_axis(rows[:, HISTORY.parts["passes"]], seats, axis=1) * (
+        np.arange(MAX_PLAYERS) < players
+    )
+    np.add.at(turns, (owners, offsets), 1)
+    is_turn = np.arange(max(turns.max(initial=0), laps.max(initial=0)))[:, np.newaxis] < turns[:, np.newaxis]
+    grid = np.full(is_turn.shape, PASS, np.int8)
+    grid[owners, laps[owners, cards] - 1, offsets] = cards
+    (row, lap, offset), lengths = np.nonzero(is_turn), turns.sum(axis=1, dtype=np.int64)
     width = int(lengths.max(initial=0)) if width is None else width
-    skipped = (lengths - width).clip(0)
-    turn = skipped + np.arange(width)
-    actions = np.where(turn < lengths, PASS, -1)
-    columns = times[owners, places] - skipped[owners, 0]
-    actions[owners[columns >= 0], columns[columns >= 0]] = cards[columns >= 0]
-    return np.where(turn < lengths, (first + turn) % players, -1), actions
+    columns = np.arange(len(row)) - (lengths.cumsum() - np.minimum(lengths, width))[row]
+    found, kept = np.full((2, len(rows), width), -1), columns >= 0
+    found[:, row[kept], columns[kept]] = seats[row, offset][kept], grid[row, lap, offset][kept]
+    return found[0], found[1]

@@ -4,21 +4,33 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
-from sevens_env._core.cards import DECK_SIZE, CardSet, lowest_card
+from sevens_env._core.arms import ROW_ENDS
+from sevens_env._core.cards import ALL_CARDS, DECK_SIZE, CardSet, deck_of, lowest_card
+from sevens_env._core.dealing import seat_after
 from sevens_env._core.legality import (
     ONLY_PASS,
     actions_from,
     cards_fitting,
     fitting_cards,
+    may_choose_to_pass,
     row_end,
 )
-from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS
+from sevens_env._core.rules import (
+    CHOICES,
+    MAX_PASSES,
+    MAX_PLAYERS,
+    MAX_ROUNDS,
+    MIN_PLAYERS,
+    NARROW_MIN_PLAYERS,
+    OPEN_7H,
+    OPEN_ANY,
+    OPENING_CARDS,
+)
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 from sevens_env._core.turns import ends_round
 
 OBSERVATION_VERSION = 1
-ROW_ENDS = 8
 
 
 @dataclass
@@ -51,7 +63,7 @@ POT = _part("pot", 2, -128, 127)
 TO_MOVE = _part("to_move", 1, 0, MAX_PLAYERS - 1)
 DEALER = _part("dealer", 1, 0, MAX_PLAYERS - 1)
 ROUND = _part("round", 1, 0, MAX_ROUNDS - 1)
-PLAYERS = _part("players", 1, MIN_PLAYERS, MAX_PLAYERS)
+PLAYERS = _part("players", 1, NARROW_MIN_PLAYERS, MAX_PLAYERS)
 OPENING = _part("opening", 1, 0, 2)
 SEVENS_FIRST = _part("sevens_first", 1, 0, 1)
 ACE_RULE = _part("ace", 1, 0, 1)
@@ -63,13 +75,41 @@ REWARD = _part("reward", 1, 0, 2)
 
 OBSERVATION_PARTS = MappingProxyType(COMPACT_LAYOUT.parts)
 OBSERVATION_SIZE = len(COMPACT_LAYOUT.low)
-OBSERVATION_RULES = tuple(name for name, part in OBSERVATION_PARTS.items() if part.start >= PLAYERS)
 
 # Both go on from the compact bytes: with each card's place in the order of play, and with its holder.
 HISTORY_LAYOUT, STATE_LAYOUT = deepcopy(COMPACT_LAYOUT), deepcopy(COMPACT_LAYOUT)
 ORDER = HISTORY_LAYOUT.add("order", DECK_SIZE, 0, DECK_SIZE)
 HOLDERS = STATE_LAYOUT.add("holders", DECK_SIZE, 0, MAX_PLAYERS)
 HISTORY_SIZE, STATE_SIZE = len(HISTORY_LAYOUT.low), len(STATE_LAYOUT.low)
+
+# A wide layout goes on from the narrow one with these, which count from an encoding's `house`.
+_HOUSE_LAYOUT = Layout()
+FINISH = _HOUSE_LAYOUT.add("finish", MAX_PLAYERS, 0, MAX_PLAYERS)
+COURTS = _HOUSE_LAYOUT.add("courts", 1)
+PASSES_ALLOWED = _HOUSE_LAYOUT.add("passes_allowed", 1, 0, MAX_PASSES)
+KNOCKOUT = _HOUSE_LAYOUT.add("knockout", 1)
+SUITS_OUT = _HOUSE_LAYOUT.add("suits", 1, 0, 14)
+RANK_RANGE = _HOUSE_LAYOUT.add("ranks", 1, 0, 42)
+HOUSE_SIZE = len(_HOUSE_LAYOUT.low)
+MAX_LAPS = DECK_SIZE + MAX_PASSES + 1  # a lap without a card uses up a pass of every seat
+_WIDER = {"hand_sizes": (0, 26), "passes": (0, MAX_LAPS), "players": (MIN_PLAYERS, MAX_PLAYERS)}
+_WIDER |= {name: (0, len(CHOICES[name]) - 1) for name in ("opening", "scoring")}
+
+
+def _widened(narrow: Layout) -> Layout:
+    wide = Layout()
+    for each in (narrow, _HOUSE_LAYOUT):
+        for name, part in each.parts.items():
+            wide.add(
+                name, part.stop - part.start, *_WIDER.get(name, (each.low[part.start], each.high[part.start]))
+            )
+    return wide
+
+
+WIDE_COMPACT_LAYOUT, WIDE_HISTORY_LAYOUT, WIDE_STATE_LAYOUT = map(
+    _widened, (COMPACT_LAYOUT, HISTORY_LAYOUT, STATE_LAYOUT)
+)
+LAPS = WIDE_HISTORY_LAYOUT.add("laps", DECK_SIZE, 0, MAX_LAPS)
 
 _BYTES_TO_DIGITS = bytes.maketrans(b"\0\1", b"01")
 
@@ -91,6 +131,19 @@ def read_wide(observation: list[int], start: int) -> int:
 
 
 @shared
+def shape_of(seen: list[int]) -> int:
+    return seen[ACE_RULE] + 2 * seen[BUILD]
+
+
+@shared
+def first_mover_seen(seen: list[int]) -> int:
+    """Once the opening card is down."""
+    if seen[OPENING] == OPEN_ANY:
+        return seat_after(seen[DEALER], seen[PLAYERS])
+    return seen[PLAYED_BY + lowest_card(OPENING_CARDS[seen[OPENING]])] - 1
+
+
+@shared
 def seen_from(observer: int, seat: int, players: int) -> int:
     """Seats count clockwise from the observer."""
     return seat - observer + players * (seat < observer)
@@ -105,7 +158,9 @@ def write_round(out: bytearray, table: Table, observer: int) -> None:
     out[DEALER] = seen_from(observer, table.dealer, table.players)
     out[ROUND] = table.round
     out[PLAYERS] = table.players
-    out[OPENING] = table.opening
+    out[OPENING] = (
+        table.opening if table.opening <= OPEN_ANY else OPEN_7H
+    )  # the nearest that narrow bytes have
     out[SEVENS_FIRST] = table.sevens_first
     out[ACE_RULE] = table.ace
     out[BUILD] = table.build
@@ -116,10 +171,35 @@ def write_round(out: bytearray, table: Table, observer: int) -> None:
 
 
 @shared
+def write_house(out: bytearray, house: int, table: Table, observer: int) -> None:
+    """Make narrow bytes wide."""
+    for seat in range(MAX_PLAYERS):
+        position = seen_from(observer, seat, table.players) if seat < table.players else seat
+        out[house + FINISH + position] = table.finish[seat]
+    out[OPENING] = table.opening
+    out[house + COURTS] = table.courts
+    out[house + PASSES_ALLOWED] = table.passes
+    out[house + KNOCKOUT] = table.knockout
+    out[house + SUITS_OUT] = table.suits
+    out[house + RANK_RANGE] = table.ranks
+
+
+@shared
+def house_value(seen: list[int], house: int, place: int) -> int:
+    """Narrow bytes, whose `house` is 0, stand for zeros there."""
+    return seen[house + place] if house else 0
+
+
+@shared
+def deck_seen(seen: list[int], house: int) -> CardSet:
+    return deck_of(seen[house + SUITS_OUT], seen[house + RANK_RANGE]) if house else ALL_CARDS
+
+
+@shared
 def write_holders(out: bytearray, table: Table, observer: int) -> None:
     for card in range(DECK_SIZE):
         holder = seen_from(observer, table.dealt_to[card], table.players)
-        out[HOLDERS + card] = 0 if table.played_by[card] else holder + 1
+        out[HOLDERS + card] = holder + 1 if (table.deck ^ table.layout) >> card & 1 else 0
 
 
 @shared
@@ -127,21 +207,27 @@ def shows_an_ended_round(seen: list[int]) -> bool:
     out = 0
     for seat in range(seen[PLAYERS]):
         out += seen[HAND_SIZES + seat] == 0
-    return ends_round(out)
+    return ends_round(out, seen[PLAYERS], seen[SCORING])
 
 
 @shared
-def observers_actions(seen: list[int]) -> CardSet:
+def observers_actions(seen: list[int], house: int) -> CardSet:
     """The observer's legal actions; the pass alone if it is not to move."""
     if seen[TO_MOVE] or shows_an_ended_round(seen):
         return ONLY_PASS
-    fitting = cards_fitting(read_cards(seen, LAYOUT), seen[OPENING], seen[ACE_RULE], seen[BUILD])
-    return actions_from(read_cards(seen, HAND), fitting, seen[SEVENS_FIRST])
+    laid, deck, knockout = (
+        read_cards(seen, LAYOUT),
+        deck_seen(seen, house),
+        house_value(seen, house, KNOCKOUT),
+    )
+    fitting = cards_fitting(laid, deck, seen[OPENING], seen[ACE_RULE], seen[BUILD], knockout)
+    may_pass = may_choose_to_pass(laid, seen[PASSES], house_value(seen, house, PASSES_ALLOWED))
+    return actions_from(read_cards(seen, HAND), fitting, seen[SEVENS_FIRST], may_pass)
 
 
 @shared
-def read_observation(table: Table, observation: list[int]) -> None:
-    """Set a table to what the observer, as seat 0, knows. The other hands have only their sizes."""
+def read_observation(table: Table, observation: list[int], house: int, has_order: bool) -> None:
+    """From wide bytes, fill a blank table with what seat 0 knows. The other hands have only sizes."""
     table.players = observation[PLAYERS]
     table.opening = observation[OPENING]
     table.sevens_first = observation[SEVENS_FIRST]
@@ -151,21 +237,33 @@ def read_observation(table: Table, observation: list[int]) -> None:
     table.ace_points = observation[ACE_POINTS]
     table.rounds = observation[ROUNDS]
     table.reward = observation[REWARD]
+    table.courts = observation[house + COURTS]
+    table.passes = observation[house + PASSES_ALLOWED]
+    table.knockout = observation[house + KNOCKOUT]
+    table.suits = observation[house + SUITS_OUT]
+    table.ranks = observation[house + RANK_RANGE]
+    table.deck = deck_seen(observation, house)
     table.seat = observation[TO_MOVE]
     table.dealer = observation[DEALER]
     table.round = observation[ROUND]
     table.layout = read_cards(observation, LAYOUT)
     table.fitting = fitting_cards(table)
     table.over = shows_an_ended_round(observation)
-    table.has_order = len(observation) > ORDER
+    table.has_order, table.plays = has_order, 0
+    for seat in range(MAX_PLAYERS):
+        table.turns[seat] = observation[PASSES + seat] if seat < table.players else 0
     for card in range(DECK_SIZE):
-        table.order[card] = observation[ORDER + card] if len(observation) > ORDER else 0
+        if has_order and observation[ORDER + card]:
+            table.order[card], table.laps[card] = observation[ORDER + card], observation[LAPS + card]
+            table.plays += 1
+            table.turns[observation[PLAYED_BY + card] - 1] += 1
         table.played_by[card] = observation[PLAYED_BY + card]
         table.dealt_to[card] = max(observation[PLAYED_BY + card] - 1, 0)
     for seat in range(table.players):
         table.hands[seat] = (1 << observation[HAND_SIZES + seat]) - 1
-        table.passes[seat] = observation[PASSES + seat]
+        table.pass_counts[seat] = observation[PASSES + seat]
         table.totals[seat] = read_wide(observation, TOTALS + 2 * seat)
+        table.finish[seat] = observation[house + FINISH + seat]
         table.lacks[seat] = 0
         fitting = table.fitting
         while fitting:

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core.arms import ROW_ENDS
 from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, cards_in
 from sevens_env._core.legality import row_end
 from sevens_env._core.rules import CHIPS, MAX_PLAYERS
 from sevens_env._core.scoring import pot
 from sevens_env._core.table import Table
 from sevens_env._observations import layout
-from sevens_env._observations.layout import HISTORY_SIZE, ROW_ENDS, write_round, write_wide
+from sevens_env._observations.encodings import Encoding
+from sevens_env._observations.layout import HISTORY_SIZE, write_house, write_round, write_wide
 from sevens_env._observations.layout import OBSERVATION_SIZE as PAGE
 
 # The sheet begins with the layout and other public facts, by true seat. A page for each seat follows.
@@ -112,18 +114,24 @@ class Views:
             "action_mask": np.ndarray(ACTIONS, _INT8, bytearray(mask_bytes(legal))),
         }
 
-    def seen_by(self, observer: int, width: int) -> Bytes:
-        """`compact` or `history`, by its width."""
-        table = self._table
-        seen = self._gather(_places(table.players, width)[observer])
+    def seen_by(self, observer: int, encoding: Encoding) -> Bytes:
+        """`compact` or `history`."""
+        table, house = self._table, encoding.house
+        seen = self._gather(_places(table.players, house or encoding.size)[observer])
         seen[layout.TO_MOVE] = (table.seat - observer) % table.players
-        return seen
+        if not house:
+            return seen
+        wide = bytearray(seen).ljust(house + layout.HOUSE_SIZE) + (
+            table.laps if encoding.needs_order else b""
+        )
+        write_house(wide, house, table, observer)
+        return np.frombuffer(wide, _INT8)
 
     def note(self, seat: int, action: int) -> None:
-        """Call after each turn of the round."""
+        """Call after each turn of the round, but for a knockout, which needs new views."""
         sheet, table = self._sheet, self._table
         if action == PASS:
-            sheet[_PASSES:_POT] = table.passes
+            sheet[_PASSES:_POT] = table.pass_counts
             if table.scoring == CHIPS:
                 write_wide(sheet, _POT, pot(table))
         else:

@@ -20,7 +20,7 @@ _FELT, _PANEL, _MUTED = (22, 96, 62), (15, 70, 46), (175, 210, 190)
 
 def scene_picture(scene: Scene, note: str = "") -> Image.Image:
     """Seats run clockwise round the layout: the first half along the bottom, from right to left."""
-    per_side = 2 if len(scene.seats) <= 4 else 3 if len(scene.seats) <= 6 else 4
+    per_side = -(-len(scene.seats) // 2)
     layout_top = _TITLE_HEIGHT + _SEAT_HEIGHT + 2 * _GAP
     bottom = layout_top + 4 * _ROW_STEP[1] + _GAP
     picture = Image.new("RGB", (_WIDTH, bottom + _SEAT_HEIGHT + _FOOT_HEIGHT + 4), _FELT)
@@ -80,7 +80,10 @@ def _fitted(text: str, size: int, width: float) -> str:
 
 
 def _draw_layout(picture: Image.Image, scene: Scene, top: int) -> None:
-    left = (_WIDTH - 13 * _ROW_STEP[0] + 8) // 2
+    left, top = (
+        (_WIDTH - len(scene.rows[0]) * _ROW_STEP[0] + 8) // 2,
+        top + (4 - len(scene.rows)) * _ROW_STEP[1] // 2,
+    )
     newest = scene.last_move[1] if scene.last_move else None
     for suit, row in enumerate(scene.rows):
         for column, card in enumerate(row):
@@ -106,7 +109,6 @@ def _draw_seat(picture: Image.Image, seat: Seat, left: int, top: int, width: int
     draw.rounded_rectangle(
         (left, top, left + width, top + _SEAT_HEIGHT), 8, _PANEL, GOLD if stands_out else None, 2
     )
-    role = f"place {seat.place}" if seat.place else "dealer" if seat.is_dealer else ""
     draw.text(
         (left + 10, top + 13),
         _fitted(short_name(seat.name), 15, width - 76),
@@ -114,8 +116,8 @@ def _draw_seat(picture: Image.Image, seat: Seat, left: int, top: int, width: int
         font(15),
         "lm",
     )
-    draw.text((left + width - 10, top + 13), role, _MUTED, font(13), "rm")
-    figures = f"cards {seat.size}   passes {seat.passes}   score {seat.total}"
+    draw.text((left + width - 10, top + 13), seat.role, _MUTED, font(13), "rm")
+    figures = f"cards {seat.size}   passes {seat.passes_used}   score {seat.total}"
     draw.text((left + 10, top + 29), figures, _MUTED, font(13), "lm")
 
     arts = [card_art.back()] * seat.size

@@ -24,6 +24,18 @@ class Seat:
     place: int | None
     to_move: bool
     is_dealer: bool
+    passes_allowed: int
+    finish: int  # its position in this round, once it is out
+
+    @property
+    def passes_used(self) -> str:
+        return f"{self.passes}/{self.passes_allowed}" if self.passes_allowed else str(self.passes)
+
+    @property
+    def role(self) -> str:
+        if self.place or self.finish:
+            return f"place {self.place}" if self.place else f"out: {self.finish}"
+        return "dealer" * self.is_dealer
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,7 @@ class Scene:
     """Built from the viewer's knowledge alone, so that no drawing can leak a hand."""
 
     title: str
-    rows: list[list[int]]  # each suit's 13 cards, from left to right
+    rows: list[list[int]]  # each suit's cards, from left to right
     laid: list[int]
     fitting: list[int]
     seats: list[Seat]
@@ -55,7 +67,8 @@ class Scene:
 def scene_of(match: Match, viewer: int | None, names: Sequence[str] = ()) -> Scene:
     """`viewer` None opens all hands."""
     table, rules = match.table, match.rules
-    rows = [[13 * suit + rank for rank in row_ranks(table.ace, table.build)] for suit in range(4)]
+    every = ([13 * suit + rank for rank in row_ranks(table.ace, table.build)] for suit in range(4))
+    rows = list(filter(None, ([card for card in row if table.deck >> card & 1] for row in every)))
     seats = []
     for seat in range(rules.players):
         is_open, to_move = viewer in (None, seat), seat == table.seat and not table.over
@@ -67,11 +80,13 @@ def scene_of(match: Match, viewer: int | None, names: Sequence[str] = ()) -> Sce
                 else None,
                 size=count_cards(table.hands[seat]),
                 playable=cards_in(match.legal) if is_open and to_move else [],
-                passes=table.passes[seat],
+                passes=table.pass_counts[seat],
                 total=table.totals[seat],
                 place=standing(table, seat)[0] if table.over else None,
                 to_move=to_move,
                 is_dealer=seat == table.dealer,
+                passes_allowed=rules.passes,
+                finish=table.finish[seat],
             )
         )
     title = describe_rules(rules) + (

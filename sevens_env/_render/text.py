@@ -21,8 +21,8 @@ def scene_text(scene: Scene, spell: Callable[[int], str] = card_name) -> str:
     width = max(len(short_name(seat.name)) for seat in scene.seats)
     lines += ["", f"  {'':{width}}  cards  passes  score"]
     for seat in scene.seats:
-        note = f"  place {seat.place}" if seat.place else "  dealer" if seat.is_dealer else ""
-        figures = f"{seat.size:5}  {seat.passes:6}  {seat.total:5}"
+        note = seat.role and f"  {seat.role}"
+        figures = f"{seat.size:5}  {seat.passes_used:>6}  {seat.total:5}"
         lines.append(f"{'>' if seat.to_move else ' '} {short_name(seat.name):{width}}  {figures}{note}")
     hands = [f"  {short_name(seat.name):{width}}  {_hand(seat, spell)}" for seat in scene.seats if seat.hand]
     return "\n".join([*lines, *([""] if hands else []), *hands, "", scene.status(spell)])

@@ -9,21 +9,22 @@ from typing import Any
 import numpy as np
 
 from sevens_env._base.arrays import Array
-from sevens_env._core.cards import ACTIONS, ALL_CARDS, DECK_SIZE, PASS, count_cards, lowest_card, nth_card
+from sevens_env._core.cards import ACTIONS, PASS, count_cards, lowest_card, nth_card
 from sevens_env._core.chance import advanced, below, branch, fraction
 from sevens_env._core.dealing import seed_table, start_round
-from sevens_env._core.legality import actions_from, is_forced
+from sevens_env._core.legality import actions_from, is_forced, legal_actions, may_choose_to_pass
 from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._core.turns import empties_hand, take_turn
+from sevens_env._core.turns import move_at, take_turn
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.observe import show, write_mask
-from sevens_env._observations.layout import HAND, HISTORY_SIZE
+from sevens_env._observations.encodings import WIDE_HISTORY
+from sevens_env._observations.layout import HAND, ROUNDS
 
-# A card that another seat played, with all that the seat knew then but its hand.
+# Another seat's move that may have been a choice, with all that the seat knew then but its hand.
 PLAY = np.dtype(
-    [(name, np.int64) for name in ("seat", "card", "fitting", "played_later")]
-    + [("seen", np.int8, HISTORY_SIZE), ("mask", np.int8, ACTIONS)],
+    [(name, np.int64) for name in ("seat", "action", "fitting", "may_pass", "played_later")]
+    + [("seen", np.int8, WIDE_HISTORY.size), ("mask", np.int8, ACTIONS)],
     align=True,
 )
 CHAIN = np.dtype(
@@ -36,33 +37,36 @@ CHAIN = np.dtype(
     + [("slack", np.float64)],  # how much further the proposal's log-likelihood may fall
     align=True,
 )
+_FROM_THE_END = 2**15  # a cursor
 _THREE_WAY = 0.15  # of proposals; swaps alone cannot reach every deal where much is known
 
 
 @kernel
 def list_plays(
-    tables: Array, spares: Array, observers: Array, plays: Array, counts: Array, rewards: Any
-) -> None:
-    """Replay each round on its spare copy. No hidden card affects what is kept."""
+    tables: Array, spares: Array, observers: Array, plays: Array, counts: Array, rewards: Any, plan: Any
+) -> bool:
+    """Replay each round on its spare copy; False if one cannot be. No hidden card affects what is kept."""
     for row in range(len(tables)):
         now, table, counts[row] = tables[row], spares[row], 0
-        table.over = False
+        table.over, table.rounds = False, table.round + 1  # so that no later round is dealt
         start_round(table)
-        for place in range(1, count_cards(now.layout) + 1):
-            card = 0
-            while now.order[card] != place:
-                card += 1
-            while table.seat != now.dealt_to[card] and not table.over:
-                take_turn(table, PASS, rewards)
-            if table.seat != observers[row]:
+        while not table.over and table.turns[table.seat] < now.turns[table.seat]:
+            seat = table.seat
+            action = move_at(now, seat, table.turns[seat] + 1)
+            may_pass = may_choose_to_pass(table.layout, table.pass_counts[seat], table.passes)
+            if not legal_actions(table) >> action & 1:
+                return False
+            if seat != observers[row] and (action != PASS or may_pass):
                 play = plays[row, counts[row]]
-                play.seat, play.card, play.fitting = table.seat, card, table.fitting
-                play.played_later = table.hands[table.seat] & now.layout
-                show(table, table.seat, play.seen, play.mask)
+                play.seat, play.action, play.fitting, play.may_pass = seat, action, table.fitting, may_pass
+                play.played_later = table.hands[seat] & now.layout
+                show(table, seat, play.seen, play.mask, plan)
+                play.seen[ROUNDS] = now.rounds
                 counts[row] += 1
-            if empties_hand(table, card):  # the round's last card
-                break
-            take_turn(table, card, rewards)
+            take_turn(table, action, rewards)
+        if table.layout != now.layout or table.seat != now.seat:
+            return False
+    return True
 
 
 @kernel
@@ -73,7 +77,7 @@ def start_chains(chains: Array, dealt: Array) -> None:
         chain.chance, chain.changed, chain.cursor, chain.slack = (
             branch(dealt[row].move_chance, 0),
             -1,
-            DECK_SIZE,
+            _FROM_THE_END,
             np.inf,
         )
         for seat in range(MAX_PLAYERS):
@@ -93,7 +97,7 @@ def _random_card(chain: Any, cards: int) -> tuple[int, int]:
 @inlined
 def _propose(chain: Any, table: Any, warmth: float) -> None:
     """Pass cards round two or three seats. Leaves nothing `changed` if that cannot be."""
-    hidden = ALL_CARDS & ~table.layout & ~chain.hands[chain.observer]
+    hidden = table.deck & ~table.layout & ~chain.hands[chain.observer]
     first, one = _random_card(chain, hidden)
     if hidden == chain.hands[one]:
         return
@@ -107,7 +111,7 @@ def _propose(chain: Any, table: Any, warmth: float) -> None:
         third, three = second, two
     if first & table.lacks[two] or third & table.lacks[one] or (two != three and second & table.lacks[three]):
         return
-    chain.changed, chain.cursor = 1 << one | 1 << two | 1 << three, DECK_SIZE
+    chain.changed, chain.cursor = 1 << one | 1 << two | 1 << three, _FROM_THE_END
     chain.chance = advanced(chain.chance)
     # The threshold is drawn first, so that most refusals come before the whole likelihood is known.
     chain.slack = -np.log(1 - fraction(chain.chance)) / warmth
@@ -121,14 +125,17 @@ def _propose(chain: Any, table: Any, warmth: float) -> None:
 
 @inlined
 def _next_question(chain: Any, table: Any, plays: Any, count: int) -> int:
-    """The legal cards at the next play that the model must weigh; none once the proposal is settled."""
+    """The legal actions at the next move that the model must weigh; none once the proposal is settled."""
     chain.cursor = min(chain.cursor, count)
     while chain.cursor and chain.slack >= 0:
         chain.cursor -= 1
         play = plays[chain.cursor]
         if chain.changed >> play.seat & 1:
             legal = actions_from(
-                chain.proposed[play.seat] | play.played_later, play.fitting, table.sevens_first
+                chain.proposed[play.seat] | play.played_later,
+                play.fitting,
+                table.sevens_first,
+                play.may_pass != 0,
             )
             if not is_forced(legal):
                 return legal
@@ -166,7 +173,7 @@ def run_chains(
                     seen[at] = written[at]
                 intrinsics.spread_deck(seen, HAND, chain.proposed[play.seat] | play.played_later)
                 write_mask(masks[asking], legal)
-                cards[asking], waiting[asking], chain.choices = play.card, number, count_cards(legal)
+                cards[asking], waiting[asking], chain.choices = play.action, number, count_cards(legal)
                 asking += 1
                 break
             chain.steps += 1
@@ -174,7 +181,7 @@ def run_chains(
                 for seat in range(MAX_PLAYERS):
                     draws[number, chain.drawn, seat] = chain.hands[seat]
                 chain.drawn += 1
-            if table.layout and count_cards(table.layout | chain.hands[chain.observer]) < DECK_SIZE:
+            if table.layout and table.layout | chain.hands[chain.observer] != table.deck:
                 _propose(chain, table, min(2 * chain.steps / burn_in, 1.0))
     return asking
 

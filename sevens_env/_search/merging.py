@@ -4,9 +4,8 @@ import numpy as np
 
 from sevens_env._base.arrays import Array
 from sevens_env._core.chance import scrambled
+from sevens_env._engine import batch
 from sevens_env._engine.compiling import kernel
-
-_CHOICES_IN_A_ROUND = 52  # at most, so the hash table never fills
 
 
 class Merger:
@@ -18,7 +17,8 @@ class Merger:
             tables["deal_chance"].copy(),
             np.arange(len(tables)),
         )
-        self._met = np.zeros((1 << (len(tables) * _CHOICES_IN_A_ROUND).bit_length(), 2), np.int32)
+        # A hash table, so large that it never fills.
+        self._met = np.zeros((1 << (len(tables) * batch.most_choices(tables)).bit_length(), 2), np.int32)
 
     def unmet(self, rows: Array) -> Array:
         """Those of `rows` at a position that no other table has reached."""
@@ -36,11 +36,12 @@ class Merger:
 def _keep_unmet(tables: Array, deals: Array, met: Array, leaders: Array, rows: Array) -> int:
     kept, last = 0, len(met) - 1
     for row in rows:
-        table, turn = tables[row], 0
+        table = tables[row]
         if table.deal_chance == deals[row]:  # still the first round, so nothing has been paid
+            passes, positions = 0, int(table.seat)
             for seat in range(table.players):
-                turn += table.passes[seat]
-            key = scrambled(scrambled(table.deal_chance ^ table.layout) ^ turn)
+                passes, positions = passes << 7 | table.pass_counts[seat], positions << 4 | table.finish[seat]
+            key = scrambled(scrambled(scrambled(table.deal_chance ^ table.layout) ^ passes) ^ positions)
             slot, check = key & last, key >> 31
             while met[slot, 0] and not (met[slot, 1] == check and deals[met[slot, 0] - 1] == deals[row]):
                 slot = (slot + 1) & last

@@ -4,17 +4,18 @@ import numpy as np
 
 from sevens_env._agents.player import Player, encoded
 from sevens_env._base.arrays import Array
-from sevens_env._base.errors import rows_of
+from sevens_env._base.errors import SevensError, rows_of
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import copied, take
 from sevens_env._engine.threads import stop_if_abandoned
+from sevens_env._observations.checking import NO_GAME
 from sevens_env._observations.encodings import HISTORY
 from sevens_env._search import chains
 
 NOISE = 0.02  # the share of a seat's moves taken to be random, so that no move is ever impossible
-POSITIONS_AT_ONCE = 1024  # each keeps 20 KB of its past
+POSITIONS_AT_ONCE = 1024  # each keeps 25 to 50 KB of its past
 _THINNING = 8
 _LUCK = 2**40  # a draw's luck is numbered from here, clear of the chains' own
 
@@ -42,8 +43,15 @@ class Posterior:
             take(starts, np.arange(0, len(starts), each)),
             np.zeros(len(tables), np.int64),
         )
-        plays, counts = np.empty((len(tables), DECK_SIZE), chains.PLAY), np.empty(len(tables), np.int64)
-        chains.list_plays(self._tables, copied(self._tables), observers, plays, counts, np.zeros(MAX_PLAYERS))
+        plays, counts = (
+            np.empty((len(tables), batch.most_choices(tables)), chains.PLAY),
+            np.empty(len(tables), np.int64),
+        )
+        spares, rewards = copied(self._tables), np.zeros(MAX_PLAYERS)
+        if not chains.list_plays(
+            self._tables, spares, observers, plays, counts, rewards, model.encoding.plan
+        ):
+            raise SevensError(NO_GAME)
         self._past, self._chains = (self._tables, plays, counts), np.zeros(len(starts), chains.CHAIN)
         self._chains["position"], self._chains["observer"] = owners, observers[owners]
         chains.start_chains(self._chains, starts)
@@ -61,7 +69,7 @@ class Posterior:
             stop_if_abandoned()
             waiting = waiting[:count]
             with rows_of(waiting // self._each):
-                seen = encoded(written[:count], self._model.encoding)
+                seen = encoded(written[:count], self._model.encoding.source, self._model.encoding)
                 answers = self._model.chances_of(seen, masks[:count], cards[:count])
         return found[numbers].reshape(len(positions), -1, MAX_PLAYERS)
 

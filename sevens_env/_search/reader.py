@@ -28,10 +28,10 @@ _QUIET_DRAWS = 96  # if no playout has differed by now, the move does not matter
 
 
 def posterior_for(
-    observations: Bytes, streams: Array, model: Player, each: int = CHAINS, burn_in: int = BURN_IN
+    tables: Array, streams: Array, model: Player, each: int = CHAINS, burn_in: int = BURN_IN
 ) -> Posterior:
     """Under the model's quick stand-in."""
-    quick, tables = model.stand_in(), batch.tables_seen_in(observations)
+    quick = model.stand_in()
     noise = NOISE if quick is model else STAND_IN_NOISE
     return Posterior(
         tables, np.zeros(len(tables), np.int64), streams, quick, each=each, burn_in=burn_in, noise=noise
@@ -53,7 +53,7 @@ class Reader(Searcher):
         return SharedPlayouts(self._quick, _MOST_ROUNDS_PLAYED, min(_STOCK, self.rollouts))
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        seen, legal = encoded(observations, self.base.encoding), actions_by_slot(masks)
+        seen, legal = encoded(observations, self.encoding, self.base.encoding), actions_by_slot(masks)
         actions = self.player.choose(seen, masks, chances)
         # The log-odds that a move does better than the usual one, where they differ.
         odds = np.where(legal == actions[:, np.newaxis], 0, _LONGEST_ODDS)
@@ -67,7 +67,9 @@ class Reader(Searcher):
         for start in range(0, len(undecided), _POSITIONS_AT_ONCE):
             rows = undecided[start : start + _POSITIONS_AT_ONCE]
             with rows_of(rows):
-                posterior = posterior_for(observations[rows], streams[rows], self.base)
+                posterior = posterior_for(
+                    batch.tables_seen_in(observations[rows], self.encoding), streams[rows], self.base
+                )
                 actions[rows] = legal[rows, self._race(posterior, legal[rows], racing[rows], leanings[rows])]
         return actions
 

@@ -10,7 +10,7 @@ from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._observations.decoding import table_seen_in
-from sevens_env._observations.encodings import COMPACT, HISTORY
+from sevens_env._observations.encodings import COMPACT, HISTORY, Demands
 from sevens_env._search.playouts import movers_returns
 
 MIN_ROLLOUTS, MAX_ROLLOUTS = 16, 200_000
@@ -31,20 +31,27 @@ class Searcher(Player):
         self.thread_safe, self.sha256 = base.thread_safe, base.sha256
         self.encoding = HISTORY if base.encoding.needs_order else COMPACT
 
-    def checked(self, observations: object, masks: object) -> tuple[Array, Bytes]:
-        rows, legal = super().checked(observations, masks)
-        for row in rows:
+    def under(self, demands: Demands) -> Player:
+        """It sees the true rules, whatever its base can be shown."""
+        versions: dict[Demands, Searcher] = vars(self).setdefault("_versions", {})
+        if demands not in versions:
+            searcher = type(self)(self.base.under(demands), self.rollouts, self.name)
+            versions[demands] = searcher.taking(searcher.encoding.in_width(demands.is_wide))
+        versions[demands].name = self.name
+        return versions[demands]
+
+    def check_positions(self, observations: Array) -> None:
+        for row in observations:
             table = table_seen_in(row)[1]
             if table.seat or table.over:
                 raise SevensError(f"{self.name} needs the observation and the mask of the seat to move")
-        return rows, legal
 
 
 class EvenSearcher(Searcher):
     """Plays out each plausible move on the same even redeals, with the base player in every seat."""
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        seen = encoded(observations, self.base.encoding)
+        seen = encoded(observations, self.encoding, self.base.encoding)
         actions, tried = self.player.choose(seen, masks, chances), masks != 0
         if isinstance(self.base, PolicyPlayer):
             tried &= self.base.probabilities(seen, masks) > _PLAUSIBLE
@@ -59,10 +66,10 @@ class EvenSearcher(Searcher):
 
     def _search(self, observations: Bytes, tried: Array, usual: Array, streams: Array) -> Array:
         moves = [np.flatnonzero(row) for row in tried]
-        redeals = self.rollouts // tried.sum(axis=1)
+        redeals = np.maximum(self.rollouts // tried.sum(axis=1), 2)
         owners = np.repeat(np.arange(len(moves)), redeals)
         firsts = redeals.cumsum() - redeals
-        tables = take(batch.tables_seen_in(observations), owners)
+        tables = take(batch.tables_seen_in(observations, self.encoding), owners)
         batch.redeal(tables, streams[owners], np.arange(len(owners)) - firsts[owners])
 
         rows, trials = np.nonzero(tried[owners])

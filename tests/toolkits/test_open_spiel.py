@@ -24,12 +24,37 @@ def test_the_random_simulation_test_passes(preset, players):
     pyspiel.random_sim_test(open_spiel.load_game(preset, players=players), 2, serialize=True, verbose=False)
 
 
+@pytest.mark.parametrize(
+    ("preset", "fields"),
+    [
+        ("classic", {}),
+        ("badam-satti", {"rounds": 2}),
+        ("shichinarabe", {"rounds": 2}),
+        ("tiny", {}),
+        ("small", {"players": 2, "passes": 2}),
+    ],
+)
+def test_house_rules_pass_the_simulation_test_and_resample_truly(preset, fields):
+    game = open_spiel.load_game(preset, **fields)
+    pyspiel.random_sim_test(game, 3, serialize=True, verbose=False)
+    for decisions in range(0, 60, 4):
+        if not (state := played(game, decisions, decisions)).is_terminal():
+            twin = state.resample_from_infostate(1, pyspiel.UniformProbabilitySampler(0, 0.0, 1.0))
+            assert twin.information_state_string(1) == state.information_state_string(1)
+            assert twin.information_state_tensor(1) == state.information_state_tensor(1)
+    bots = [
+        open_spiel.as_bot(spec, 0)
+        for spec in ("all-rounder", "heuristic", "random", "easy")[: game.num_players()]
+    ]
+    assert sum(pyspiel.evaluate_bots(game.new_initial_state(), bots, 0)) == pytest.approx(0)
+
+
 def test_the_parameters_are_the_rule_fields():
     game = pyspiel.load_game("python_sevens(players=5,opening=7D,sevens_first=False)")
     assert game.get_parameters() == asdict(Rules(5, "7D", False))
     assert pyspiel.load_game(str(game)).num_players() == 5
     with pytest.raises(SevensError, match="players"):
-        pyspiel.load_game("python_sevens", {"players": 2})
+        pyspiel.load_game("python_sevens", {"players": 1})
 
 
 @pytest.mark.parametrize("preset", ["indian", "fan-tan", "casual"])

@@ -15,6 +15,7 @@ from sevens_env._core.scoring import TYPICAL_SCORES
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._observations import layout
+from sevens_env._observations.encodings import STATE
 from sevens_env.training._config import Config
 from sevens_env.training._league import LEARNER
 from sevens_env.training._methods.method import Method
@@ -52,7 +53,8 @@ class Critic(Method):
         super().__init__(config)
         self.cards = nn.Linear(13 * _HOLDERS + 2, _WIDTH)  # one suit: suits share their weights
         self.suits = nn.Linear(_WIDTH, _WIDTH)
-        self.table = nn.Linear(3 * MAX_PLAYERS + 8, _WIDTH)
+        self._encoding = STATE.in_width(config.demands.is_wide)
+        self.table = nn.Linear(3 * MAX_PLAYERS + 8 + (2 * MAX_PLAYERS + 3) * self._encoding.is_wide, _WIDTH)
         self.value = nn.Sequential(nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 1))
 
     def forward(self, states: Bytes) -> Tensor:
@@ -67,16 +69,23 @@ class Critic(Method):
         )
         table = [part(layout.HAND_SIZES, MAX_PLAYERS, 0.25), part(layout.PASSES, MAX_PLAYERS, 0.25)]
         table += [np.tanh((totals - totals[:, :1]) / 16), 1 / (part(layout.ROUNDS) - part(layout.ROUND))]
-        table += [np.eye(3, dtype=np.float32)[states[:, at]] for at in (layout.SCORING, layout.REWARD)]
+        table += [np.eye(4, 3, dtype=np.float32)[states[:, at]] for at in (layout.SCORING, layout.REWARD)]
         table += [part(layout.PLAYERS, 1, 0.25)]
+        if house := self._encoding.house:
+            passes_left = (part(house + layout.PASSES_ALLOWED) - part(layout.PASSES, MAX_PLAYERS)).clip(0) / 2
+            table += [
+                passes_left * (table[0] > 0),
+                part(house + layout.FINISH, MAX_PLAYERS, 0.25),
+                part(house + layout.COURTS, 3, 0.5),
+            ]
         suits = self.suits(self.cards(self.tensor(by_suit)).relu().sum(dim=1))
         return self.value(suits + self.table(self.tensor(np.hstack(table))))[:, 0]
 
     def gather(self, rollout: Rollout) -> Turns:
         parts: list[tuple[Array, ...]] = []
-        while (missing := rollout.decisions - sum(len(part[0]) for part in parts)) > 0:
-            parts += self._play(rollout, *rollout.fresh_matches(missing))
-        chosen = rollout.chosen(rollout.decisions - missing)
+        for tables, lineups in rollout.matches(lambda: sum(len(part[0]) for part in parts)):
+            parts.extend(self._play(rollout, tables, lineups))
+        chosen = rollout.chosen(sum(len(part[0]) for part in parts))
         observations, masks, states, actions, advantages, returns = (
             np.concatenate(each)[chosen] for each in zip(*parts, strict=True)
         )
@@ -95,7 +104,11 @@ class Critic(Method):
                 seats = now["seat"].astype(np.int64)
                 moments.append(
                     _Seen(
-                        choices, seats, now["round"], rewards[choices.rows, seats], batch.states(now, seats)
+                        choices,
+                        seats,
+                        now["round"],
+                        rewards[choices.rows, seats],
+                        batch.states(now, seats, self._encoding),
                     )
                 )
 

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from torch.nn import functional
 
+from sevens_env._agents.player import NO_RULE
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._networks.slots import EMPTY, actions_by_slot
+from sevens_env._observations.encodings import COMPACT
 from sevens_env._search.playouts import play_out
 from sevens_env.training._methods.method import Method
 from sevens_env.training._methods.ppo import Loss
@@ -35,12 +37,11 @@ class Ranking(Method):
         (tables, lineups), every = rollout.positions(), np.arange(rollout.decisions)
         by_deal = np.argsort(tables["deal_chance"], kind="stable")
         tables, lineups = take(tables, by_deal), lineups[by_deal]
-        observations, masks = batch.observe(tables, every, rollout.learner.encoding)
-        legal = actions_by_slot(masks)
+        legal = actions_by_slot(batch.observe(tables, every, COMPACT)[1])
         rows, slots = map(np.ascontiguousarray, np.nonzero(legal != EMPTY))
-        rewards = play_out(
-            tables, rows, legal[rows, slots], rollout.playout_players, lineups, merging=True
-        ).rewards
+        agents = rollout.playout_players
+        is_slow = any(agent.rule == NO_RULE for agent in agents)  # rule players are quicker than merging
+        rewards = play_out(tables, rows, legal[rows, slots], agents, lineups, merging=is_slow).rewards
 
         movers, players = tables["seat"][rows], tables["players"][rows]
         returns, winners = np.full(legal.shape, np.nan), np.zeros((len(every), MAX_PLAYERS))
@@ -50,7 +51,8 @@ class Ranking(Method):
         kept = np.flatnonzero((spreads > 0) | (every == 0))  # never none
         scaled = returns[kept] * unit_scales(spreads[kept] ** 2, take(tables, kept))[:, np.newaxis]
         shares = winners[kept] / winners[kept].sum(axis=1, keepdims=True)
-        return Rankings(observations[kept], masks[kept], scaled.astype(np.float32), shares.astype(np.float32))
+        observations, masks = batch.observe(tables, kept, rollout.learner.encoding)
+        return Rankings(observations, masks, scaled.astype(np.float32), shares.astype(np.float32))
 
     def loss(self, model: Model, batch: Rankings, entropy_bonus: float) -> Loss:
         (logits, winners), returns = model(batch.observations, batch.masks), model.tensor(batch.returns)

@@ -1,6 +1,6 @@
 """The matches that a run learns from. They are dealt afresh for each update, so a run's state holds none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,10 @@ from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._agents.rollout import Choices, play_on
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
+from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.chance import Purpose, stream
-from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, rule_code
+from sevens_env._core.rules import DECKS, MAX_PLAYERS, RULE_FIELDS, rule_code
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, join, take
 from sevens_env._networks.slots import EMPTY
@@ -19,6 +21,7 @@ from sevens_env.training._config import Config, RuleMix
 from sevens_env.training._league import LEARNER, League
 
 _CHOICES_IN_A_ROUND = 30
+_FRUITLESS_TRIES = 100
 
 
 class Rollout(NamedTuple):
@@ -38,15 +41,25 @@ class Rollout(NamedTuple):
 
     @property
     def playout_players(self) -> list[Player]:
-        """The learner takes its likeliest moves, so that playouts are quieter."""
-        return [self.learner.likeliest(), *self.opponents]
+        """The learner, or its stand-in, takes its likeliest moves, so that playouts are quieter."""
+        return [(self.league.playout_player or self.learner).likeliest(), *self.opponents]
 
-    def fresh_matches(self, decisions: int) -> tuple[Array, Array]:
-        """Tables and lineups that give the learner about so many choices."""
+    def matches(self, gathered: Callable[[], int]) -> Iterator[tuple[Array, Array]]:
+        """Tables and lineups to play, until enough of the learner's choices have been `gathered`."""
+        tries = 0
+        while (missing := self.decisions - gathered()) > 0:
+            if (tries := tries + 1) > _FRUITLESS_TRIES and not gathered():
+                raise SevensError("these rules give a seat no choice to make, so there is nothing to learn")
+            yield self._fresh_matches(missing)
+
+    def _fresh_matches(self, decisions: int) -> tuple[Array, Array]:
+        """They give the learner about so many choices."""
         tables = deal(self.config.tables, decisions // 4 + 8, self.random)
         lineups = self.league.lineups(tables["players"].astype(np.int64), self.random)
         seats = (lineups == LEARNER).sum(axis=1).clip(max=tables["players"])
-        expected = (_CHOICES_IN_A_ROUND * seats * tables["rounds"] / tables["players"]).cumsum()
+        deck_share = np.bitwise_count(tables["deck"]) / DECK_SIZE
+        in_a_round = _CHOICES_IN_A_ROUND * deck_share**1.5 + tables["passes"] * tables["players"] / 3
+        expected = (in_a_round * seats * tables["rounds"] / tables["players"]).cumsum()
         count = min(len(tables), int(np.searchsorted(expected, 1.1 * decisions)) + 1)
         kernels.start_matches(tables, np.arange(count))
         return tables[:count], lineups[:count]
@@ -57,8 +70,7 @@ class Rollout(NamedTuple):
     def positions(self) -> tuple[Array, Array]:
         """The tables, and their lineups, at the learner's choices in whole matches."""
         seen: list[tuple[Array, Array]] = []
-        while (missing := self.decisions - sum(len(lineups) for _, lineups in seen)) > 0:
-            tables, lineups = self.fresh_matches(missing)
+        for tables, lineups in self.matches(lambda: sum(len(lineups) for _, lineups in seen)):
 
             def keep(choices: Choices, tables: Array = tables, lineups: Array = lineups) -> None:
                 if choices.agent == LEARNER:
@@ -66,7 +78,8 @@ class Rollout(NamedTuple):
 
             rewards = np.zeros((len(tables), MAX_PLAYERS))
             play_on(tables, np.arange(len(tables)), rewards, self.players, lineups, watch=keep)
-        chosen, (found, seated) = self.chosen(self.decisions - missing), zip(*seen, strict=True)
+        found, seated = zip(*seen, strict=True)
+        chosen = self.chosen(sum(map(len, seated)))
         return take(join(list(found)), chosen), np.concatenate(seated)[chosen]
 
     def policy(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
@@ -90,7 +103,8 @@ def deal(mixes: list[RuleMix], count: int, random: np.random.Generator) -> Array
     for index, mix in enumerate(mixes):
         rows = np.flatnonzero(drawn == index)
         for name in RULE_FIELDS:
-            codes = [rule_code(name, value) for value in getattr(mix, name)]
+            codes = [rule_code(name, value) for value in mix.choices(name)]
             tables[name][rows] = random.choice(codes, len(rows)) if len(codes) > 1 else codes[0]
+    tables["deck"] = DECKS[tables["suits"], tables["ranks"]]
     kernels.seed_tables(tables, stream(int(random.integers(2**63)), Purpose.TRAINING), np.arange(count))
     return tables

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 
 from sevens_env._base.errors import SevensError, blaming
@@ -13,7 +14,8 @@ from sevens_env._base.outputs import RUN_WEIGHTS
 from sevens_env._base.tensors import read_tensors
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network
 from sevens_env._formats.exporting import stored_network
-from sevens_env._formats.specs import imported
+from sevens_env._formats.onnx_file import read_model
+from sevens_env._formats.specs import file_of, imported, parse_spec
 from sevens_env._networks.moves import MovesNetwork, moves_shape
 from sevens_env._networks.reading_layers import BASE
 from sevens_env._observations.encodings import ENCODINGS
@@ -31,9 +33,7 @@ def starting_point(config: Config) -> tuple[Config, Tensors]:
     if not config.start_from:
         return config, {}
     if config.network not in (MOVES, READING):
-        path = Path(config.start_from, RUN_WEIGHTS) if os.path.isdir(config.start_from) else config.start_from
-        with blaming(f"cannot start from {path}"):
-            return config, read_tensors(read_bytes(path, MAX_AGENT_BYTES)).tensors
+        return config, _own_weights(config.start_from)
     network, header = stored_network(config.start_from)
     if (config.network, network.shape.kind) == (READING, MOVES):
         return config, {BASE + name: values for name, values in network.tensors.items()}
@@ -56,7 +56,14 @@ def make_model(config: Config, tensors: Tensors, maker: Maker, device: torch.dev
         model = ReadingModel(config.widths, _base_in(tensors))
         tensors = tensors if "trust" in tensors else {}
     else:
-        model = OwnModel(own_network(config, maker), config.network, ENCODINGS[config.observation])
+        model = OwnModel(
+            own_network(config, maker), config.network, ENCODINGS[config.observation], config.demands
+        )
+    if unshown := config.demands.unshown_in(model.encoding):
+        raise SevensError(
+            f"the network {config.network} cannot play under {unshown}, which its observation cannot show. "
+            "The config house has one that plays every rule set"
+        )
     model.to(device)
     if tensors:
         model.load(tensors)
@@ -69,6 +76,16 @@ def own_network(config: Config, maker: Maker) -> torch.nn.Module:
     return made_network(
         maker or imported(config.network, "the network"), config.network_options, config.network
     )
+
+
+def _own_weights(spec: str) -> Tensors:
+    """From a run folder, a module's saved weights, or an ONNX file that has kept them all."""
+    path = Path(spec, RUN_WEIGHTS) if os.path.isdir(spec) else file_of(parse_spec(spec)) or Path(spec)
+    with blaming(f"cannot start from {path}"):
+        if path.suffix.lower() != ".onnx":
+            return read_tensors(read_bytes(path, MAX_AGENT_BYTES)).tensors
+        stored = onnx.load_model_from_string(read_model(path)[0]).graph.initializer
+        return {each.name.removeprefix("module."): onnx.numpy_helper.to_array(each) for each in stored}
 
 
 def _base_in(tensors: Tensors) -> MovesNetwork:

@@ -1,7 +1,6 @@
 """A user's own torch module in the trainer."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,10 +17,11 @@ from sevens_env._base.errors import AgentError, SevensError
 from sevens_env._formats.module_export import Logits, in_single_precision, module_as_onnx
 from sevens_env._formats.onnx_player import OnnxPlayer
 from sevens_env._networks.slots import EMPTY, actions_by_slot
-from sevens_env._observations.encodings import COMPACT, ENCODINGS, Encoding, encoding_named
+from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, Encoding, encoding_named
 from sevens_env.training._models.model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors
 
 _PREFIX = "module."
+_ROWS_IN_THE_CACHE = 512
 _SAME_PLAY = 1e-4  # in a probability, between two exports
 
 
@@ -35,23 +35,26 @@ def made_network(make: Callable[..., Any], options: dict[str, Any], name: str) -
     return unwrapped(module)
 
 
-def observation_taken(module: nn.Module) -> Encoding:
-    """The kind that it declares, or else the narrowest that it runs on."""
+def observation_taken(module: nn.Module, demands: Demands) -> str:
+    """The kind that it declares, or else the first that it runs on."""
     if isinstance(declared := getattr(module, "observation", None), str):
-        return encoding_named(declared)
-    for encoding in ENCODINGS.values():
-        with suppress(AgentError):
-            ModulePlayer(module, encoding, "").outputs(*trial_positions(encoding))
-            return encoding
-    return COMPACT
+        return encoding_named(declared).name
+    player = ModulePlayer(module, COMPACT, "")
+    for is_wide in (demands.is_wide, not demands.is_wide):
+        for name, encoding in ENCODINGS.items():
+            if player.runs_on(encoding.in_width(is_wide)):
+                return name
+    return COMPACT.name
 
 
 class OwnModel(Model):
     suffix = ".onnx"
 
-    def __init__(self, module: nn.Module, name: str, encoding: Encoding) -> None:
+    def __init__(self, module: nn.Module, name: str, kind: Encoding, demands: Demands) -> None:
         super().__init__()
-        self.encoding, self._name, player = encoding, name, ModulePlayer(module, encoding, name)
+        player: Any = ModulePlayer(module, kind, f"the network {name}").under(demands)
+        self.encoding = encoding = player.encoding
+        self._name, player.name = name, name
         try:
             player.probabilities(*trial_positions(encoding))  # sizes lazy layers too
         except AgentError as error:
@@ -99,7 +102,10 @@ class OwnModel(Model):
         return logits.gather(1, legal.clamp(min=0)).clamp(min=ABSENT).masked_fill(legal == EMPTY, ABSENT)
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
-        return ModulePlayer(self._as_logits(self._frozen(tensors), sharpness), self.encoding, name)
+        player = ModulePlayer(self._as_logits(self._frozen(tensors), sharpness), self.encoding, name)
+        if next(self.parameters()).is_cpu:
+            player.rows_at_once = _ROWS_IN_THE_CACHE
+        return player
 
     def agent_file(
         self, tensors: Tensors, sharpness: float, rules: list[Any], origin: dict[str, Any]

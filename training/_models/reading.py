@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core.arms import ROW_ENDS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._networks import clues
@@ -21,7 +22,6 @@ from sevens_env._networks.reading_layers import (
     reading_shape,
 )
 from sevens_env._observations.encodings import HISTORY
-from sevens_env._observations.layout import ROW_ENDS
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel, Tensors
 
 

@@ -22,12 +22,11 @@ from sevens_env._base.files import DRAFTS, PathLike, read_bytes, read_toml, tidy
 from sevens_env._base.schema import Document, whole
 from sevens_env._base.tensors import read_tensors
 from sevens_env._base.version import versions
-from sevens_env._core.rules import RULE_FIELDS
+from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS
 from sevens_env._formats.agent_file import read_agent
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import read_onnx_player
-from sevens_env._observations.layout import OBSERVATION_RULES
-from sevens_env.training._config import ADDED_IN_FORMAT_2, Config, parsed_config, sharpness_in
+from sevens_env.training._config import Config, parsed_config, sharpness_in
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._models.model import StoredModel
 from sevens_env.training._models.own import OwnModel
@@ -111,17 +110,14 @@ class RunFolder:
             fields = tidy_keys(read_toml(self._config_file))
             config = parsed_config(fields, self.path)
             # A run writes every key, so a default in place of one would be a change that nobody asked for.
-            expected = [
-                name
-                for name in Config.model_fields
-                if fields.get("format_version") != 1 or name not in ADDED_IN_FORMAT_2
+            missing = [
+                name for name in config.stored_keys(fields.get("format_version")) if name not in fields
             ]
-            missing = [name for name in expected if name not in fields]
             for table in fields.get("tables", []):
                 missing += [
                     f"{name} in [[tables]]"
-                    for name in ("weight", *OBSERVATION_RULES)  # any later rule has a default
-                    if name not in tidy_keys(table)
+                    for name in ("weight", *RULE_FIELDS)
+                    if name not in tidy_keys(table) and name not in LATER_FIELDS
                 ]
             if missing:
                 raise SevensError(
@@ -140,7 +136,7 @@ class RunFolder:
 
     def write_config(self, config: Config) -> None:
         stored = config.model_dump(mode="json", exclude={"tables": {"__all__": {"rules"}}})
-        write_file(self._config_file, tomli_w.dumps(stored))
+        write_file(self._config_file, tomli_w.dumps({name: stored[name] for name in config.stored_keys()}))
         write_file(self.path / outputs.RUN_VERSIONS, json.dumps(versions("torch"), indent=1) + "\n")
 
     def read_state(self) -> tuple[Journal, LearnerState] | None:
@@ -205,6 +201,7 @@ class RunFolder:
         # An agent gets passed around, so it names other files without their folders.
         settings = config.model_dump(exclude={"tables", "evaluate_against"}) | {
             "start_from": Path(config.start_from).name,
+            "playout_agent": Path(config.playout_agent).name,
             "opponents": [[Path(spec).name, share] for spec, share in config.opponents.items()],
         }
         origin = {
@@ -233,4 +230,4 @@ class RunFolder:
 
 
 def _rules_of(config: Config) -> list[dict[str, Any]]:
-    return [mix.model_dump(include={"weight", *RULE_FIELDS}) for mix in config.tables]
+    return [mix.model_dump(exclude={"rules"}) for mix in config.tables]

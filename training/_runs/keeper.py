@@ -29,7 +29,10 @@ class Keeper:
         unnamed: dict[str, Player],
     ) -> None:
         self._config, self._folder, self._learner = config, folder, learner
-        self._opponents = {spec: unnamed.get(spec) or load_player(spec) for spec in config.evaluate_against}
+        self._opponents = {
+            spec: load_player(unnamed.get(spec, spec), rules=config.main_rules)
+            for spec in config.evaluate_against
+        }
         self._evaluations, self._files = list(journal.evaluations), file_hashes(config)
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - journal.seconds

@@ -28,6 +28,7 @@ def _with_paths(config: Config, change: Callable[[str], str]) -> Config:
 
     specs = {
         "start_from": changed(config.start_from),
+        "playout_agent": changed(config.playout_agent),
         "opponents": {changed(spec): share for spec, share in config.opponents.items()},
         "evaluate_against": list(map(changed, config.evaluate_against)),
     }
