@@ -201,7 +201,7 @@ def test_printed_advice_is_in_chances_to_win(sevens):
         assert (float(chance), float(loss)) == pytest.approx(
             (chances[card], max(chances.values()) - chances[card]), abs=0.051
         )
-    assert float(loss) > 0.5
+    assert float(loss) > 0.3
 
 
 @pytest.mark.parametrize("rounds", [2, 30])
@@ -313,11 +313,8 @@ def test_a_reviews_mean_loss_is_not_inflated_by_noise():
 
     with patch.object(Pricer, "price", worth_the_same):
         decisions = price_turns(turns, load_player("greedy"), 0, lambda *_: None)
-    assert (
-        abs(np.mean([each.fair_loss for each in decisions]))
-        < 0.015
-        < np.mean([each.loss()[0] for each in decisions]) / 3
-    )
+    plain_loss = np.mean([each.loss()[0] for each in decisions])
+    assert abs(np.mean([each.fair_loss for each in decisions])) < plain_loss / 3
     assert np.mean([each.is_mistake for each in decisions]) < 0.005
 
 

@@ -23,4 +23,4 @@ def test_an_imitation_comes_close_to_the_champion():
 
 
 def test_the_heuristic_beats_both_other_styles_of_passing():
-    assert min(result.win_rate_interval[0] for result in run("passing_styles", "heuristic", "8000")) > 0.25
+    assert min(result.win_rate_interval[0] for result in run("passing_styles", "heuristic", "60000")) > 0.25

@@ -16,7 +16,7 @@ from helpers import lowest, python
 
 import sevens_env
 from sevens_env import AgentError, Game, IllegalMoveError, Tables, evaluate
-from sevens_env._agents import playing
+from sevens_env._agents import rollout
 
 NAME = "sevens_env:Sevens-v0"
 
@@ -176,7 +176,7 @@ def test_threads_take_turns_at_one_batch():
 
 
 def test_ctrl_c_stops_the_threads_of_an_evaluation(monkeypatch):
-    check, blocks = playing.stop_if_abandoned, []
+    check, blocks = rollout.stop_if_abandoned, []
 
     def slow_and_counted():
         check()
@@ -186,7 +186,7 @@ def test_ctrl_c_stops_the_threads_of_an_evaluation(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(playing, "stop_if_abandoned", slow_and_counted)
+    monkeypatch.setattr(rollout, "stop_if_abandoned", slow_and_counted)
     monkeypatch.setattr("concurrent.futures.Future.result", lambda _: interrupt(time.sleep(0.2)))
     with pytest.raises(KeyboardInterrupt):
         evaluate("search@20000:greedy", "greedy", threads=2)

@@ -256,7 +256,7 @@ def test_own_rewards_pay_the_learner_step_by_step(form):
         (Tables(1), {}, "places, a potential, or both"),
         (Tables(1), {"places": [1, 0]}, "must be 4 numbers"),
         (Tables(1, "points"), {"places": PLACES}, 'pay by "score"'),
-        (Tables(2), {"potential": lambda rows: 1.0}, "one number for each of 2 rows"),
+        (Tables(2), {"potential": lambda rows: 1.0}, "one number for each of 8 rows"),
         ("Sevens-v0", {"places": PLACES}, "one of our environments"),
     ],
 )
