@@ -26,6 +26,7 @@ _LAZY = {
     "CurvePoint": "_evaluation.results",
     "Decisions": "_batch.collecting",
     "Difference": "_evaluation.results",
+    "Exploitability": "_exact.exploitability",
     "Group": "_evaluation.results",
     "Pair": "_evaluation.results",
     "PlaceShare": "_evaluation.results",
@@ -39,6 +40,8 @@ _LAZY = {
     "collect": "_batch.collecting",
     "compare": "_evaluation.comparing",
     "evaluate": "_evaluation.evaluating",
+    "exploitability": "_exact.exploitability",
+    "solve": "_exact.solving",
     "export_agent": "_formats.exporting",
     "features": "_agents.features",
     "load_agent": "_formats.loading",
@@ -74,11 +77,15 @@ if _typing.TYPE_CHECKING:
         Tournament,
     )
     from sevens_env._evaluation.tournament import tournament
+    from sevens_env._exact.exploitability import Exploitability, exploitability
+    from sevens_env._exact.solving import solve
     from sevens_env._formats.exporting import export_agent
     from sevens_env._formats.loading import load_agent
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "training":
+            return _importlib.import_module("sevens_env.training")
         if name not in _LAZY:
             raise AttributeError(f"module 'sevens_env' has no attribute {name!r}")
         return getattr(_importlib.import_module(f"sevens_env.{_LAZY[name]}"), name)
@@ -99,6 +106,7 @@ __all__ = [
     "CurvePoint",
     "Decisions",
     "Difference",
+    "Exploitability",
     "Game",
     "Group",
     "IllegalMoveError",
@@ -122,6 +130,7 @@ __all__ = [
     "decode_observation",
     "env",
     "evaluate",
+    "exploitability",
     "export_agent",
     "features",
     "load_agent",
@@ -130,6 +139,7 @@ __all__ = [
     "policy_agent",
     "raw_env",
     "sb3_vec_env",
+    "solve",
     "tournament",
     "with_rewards",
     "write_report",

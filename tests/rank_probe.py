@@ -10,7 +10,7 @@ from unittest.mock import patch
 from sevens_env.training import _learner, train
 from sevens_env.training._methods import rollouts
 
-config, folder, network = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
+config, folder, network, loss = sys.argv[1], Path(sys.argv[2]), *sys.argv[3:]
 weights, deals = [], []
 update, deal = _learner.Learner.update, rollouts.deal
 
@@ -23,7 +23,8 @@ def noting_weights(learner):
 
 def noting_deals(*arguments):
     tables = deal(*arguments)
-    deals.extend(tables["deal_chance"].tolist())
+    if weights or not loss:  # a loss is first tried out on deals that are not learned from
+        deals.extend(tables["deal_chance"].tolist())
     return tables
 
 
@@ -32,6 +33,6 @@ with (
     patch.object(rollouts, "deal", noting_deals),
     patch.object(Path, "write_bytes", autospec=True, side_effect=Path.write_bytes) as writes,
 ):
-    train(config, out=folder / "run", network=network)
+    train(config, out=folder / "run", network=network, loss=loss)
 noted = {"weights": weights, "deals": deals, "writes": writes.call_count}
 (folder / f"rank{os.environ['RANK']}.json").write_text(json.dumps(noted))

@@ -128,7 +128,7 @@ def test_one_run_cannot_pass_for_two_seeds(runs):
 
 def test_a_curve_interpolates_a_run_whose_checkpoints_lie_elsewhere():
     first, second = (
-        {steps: np.full((2, 9), value) for steps, value in run}
+        {steps: (np.full((2, 9), value), value) for steps, value in run}
         for run in ([(30, 0.2)], [(0, 0.0), (40, 0.8)])
     )
     assert [(point.steps, point.win_rate) for point in _curve([first, second])] == [(30, pytest.approx(0.4))]

@@ -18,7 +18,7 @@ from sevens_env import SevensError, load_agent, observation_parts
 from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._engine.records import TABLE
 from sevens_env.training import train
-from sevens_env.training._methods.ppo import ppo_loss
+from sevens_env.training._methods.ppo import clipped_loss
 from sevens_env.training._methods.rollouts import unit_scales
 
 BASE = {"steps": 3072, "batch": 1024, "evaluations": 1, "evaluation_games": 4, "threads": 1}
@@ -48,7 +48,7 @@ def test_the_loss_and_its_gradient_are_maskable_ppos():
     logits = policy.action_net(policy.mlp_extractor.forward_actor(rows.observations))
     advantages = (rows.advantages - rows.advantages.mean()) / (rows.advantages.std() + 1e-8)
     tried = rows.actions.long(), rows.old_log_prob[:, None], advantages[:, None]
-    ours = ppo_loss(logits.masked_fill(rows.action_masks == 0, -1e9), *tried, torch.ones(128), 0.1, 0.3)
+    ours = clipped_loss(logits.masked_fill(rows.action_masks == 0, -1e9), *tried, torch.ones(128), 0.1, 0.3)
     policy.zero_grad()
     ours.total.backward()
     assert ours.total.item() == pytest.approx(logged["train/loss"], abs=1e-5)

@@ -174,7 +174,7 @@ def test_version_2_rules_and_records_and_a_version_3_config_open():
         ranks="3-Q",
     )
     assert Rules.load(SAMPLES / "rules-v2.toml") == game.rules == rules
-    assert (game.over, game.scores) == (True, SCORES)
+    assert (game.over, game.scores) == (True, [5, 5, 2])
     assert (config.playout_agent, config.tables[0].passes, config.tables[1].knockout) == (
         "heuristic",
         [0, 1],
@@ -279,3 +279,16 @@ def test_a_version_1_run_resumes(tmp_path):
     agent = training.train(out=run, resume=True, progress=lambda done, *_: started.append(done))
     assert (started[0], stored_network(agent)[1].origin["steps"]) == (5120, 8000)
     assert [each["steps"] for each in json.loads((run / "evaluations.json").read_text())] == [4096, 8000]
+
+
+def test_a_version_1_solution_keeps_its_nash_conv():
+    found = sevens_env.exploitability(SAMPLES / "solution-v1.safetensors", "tiny", ranks="5-8")
+    assert found.nash_conv == pytest.approx(0.00000000, abs=1e-7)
+
+
+def test_a_version_3_run_resumes_with_its_loss_and_exact_figures(tmp_path):
+    run, started = shutil.copytree(SAMPLES / "run-v3", tmp_path / "run"), []
+    training.train(out=run, resume=True, progress=lambda done, *_: started.append(done))
+    evaluations = json.loads((run / "evaluations.json").read_text())
+    assert (started[0], [each["steps"] for each in evaluations]) == (2048, [2048, 4096])
+    assert evaluations[0]["nash_conv"] == pytest.approx(0.0626789, abs=1e-6)

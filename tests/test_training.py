@@ -187,8 +187,8 @@ def test_every_shipped_config_reads():
     assert {"quick", "champion", "exploit"} <= {name for name in shipped_configs() if read_config(name).steps}
 
 
-@pytest.mark.parametrize("network", ["moves", "networks:Small"])
-def test_two_ranks_share_weights_but_not_deals_and_one_writes(network, tmp_path):
+@pytest.mark.parametrize(("network", "loss"), [("moves", ""), ("networks:Small", "test_own_loss:cautious")])
+def test_two_ranks_share_weights_but_not_deals_and_one_writes(network, loss, tmp_path):
     # Started with torchrun's variables. The store is ours, since torchrun's listens on every interface.
     listener = socket.create_server(("127.0.0.1", 0))
     port = listener.getsockname()[1]
@@ -207,6 +207,7 @@ def test_two_ranks_share_weights_but_not_deals_and_one_writes(network, tmp_path)
             LEAGUE,
             tmp_path,
             network,
+            loss,
             env=shared | {"RANK": str(rank)},
         )
 

@@ -4,18 +4,22 @@ from sevens_env._base.errors import needing_train_extra as _needing_train_extra
 
 with _needing_train_extra("training"):
     from sevens_env.training._exploit import exploit
-    from sevens_env.training._networks import ArmNetwork, MoveTransformer, SuitNetwork
+    from sevens_env.training._methods.ppo import Batch, ppo_loss
+    from sevens_env.training._networks import ArmNetwork, DeckNetwork, MoveTransformer, SuitNetwork
     from sevens_env.training._run import train
     from sevens_env.training._sb3 import SelfPlay, SuitPolicy
     from sevens_env.training._tensors import decode_moves_tensor
 
 __all__ = [
     "ArmNetwork",
+    "Batch",
+    "DeckNetwork",
     "MoveTransformer",
     "SelfPlay",
     "SuitNetwork",
     "SuitPolicy",
     "decode_moves_tensor",
     "exploit",
+    "ppo_loss",
     "train",
 ]

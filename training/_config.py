@@ -27,7 +27,7 @@ SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
 PLAYOUTS, CRITIC, RANKING = "playouts", "critic", "ranking"
 FORMAT_VERSION = 3  # which added house rules too; a config that needs none of it is written as 2
-ADDED_IN_FORMAT_3 = ("playout_agent",)
+ADDED_IN_FORMAT_3 = ("playout_agent", "loss")
 ADDED_IN_FORMAT_2 = (
     "network",
     "network_options",
@@ -40,12 +40,8 @@ ADDED_IN_FORMAT_2 = (
 _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
-_LATER_CONFIGS = (
-    "own",
-    "house",
-    "house-response",
-    "all-rounder",
-)  # a user's file of such a name means theirs
+# A user's file of such a name means theirs.
+_LATER_CONFIGS = ("own", "house", "house-response", "all-rounder", "all-rounder-polish", "small-deck")
 
 
 def _listed(value: Any) -> Any:
@@ -102,7 +98,9 @@ class RuleMix(Document):
             Rules(**dict(zip(_BEARING_ON_EACH_OTHER, values, strict=True))) for values in product(*lists)
         )
         singly = (Rules(**{name: value}) for name in ("courts", "passes") for value in self.choices(name))
-        return reduce(or_, map(demands_of, chain(drawn, singly)))
+        if all(len(set(self.choices(name))) == 1 for name in RULE_FIELDS):
+            return demands_of(Rules(**{name: self.choices(name)[0] for name in RULE_FIELDS}))
+        return reduce(or_, map(demands_of, chain(drawn, singly)))._replace(rules=None)
 
 
 class Config(Document):
@@ -124,6 +122,7 @@ class Config(Document):
 
     method: Annotated[str, choice(PLAYOUTS, CRITIC, RANKING)] = PLAYOUTS
     playout_agent: str = ""
+    loss: Annotated[str, Field(max_length=1000)] = ""
     batch: Annotated[int, whole(64, 2_000_000)] = 32_768
     minibatches: Annotated[int, whole(1, 1024)] = 4
     epochs: Annotated[int, whole(1, 100)] = 1
@@ -147,10 +146,17 @@ class Config(Document):
     threads: Annotated[int, whole(1, 256)] = 2
 
     @model_validator(mode="after")
-    def _someone_plays(self) -> Self:
+    def _can_be_run(self) -> Self:
         if not any(self.opponents.values()):
             raise SevensError("opponents needs at least one weight above zero")
+        if self.loss and self.method == RANKING:
+            raise SevensError(
+                "your own loss needs advantages, which the method ranking lacks; use critic or playouts"
+            )
         return self
+
+    def entropy_at(self, progress: float) -> float:
+        return self.final_entropy + (1 - progress) * (self.entropy - self.final_entropy)
 
     @property
     def sharpness(self) -> float:

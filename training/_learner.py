@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,20 +15,32 @@ from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._base.arrays import as_array
 from sevens_env._base.errors import SevensError
 from sevens_env._engine.threads import run_all, slices
+from sevens_env._formats.specs import imported
 from sevens_env._networks.network import has_sound_weights
 from sevens_env.training._config import CRITIC, PLAYOUTS, RANKING, Config
 from sevens_env.training._distributed import Ranks
 from sevens_env.training._league import League
 from sevens_env.training._methods.critic import Critic
 from sevens_env.training._methods.method import Method
+from sevens_env.training._methods.own_loss import OwnLoss
 from sevens_env.training._methods.playouts import Playouts
 from sevens_env.training._methods.ranking import Ranking
 from sevens_env.training._methods.rollouts import Rollout
-from sevens_env.training._models.making import Maker, make_model
+from sevens_env.training._models.making import make_model
 from sevens_env.training._models.model import NAN_GRADIENT, StoredModel, Tensors
 from sevens_env.training._models.own import OwnModel
 
 _METHODS: dict[str, type[Method]] = {PLAYOUTS: Playouts, CRITIC: Critic, RANKING: Ranking}
+
+
+_TRIAL_DECISIONS = 64
+
+
+class Code(NamedTuple):
+    """A network or a loss that was given as an object, which its name may not be able to import."""
+
+    network: Callable[..., Any] | None = None
+    loss: Callable[..., Any] | None = None
 
 
 @dataclass
@@ -61,19 +73,39 @@ class Learner:
         ranks: Ranks,
         state: LearnerState,
         unnamed: dict[str, Player],
-        maker: Maker = None,
+        code: Code,
     ) -> None:
         self._config, self._ranks = config, ranks
         self.steps, self.updates = state.steps, state.updates
         self._league = League(config, unnamed)
         with _seeded_torch(config.seed, ranks.device):
-            self.model = make_model(config, state.under("network"), maker, ranks.device)
-            self._method = _METHODS[config.method](config).to(ranks.device)
+            self.model = make_model(config, state.under("network"), code.network, ranks.device)
+            own_loss = (
+                OwnLoss(code.loss or imported(config.loss, "the loss"), config.loss) if config.loss else None
+            )
+            self._method = _METHODS[config.method](config, own_loss).to(ranks.device)
         named = (*self.model.named_parameters(), *self._method.named_parameters("method"))
         self._parameters = {name: parameter for name, parameter in named if parameter.requires_grad}
         self._optimizer = torch.optim.Adam(self._parameters.values(), fused=True)
         self._restore(state)
         self.weights = self.model.tensors()
+        if own_loss:
+            self._try_the_loss()
+
+    def _try_the_loss(self) -> None:
+        """Before anything is written, and leaving all as it was."""
+        with _seeded_torch(0, self._ranks.device):
+            self._method.loss(
+                self.model, self._gather(_TRIAL_DECISIONS, np.random.default_rng(0)), 0.0
+            ).total.backward()
+        gradients = [each.grad for each in self.model.parameters() if each.grad is not None]
+        if not gradients:
+            raise SevensError(
+                f"the loss {self._config.loss} has no gradient for the network; compute it from batch.logits"
+            )
+        if not all(each.isfinite().all() for each in gradients):
+            raise SevensError(f"the loss {self._config.loss} cannot be learned from: {NAN_GRADIENT}")
+        self.model.load(self.weights)  # batch norm has seen those rows
 
     def player(self, weights: Tensors, name: str = "the learner") -> PolicyPlayer:
         return self.model.player(weights, self._config.sharpness, name)
@@ -130,9 +162,10 @@ class Learner:
         return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def _learn(self, batch: Any, random: np.random.Generator) -> dict[str, float]:
-        config, remaining = self._config, 1 - self.steps / self._config.steps
-        rate = config.final_learning_rate + remaining * (config.learning_rate - config.final_learning_rate)
-        entropy_bonus = config.final_entropy + remaining * (config.entropy - config.final_entropy)
+        config, progress = self._config, self.steps / self._config.steps
+        rate = config.final_learning_rate + (1 - progress) * (
+            config.learning_rate - config.final_learning_rate
+        )
         self._optimizer.param_groups[0]["lr"] = rate
         logged: list[dict[str, float]] = []
         for _ in range(config.epochs):
@@ -142,12 +175,16 @@ class Learner:
             for rows in np.array_split(
                 np.resize(order, max(len(order), 2 * config.minibatches)), config.minibatches
             ):
-                loss = self._method.loss(self.model, batch._make(part[rows] for part in batch), entropy_bonus)
+                loss = self._method.loss(self.model, batch._make(part[rows] for part in batch), progress)
                 self._optimizer.zero_grad()
                 loss.total.backward()
                 self._ranks.average_gradients(self._parameters.values())
                 norm = torch.nn.utils.clip_grad_norm_(self._parameters.values(), config.max_gradient_norm)
-                if norm.isnan() and loss.total.isfinite() and isinstance(self.model, OwnModel):
+                if (
+                    norm.isnan()
+                    and loss.total.isfinite()
+                    and (config.loss or isinstance(self.model, OwnModel))
+                ):
                     raise SevensError(
                         f"the network {config.network} cannot go on after {self.steps:,} steps: "
                         f"{NAN_GRADIENT}. "
@@ -157,7 +194,7 @@ class Learner:
                 figures = loss.figures | {"loss": loss.total, "gradient_norm": norm}
                 logged.append({f"train/{name}": value.item() for name, value in figures.items()})
         means = {name: sum(each[name] for each in logged) / len(logged) for name in logged[0]}
-        return means | {"train/learning_rate": rate, "train/entropy_bonus": entropy_bonus}
+        return means | {"train/learning_rate": rate, "train/entropy_bonus": config.entropy_at(progress)}
 
     def state(self) -> LearnerState:
         tensors = _named("network", self.weights) | _named("method", self._method.tensors())

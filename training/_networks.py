@@ -1,9 +1,13 @@
 """Torch networks to copy and change. Each is a module as `policy_agent` takes it."""
 
+from collections.abc import Sequence
+from itertools import product
+
 import torch
 from torch import Tensor, nn
 
-from sevens_env._core.cards import ACE, SEVEN
+from sevens_env._core.cards import ACE, SEVEN, cards_in
+from sevens_env._core.rules import Rules, deck_in
 from sevens_env._observations.encodings import observation_parts
 
 _FEATURES, _HISTORY = observation_parts("features"), observation_parts("history")
@@ -153,6 +157,43 @@ class ArmNetwork(nn.Module):
         return torch.cat(
             [(scores[..., 0] @ _arms_of_ranks(observations)).flatten(1), self.pass_logit(summary)], dim=1
         )
+
+
+class DeckNetwork(nn.Module):
+    """On wide `history`, for one short deck: an MLP that is told, one-hot, who played each card and when.
+
+    Args:
+        rules: A preset or a rules file. It reads the cards and seats of these rules alone.
+        width: The size of its two hidden layers.
+    """
+
+    observation = "history"
+
+    def __init__(self, rules: str = "small", width: int = 128) -> None:
+        super().__init__()
+        known = Rules.load(rules)
+        cards, seats = cards_in(deck_in(known)), range(known.players)
+        turns = range(1, -(-len(cards) // known.players) + known.passes + 1)
+        asked: dict[str, tuple[Sequence[int], Sequence[int]]] = {
+            "hand": (cards, [1]),
+            "played_by": (cards, range(known.players + 1)),
+            "order": (cards, range(1, len(cards))),
+            "lacks": (range(8 * known.players), [1]),
+            "hand_sizes": (seats, turns),
+            "passes": (seats, [0, *turns]),
+            "dealer": ([0], seats),
+        }
+        parts = observation_parts("history", "small")
+        pairs = [(parts[name].start + at, value) for name in asked for at, value in product(*asked[name])]
+        self.columns, self.values = (nn.Buffer(each.clone()) for each in torch.tensor(pairs).T)
+        self.layers = nn.Sequential(
+            nn.Linear(len(pairs), width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 53)
+        )
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """Logits [row, 53], from float32 `observations` [row, width]."""
+        logits: Tensor = self.layers((observations[:, self.columns] == self.values.float()).float())
+        return logits
 
 
 def _size(part: str) -> int:

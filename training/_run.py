@@ -16,7 +16,7 @@ from sevens_env._base.outputs import RUN_AGENT
 from sevens_env._core.rules import RulesLike
 from sevens_env.training._config import MOVES, READING, Config, asked_config, overridden
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
-from sevens_env.training._learner import Learner, LearnerState
+from sevens_env.training._learner import Code, Learner, LearnerState
 from sevens_env.training._models.making import Maker, own_network, starting_point
 from sevens_env.training._models.own import observation_taken
 from sevens_env.training._runs.folder import Journal, RunFolder
@@ -49,12 +49,17 @@ def train(
         callback: Gets each update's figures as one dict, with "steps" among them. If it returns False, the
             run is saved and stops, and can be resumed.
         **overrides: Config fields and rule fields. `network` may be "module:name", or the class or function
-            itself, which returns a torch module as `policy_agent` takes it.
+            itself, which returns a torch module as `policy_agent` takes it. `loss`, given in the same ways,
+            is a function from a `Batch` to a scalar tensor, in place of `ppo_loss`.
 
     Raises:
         SevensError: A setting or the network is not valid, the folder is in use, or training diverged.
     """
-    folder, maker = RunFolder(out), _maker_among(overrides)
+    if isinstance(overrides.get("network"), torch.nn.Module):
+        raise SevensError(
+            "network must make a module, so that a seed fixes its weights: give its class or a function"
+        )
+    folder, code = RunFolder(out), Code(*(_taken_from(overrides, name) for name in Code._fields))
     with joined_ranks() as (rank, count), ExitStack() as claim:
         opened: Any = None
         try:
@@ -62,7 +67,7 @@ def train(
                 opened = (
                     _reopen(folder, claim, config, rules, overrides)
                     if resume
-                    else _open(folder, claim, _first_config(config, rules, overrides, maker))
+                    else _open(folder, claim, _first_config(config, rules, overrides, code.network))
                 )
         except SevensError as error:
             opened = error
@@ -71,24 +76,21 @@ def train(
             raise opened
         settings, journal, state = opened
         ranks = Ranks(checked_device(settings.device), rank, count)
-        learner = Run(settings, ranks, folder, journal, progress, callback).finish(state, maker)
+        learner = Run(settings, ranks, folder, journal, progress, callback).finish(state, code)
     return folder.path / (RUN_AGENT + learner.model.suffix)
 
 
-def _maker_among(overrides: dict[str, Any]) -> Maker:
-    """Takes a network that was given as an object, and leaves its name in its place."""
-    maker = overrides.get("network")
-    if isinstance(maker, torch.nn.Module):
-        raise SevensError(
-            "network must make a module, so that a seed fixes its weights: give its class or a function"
-        )
-    if not callable(maker):
+def _taken_from(overrides: dict[str, Any], field: str) -> Maker:
+    """Takes code that was given as an object, and leaves its name in its place."""
+    if not callable(given := overrides.get(field)):
+        if given is None:
+            overrides.pop(field, None)
         return None
-    named = getattr(maker, "func", maker)  # a partial
-    name = getattr(named, "__qualname__", type(named).__qualname__)
-    # A partial's name alone would make another network, so it is written as one that cannot be imported.
-    overrides["network"] = f"{named.__module__}:{name}" + ("" if named is maker else ".<partial>")
-    return maker
+    named = getattr(given, "func", given)  # a partial
+    name = getattr(named, "__qualname__", f"{type(named).__qualname__}.<instance>")
+    # A partial's name alone would mean something else, so it is written as one that cannot be imported.
+    overrides[field] = f"{named.__module__}:{name}" + ("" if named is given else ".<partial>")
+    return given
 
 
 def _first_config(
@@ -155,11 +157,11 @@ class Run:
     callback: Callback | None = None
     unnamed: dict[str, Player] = field(default_factory=dict)  # opponents that no spec can load
 
-    def finish(self, state: LearnerState, maker: Maker = None) -> Learner:
+    def finish(self, state: LearnerState, code: Code) -> Learner:
         config = self.config
         # Our networks are too small to share out, and torch's idle threads would spin on the playouts' cores.
         with _torch_threads(1 if config.network in (MOVES, READING) else config.threads):
-            learner = Learner(config, self.ranks, state, self.unnamed, maker)
+            learner = Learner(config, self.ranks, state, self.unnamed, code)
             if self.ranks.rank == 0:
                 self._lead(learner)
             else:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from functools import lru_cache
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -123,8 +124,17 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         every = range(self._players) if self._dealer is None else self._cards
-        left = [outcome for outcome in every if outcome not in self._deck]
-        return [(outcome, 1 / len(left)) for outcome in left]
+        weights = {outcome: weight for outcome in every if (weight := self._weight(outcome))}
+        total = sum(weights.values())
+        return [(outcome, weight / total) for outcome, weight in weights.items()]
+
+    def _weight(self, outcome: int) -> int:
+        """A short deck's hands are dealt in rising order, so that an exact solver meets each deal once."""
+        if self._dealer is None:
+            return outcome in range(self._players)
+        if outcome not in range(DECK_SIZE) or outcome not in self._cards or outcome in self._deck:
+            return 0
+        return len(self._cards) == DECK_SIZE or _rising_deals(self._cards, self._deck, outcome, self._players)
 
     def _legal_actions(self, player: int) -> list[int]:
         return cards_in(self._match.legal) if self._match else []
@@ -132,9 +142,7 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
     def _apply_action(self, action: int) -> None:
         if match := self._in_play:
             self._play(match, action)
-        elif action in self._deck or action not in (
-            range(self._players) if self._dealer is None else list(self._cards)
-        ):
+        elif not self._weight(action):
             raise SevensError(f"{action} is not among this chance node's outcomes")
         elif self._dealer is None:
             self._dealer = action
@@ -214,6 +222,21 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
                 )
                 shown[turn] += f" ({card_names(face_up)})"
         return f"{seen}from {moves[0][0] if moves else match.table.seat}:" + "".join(shown)
+
+
+def _rising_deals(cards: bytes, dealt: bytes, card: int, players: int) -> int:
+    """The ways to finish the deal after this card, with every hand in rising order."""
+    if len(dealt) >= players and card < dealt[-players]:
+        return 0
+    dealt += bytes([card])
+    left, ways, taken = [each for each in cards if each not in dealt], 1, 0
+    hands = [(dealt[seat::players], len(cards[seat::players])) for seat in range(players)]
+    for highest, due in sorted(
+        ((max(hand, default=-1), size - len(hand)) for hand, size in hands), reverse=True
+    ):
+        ways *= comb(max(sum(each > highest for each in left) - taken, 0), due)
+        taken += due
+    return ways
 
 
 def state_at(game: SevensGame, match: Match) -> SevensState:

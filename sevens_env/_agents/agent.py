@@ -71,7 +71,7 @@ class Agent:
         Raises:
             SevensError: The observations hold less than the agent needs, or a mask is not its row's.
         """
-        player = self._player if isinstance(self, _Loaded) else SubclassPlayer(self, uses_act=False)
+        player = self._player if isinstance(self, LoadedAgent) else SubclassPlayer(self, uses_act=False)
         return self._ask(player, observations, masks)
 
     def probabilities(self, observations: Any, masks: Any) -> Array:
@@ -81,7 +81,7 @@ class Agent:
         that one call chooses.
         """
         player, rows, legal = prepared(player_of(self), observations, masks)
-        probabilities = type(player).probabilities if isinstance(self, _Loaded) else Player.probabilities
+        probabilities = type(player).probabilities if isinstance(self, LoadedAgent) else Player.probabilities
         return probabilities(player, rows, legal, self._chances(len(rows)))
 
     def _ask(self, player: Player, observations: Any, masks: Any) -> Array:
@@ -98,20 +98,23 @@ def _of_the_player(name: str) -> Any:
     )
 
 
-class _Loaded(Agent):
+class LoadedAgent(Agent):
     name, deterministic = _of_the_player("name"), _of_the_player("deterministic")
     observation: Any = property(lambda self: self._player.observation)
 
     def __init__(self, player: Player, seed: int | None) -> None:
         self._player, self._random = player, np.random.default_rng(checked_seed(seed))
 
-    def __copy__(self) -> "_Loaded":
-        twin = _Loaded(copy.copy(self._player), 0)
+    def __copy__(self) -> "LoadedAgent":
+        twin = type(self)(copy.copy(self._player), 0)
         twin._random = copy.deepcopy(self._random)
         return twin
 
     def _chances(self, count: int | None) -> Any:
         return self._random.random(count)
+
+
+_Loaded = LoadedAgent  # its name in released pickles
 
 
 class SubclassPlayer(Player):
@@ -138,8 +141,12 @@ class SubclassPlayer(Player):
 
         return self.checked_answer(self.answer_of(ask, observations, masks), observations, masks)
 
+    @property
+    def states_its_policy(self) -> bool:
+        return type(self._agent).probabilities is not Agent.probabilities
+
     def probabilities(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        if type(self._agent).probabilities is Agent.probabilities:
+        if not self.states_its_policy:
             return super().probabilities(observations, masks, chances)
 
         def ask(rows: slice) -> Any:
@@ -158,14 +165,14 @@ class SubclassPlayer(Player):
 
 
 def agent_for(player: Player, seed: int | None) -> Agent:
-    return _Loaded(player, seed)
+    return LoadedAgent(player, seed)
 
 
 def player_of(agent: Agent) -> Player:
-    return agent._player if isinstance(agent, _Loaded) else SubclassPlayer(agent)
+    return agent._player if isinstance(agent, LoadedAgent) else SubclassPlayer(agent)
 
 
 def reseeded(agent: Agent, seed: int | None) -> Agent:
-    if isinstance(agent, _Loaded) and seed is not None:
+    if isinstance(agent, LoadedAgent) and seed is not None:
         agent._random = np.random.default_rng(checked_seed(seed))
     return agent

@@ -79,6 +79,11 @@ class Player(ABC):
         """How it was made, as far as its file says."""
         return {}
 
+    @property
+    def states_its_policy(self) -> bool:
+        """Whether `probabilities` is known to be how it plays, and not just one move that it drew."""
+        return self.rule != NO_RULE
+
     def likeliest(self) -> "Player":
         """This player without a network's sampling."""
         return self

@@ -66,6 +66,10 @@ class PolicyPlayer(Player):
         twin.deterministic = True
         return twin
 
+    @property
+    def states_its_policy(self) -> bool:
+        return True
+
 
 class ForeignPlayer(PolicyPlayer):
     """A user's function, module or ONNX model, which may give logits or probabilities."""

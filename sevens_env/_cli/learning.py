@@ -18,7 +18,9 @@ def train(options: Namespace) -> None:
     settings = tidy_keys(dict(map(_setting, options.set)))
     if flags := settings.keys() & {"config", "out", "resume", "progress", "callback"}:
         raise SevensError(f"{flags.pop()} is not a config value, so --set cannot change it")
-    settings |= given(options, "steps", "seed", "device", "network", "observation") | given_rules(options)
+    settings |= given(options, "steps", "seed", "device", "network", "observation", "loss") | given_rules(
+        options
+    )
     from sevens_env import training
 
     with progress_bar("training") as progress:
@@ -45,12 +47,18 @@ def export(options: Namespace) -> None:
 
 
 def exploit(options: Namespace) -> None:
+    if options.exact:
+        from sevens_env._cli.solving import exploit_exactly
+
+        return exploit_exactly(options)
+    if len(options.agents) > 1:
+        raise SevensError("a response is trained against one agent; one for each seat needs --exact")
     check_reports(options)
     from sevens_env import training
 
     chosen = given(options, *MATCH_OPTIONS, "steps", "seed", "start_from", "out")
     with progress_bar("training a best response") as progress:
-        result = training.exploit(options.agent, progress=progress, **chosen, **given_rules(options))
+        result = training.exploit(options.agents[0], progress=progress, **chosen, **given_rules(options))
     deliver([result], options)
     if not options.json:
         gain, low, high = (

@@ -86,9 +86,9 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     )
     task = bar.add_task("", total=None)
 
-    def advance(done: int, total: int, win_rates: dict[str, float] | None = None) -> None:
+    def advance(done: int, total: int, win_rates: dict[str, float] | None = None, note: str = "") -> None:
         nonlocal logged_at
-        detail = "".join(
+        detail = note + "".join(
             f"  {rate:.1%} v {printable(Path(name).name)}" for name, rate in (win_rates or {}).items()
         )
         bar.update(task, completed=done, total=total, description=detail)

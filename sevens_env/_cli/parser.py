@@ -51,6 +51,7 @@ def build_parser() -> ArgumentParser:
         ("measuring", _tournament),
         ("measuring", _compare),
         ("learning", _exploit),
+        ("solving", _solve),
         ("measuring", _benchmark),
         ("play", _play),
         ("replay", _replay),
@@ -73,7 +74,8 @@ _SUMMARIES = {
     "evaluate": "measure agents, one seat each, against tables of opponents",
     "tournament": "play every agent against every other, and rate them",
     "compare": "compare groups of runs across seeds, with learning curves",
-    "exploit": "train a best response, to bound an agent's exploitability from below",
+    "exploit": "find what a best response gains on an agent: by training, or exactly on a short deck",
+    "solve": "run CFR on a short deck, and save the policy",
     "benchmark": "run the standard benchmark",
     "play": "play in the terminal, against agents or friends",
     "advise": "price the moves of a hand that you type in",
@@ -149,6 +151,7 @@ def _train(command: ArgumentParser) -> None:
         "--observation", help="what that takes: compact, history or features (the first that it runs on)"
     )
     _seed(command, "the config's")
+    command.add_argument("--loss", metavar="MODULE:NAME", help="your own loss function, in place of PPO's")
     command.add_argument("--resume", action="store_true", help="go on from the run folder's last save")
     command.add_argument("--device", help="cpu, cuda or cuda:N (the config's)")
     command.add_argument(
@@ -236,12 +239,29 @@ def _compare(command: ArgumentParser) -> None:
 
 
 def _exploit(command: ArgumentParser) -> None:
-    command.add_argument("agent", metavar="AGENT", help="fills the frozen table")
+    command.add_argument(
+        "agents",
+        metavar="AGENT",
+        nargs="+",
+        help="fills the frozen table; with --exact, or one for each seat",
+    )
+    command.add_argument(
+        "--exact", action="store_true", help="on a short deck: each seat's exact gain, and NashConv"
+    )
     command.add_argument("--steps", metavar="N", help="the best response's budget in decisions (3,000,000)")
     command.add_argument("--start-from", metavar="AGENT", help="its first network (master); '' for a new one")
-    command.add_argument("--out", metavar="DIR", help="keep its run folder here")
+    command.add_argument(
+        "--out", metavar="DIR", help="keep its run folder here; with --exact, its .safetensors file"
+    )
     _matches(command, "400,000")
     _seed(command, "0")
+    _rules(command)
+
+
+def _solve(command: ArgumentParser) -> None:
+    command.add_argument("--out", metavar="FILE", required=True, help="ends in .safetensors")
+    command.add_argument("--iterations", metavar="N", help="passes over the tree (300)")
+    command.add_argument("--json", action="store_true", help="print JSON in place of a sentence")
     _rules(command)
 
 

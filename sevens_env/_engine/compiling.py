@@ -20,7 +20,7 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
     digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")  # which its cache also misses
-    for layer in ("_core", "_observations", "_engine", "_networks", "_agents", "_search"):
+    for layer in ("_core", "_observations", "_engine", "_networks", "_agents", "_search", "_exact"):
         for source in sorted((package / layer).glob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

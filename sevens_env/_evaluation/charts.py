@@ -19,7 +19,7 @@ _DPI = 120
 
 class Point(NamedTuple):
     at: float | str
-    win_rate: float
+    value: float
     interval: Sequence[float]
     par: float
     line: str = ""  # which of a panel's curves it lies on
@@ -39,15 +39,23 @@ def png(figure: Figure) -> bytes:
     return picture.getvalue()
 
 
-def strength_curves(curves: dict[str, list[Point]]) -> bytes:
+def strength_curves(curves: dict[str, list[Point]], nash_conv: Sequence[Point] = ()) -> bytes:
     """A panel for each opponent, since a shared axis would hide gains of a fraction of a point."""
-    columns = min(len(curves), 3)
-    rows = -(-len(curves) // columns)
-    figure = Figure(figsize=(4.2 * columns, 3.2 * rows) if len(curves) > 1 else (6, 4), layout="constrained")
-    for index, (opponent, points) in enumerate(curves.items()):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        for line in dict.fromkeys(point.line for point in points):
-            _draw_curve(axes, [point for point in points if point.line == line])
+    panels = len(curves) + bool(nash_conv)
+    columns = min(panels, 3)
+    rows = -(-panels // columns)
+    figure = Figure(figsize=(4.2 * columns, 3.2 * rows) if panels > 1 else (6, 4), layout="constrained")
+    if nash_conv:
+        axes = figure.add_subplot(
+            rows, columns, 1, title="exploitability (lower is better)", ylabel="exact NashConv"
+        )
+        _draw_curves(axes, nash_conv)
+        axes.title.set_fontsize(11)
+        axes.set_yscale("log" if min(point.value for point in nash_conv) > 0 else "linear")
+    for index, (opponent, points) in enumerate(curves.items(), 1 + bool(nash_conv)):
+        axes = figure.add_subplot(rows, columns, index, ylabel="win rate, with 95% interval")
+        _draw_curves(axes, points)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_title(f"against {plain(opponent)}", fontsize=11)
         (low, high), par = axes.get_ylim(), points[0].par
         if low - (high - low) < par < high + (high - low):
@@ -57,8 +65,13 @@ def strength_curves(curves: dict[str, list[Point]]) -> bytes:
     return png(figure)
 
 
+def _draw_curves(axes: Any, points: Sequence[Point]) -> None:
+    for line in dict.fromkeys(point.line for point in points):
+        _draw_curve(axes, [point for point in points if point.line == line])
+
+
 def _draw_curve(axes: Any, points: list[Point]) -> None:
-    rates = [point.win_rate for point in points]
+    rates = [point.value for point in points]
     lows, highs = ([point.interval[side] for point in points] for side in (0, 1))
     if isinstance(points[0].at, str):
         errors = [[rate - low for rate, low in zip(rates, lows, strict=True)]]
@@ -74,8 +87,6 @@ def _draw_curve(axes: Any, points: list[Point]) -> None:
         axes.fill_between(steps, lows, highs, alpha=0.25)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set_xlabel("decisions learned from")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_ylabel("win rate, with 95% interval")
     axes.grid(alpha=0.25)
 
 
@@ -98,7 +109,7 @@ def result_curves(results: Sequence[Result]) -> bytes:
 def group_curves(report: Comparison) -> bytes:
     """Bands across seeds. A group without checkpoints is level; if none has any, all stand side by side."""
     first, steps = report.groups[0].runs[0], [at.steps for group in report.groups for at in group.curve]
-    points = []
+    points, exact = [], []
     for group in report.groups:
         level: list[tuple[Any, Any]] = (
             [(min(steps), group), (max(steps), group)] if steps else [(group.name, group)]
@@ -106,7 +117,9 @@ def group_curves(report: Comparison) -> bytes:
         for at, found in [(each.steps, each) for each in group.curve] or level:
             line = f"{group.name} ({len(group.runs)} run{'s' * (len(group.runs) > 1)})" if steps else ""
             points.append(Point(at, found.win_rate, found.win_rate_interval, first.win_rate_par, line))
-    return strength_curves({first.opponent: points})
+            if found.nash_conv_range is not None:
+                exact.append(Point(at, found.nash_conv, found.nash_conv_range, 0, line))
+    return strength_curves({first.opponent: points}, exact)
 
 
 def heat_map(results: Sequence[Result]) -> bytes:

@@ -1,5 +1,6 @@
 """`compare`: named groups of runs, one run for each seed."""
 
+import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,7 @@ from sevens_env._evaluation.evaluating import DEFAULT_GAMES, load_lineups
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
 from sevens_env._evaluation.results import Comparison, CurvePoint, Group, Pair, Result
 from sevens_env._evaluation.seeds import contrast, mean_with_interval
+from sevens_env._exact.exploitability import NashConv
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
 
@@ -100,19 +102,30 @@ def compare(
             progress(done, total)
         return result
 
+    exact = NashConv.if_it_fits(deals.rules)
+
+    def nash_conv(player: Player) -> float:
+        """NaN where there is no exact figure."""
+        return exact.of(player) if exact and player.states_its_policy else math.nan
+
+    def checkpoint(path: Path) -> tuple[Array, float]:
+        player = load_player(path, deterministic, deals.rules)
+        return _by_deal(measured(player, curve_games)), nash_conv(player)
+
     found, values = [], {}
     for name, players in finals.items():
         results = [measured(player, games) for player in players]
         values[name] = np.stack(list(map(_by_deal, results)))
-        curves = [
-            {
-                steps: _by_deal(measured(load_player(path, deterministic, deals.rules), curve_games))
-                for steps, path in run.items()
-            }
-            for run in histories[name]
-        ]
+        curves = [{steps: checkpoint(path) for steps, path in run.items()} for run in histories[name]]
         runs = [replace(result, deal_values=None) for result in results]
-        found.append(Group(name=name, **_figures(values[name]), runs=runs, curve=_curve(curves)))
+        found.append(
+            Group(
+                name=name,
+                **_figures(values[name], list(map(nash_conv, players))),
+                runs=runs,
+                curve=_curve(curves),
+            )
+        )
     pairs = [_pair(*names, values) for names in combinations(values, 2)]
     return Comparison(groups=found, pairs=pairs, notes=tuple(notes))
 
@@ -166,12 +179,13 @@ def _by_deal(result: Result) -> Array:
     return np.array([result.deal_values[metric] for metric in _METRICS])
 
 
-def _figures(values: Array) -> dict[str, Any]:
-    """From [run, metric, deal]."""
+def _figures(values: Array, nash_convs: list[float]) -> dict[str, Any]:
+    """From [run, metric, deal], and [run]."""
     (win_rate, (low, high)), (reward, interval) = (
         mean_with_interval(values[:, metric]) for metric in range(2)
     )
-    return {
+    exact = {"nash_conv": float(np.mean(nash_convs)), "nash_conv_range": (min(nash_convs), max(nash_convs))}
+    return ({} if np.isnan(nash_convs).any() else exact) | {
         "win_rate": win_rate,
         "win_rate_interval": (max(low, 0.0), min(high, 1.0)),
         "reward": reward,
@@ -179,18 +193,24 @@ def _figures(values: Array) -> dict[str, Any]:
     }
 
 
-def _curve(runs: list[dict[int, Array]]) -> list[CurvePoint]:
+def _curve(runs: list[dict[int, tuple[Array, float]]]) -> list[CurvePoint]:
     """At the first run's checkpoints, as far as all runs reach. The others are interpolated."""
 
-    def at(run: dict[int, Array], steps: int) -> Array:
+    def at(run: dict[int, Any], steps: int, part: int) -> Any:
         before, after = max(each for each in run if each <= steps), min(each for each in run if each >= steps)
-        return run[before] + (run[after] - run[before]) * (steps - before) / max(after - before, 1)
+        return run[before][part] + (run[after][part] - run[before][part]) * (steps - before) / max(
+            after - before, 1
+        )
 
     shared = [
         steps for steps in (runs[0] if runs else ()) if all(min(run) <= steps <= max(run) for run in runs)
     ]
     return [
-        CurvePoint(steps=steps, **_figures(np.stack([at(run, steps) for run in runs]))) for steps in shared
+        CurvePoint(
+            steps=steps,
+            **_figures(np.stack([at(run, steps, 0) for run in runs]), [at(run, steps, 1) for run in runs]),
+        )
+        for steps in shared
     ]
 
 

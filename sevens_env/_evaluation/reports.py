@@ -62,13 +62,15 @@ def _columns(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
         if name in ("positions", "places"):
             for number, part in enumerate(value, 1):
                 yield from _columns(dict(list(part.items())[1:]), f"{prefix}{name[:-1]}_{number}.")
-        elif name in ("deal_values", "runs", "curve"):
+        elif name in ("deal_values", "runs", "curve") or (name.startswith("nash_conv") and value is None):
             continue
         elif isinstance(value, dict):
             yield from _columns(value, f"{prefix}{name}.")
-        elif name.endswith("_interval"):
+        elif name.endswith(("_interval", "_range")):
             yield from zip(
-                (prefix + name.replace("interval", end) for end in ("low", "high")), value, strict=True
+                (prefix + re.sub("(interval|range)$", end, name) for end in ("low", "high")),
+                value,
+                strict=True,
             )
         elif isinstance(value, str):
             # A spreadsheet would run a name such as =1+1.

@@ -135,11 +135,17 @@ class CurvePoint:
     win_rate_interval: Interval
     reward: float
     reward_interval: Interval
+    nash_conv: float | None = None
+    nash_conv_range: Interval | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """The final means of a group's `runs` and its `curve`, with 95% intervals over seeds and deals."""
+    """The final means of a group's `runs` and its `curve`, with 95% intervals over seeds and deals.
+
+    On a deck that fits, it and each point have the runs' mean exact `nash_conv`, and their lowest and
+    highest.
+    """
 
     name: str
     win_rate: float
@@ -148,6 +154,8 @@ class Group:
     reward_interval: Interval
     runs: list[Result]
     curve: list[CurvePoint]
+    nash_conv: float | None = None
+    nash_conv_range: Interval | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,6 +109,13 @@ def _comparison(report: Comparison) -> list[Summary]:
         ]
         for group in report.groups
     ]
+    columns = ["group", "win rate", "reward", "each run's win rate"]
+    if any(group.nash_conv_range for group in report.groups):
+        columns.append("NashConv")
+        note += " NashConv is exact, and lower is better; its brackets hold the range of the runs."
+        for row, group in zip(rows, report.groups, strict=True):
+            ends = group.nash_conv_range
+            row.append(f"{group.nash_conv:.3g} [{ends[0]:.3g}, {ends[1]:.3g}]" if ends else "unknown")
     pairs = [
         [pair.group, pair.versus, *(figure(pair, each) for each in (*metrics, "probability"))]
         for pair in report.pairs
@@ -120,7 +127,7 @@ def _comparison(report: Comparison) -> list[Summary]:
     found = [
         Summary(
             title,
-            ["group", "win rate", "reward", "each run's win rate"],
+            columns,
             rows,
             " ".join([note, *report.notes]),
         )

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from sevens_env._agents.player import Player
 from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import PathLike, read_bytes
 from sevens_env._base.schema import Document
 from sevens_env._base.tensors import read_tensors
+from sevens_env._formats.solution_file import SOLUTION_KEY, solution_in
 from sevens_env._networks.kinds import kind_of, network_of
 from sevens_env._networks.network import MAX_WEIGHT, Network, Shape, Shapes, has_sound_weights
 from sevens_env._observations.encodings import ENCODINGS, Encoding
@@ -72,10 +74,16 @@ def check_observation_version(found: object, encoding: Encoding) -> None:
         )
 
 
-def read_agent(path: PathLike) -> StoredPlayer:
+def read_agent(path: PathLike) -> Player:
     with blaming(path):
         content = read_bytes(path, MAX_AGENT_BYTES)
-        metadata, tensors = read_tensors(content)
+        metadata, tensors = stored = read_tensors(content)
+        if SOLUTION_KEY in metadata:
+            from sevens_env._agents.tabular import TabularPlayer  # which loads numba
+
+            solution = TabularPlayer(str(path), *solution_in(stored))
+            solution.sha256 = sha256_of(content)
+            return solution
         if _HEADER_KEY not in metadata:
             raise SevensError(
                 "is not an exported agent: it has no sevens_env header; make one with sevens export"

@@ -12,12 +12,13 @@ from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import AGENT_SUFFIXES, check_output, write_output
 from sevens_env._base.version import VERSION
 from sevens_env._core.rules import RulesLike, resolve_rules
-from sevens_env._formats.agent_file import Header, StoredPlayer, agent_bytes, header_for
+from sevens_env._formats.agent_file import MAX_AGENT_BYTES, Header, StoredPlayer, agent_bytes, header_for
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import OnnxPlayer
 from sevens_env._formats.sb3 import Sb3Player
+from sevens_env._formats.solution_file import solution_bytes
 from sevens_env._networks.network import Network
-from sevens_env._observations.encodings import ObservationName, encoding_named
+from sevens_env._observations.encodings import ObservationName, demands_of, encoding_named
 
 
 def export_agent(
@@ -27,8 +28,8 @@ def export_agent(
 
     Args:
         source: A run folder, a shipped agent, an agent file, a Stable-Baselines3 `.zip`, a `policy_agent` of
-            a torch module, or the module itself.
-        out: Ends in `.onnx`, or in `.safetensors` for our own networks and plain MLPs.
+            a torch module, the module itself, or what `solve` returns.
+        out: Ends in `.onnx`, or in `.safetensors` for our own networks, plain MLPs and solutions.
         observation: The kind that a bare torch module takes.
         rules: For a module that runs on both widths of that kind: rules that call for the one to export.
 
@@ -42,12 +43,25 @@ def export_agent(
     check_output(out)
     if hasattr(source, "forward") and not hasattr(source, "obs_to_tensor") and not isinstance(source, Agent):
         source = policy_agent(source, observation or "compact")
-    player = load_player(source, rules=resolve_rules(rules, {}))
+    player = load_player(source)
+    if isinstance(player, ModulePlayer):
+        player = player.under(demands_of(resolve_rules(rules, {})))
     if observation is not None and encoding_named(observation).name != player.encoding.name:
         raise SevensError(
             f"{player.name} takes the observation {player.encoding.name!r}, not {observation!r}"
         )
-    write_output(out, _as_onnx(player) if suffix == ".onnx" else agent_bytes(*_network_in(player)))
+    content = _as_onnx(player) if suffix == ".onnx" else _as_safetensors(player)
+    if len(content) > MAX_AGENT_BYTES:
+        raise SevensError(
+            f"cannot export {player.name}: it is larger than the limit of {MAX_AGENT_BYTES // 2**20} MiB"
+        )
+    write_output(out, content)
+
+
+def _as_safetensors(player: Player) -> bytes:
+    from sevens_env._agents.tabular import TabularPlayer
+
+    return solution_bytes(player) if isinstance(player, TabularPlayer) else agent_bytes(*_network_in(player))
 
 
 def _as_onnx(player: Player) -> bytes:
@@ -74,7 +88,8 @@ def _network_in(player: Player) -> tuple[Network, Header]:
     if not isinstance(player, NetworkPlayer):
         raise SevensError(
             f"{player.name} holds no network that can be copied so; give a .safetensors agent or its run "
-            "folder, or the .zip of an MlpPolicy with tanh or ReLU. Other torch networks export only to .onnx"
+            "folder, or the .zip of an MlpPolicy with tanh or ReLU. Other torch networks export only to "
+            ".onnx, and solutions only to .safetensors"
         )
     return player.network, header_for(player.network, [], _origin(player))
 

@@ -93,7 +93,8 @@ def demands_in(rows: Array, encoding: Encoding) -> Demands:
     if encoding.derive is not None:
         unshown = "these house rules" * bool(rows[:, encoding.parts["new_rules"]].any())
         return Demands(True, unshown, unshown)
-    return reduce(or_, map(demands_of, rules_in(rows, encoding)), Demands(is_wide=True))
+    each = list(map(demands_of, rules_in(rows, encoding)))
+    return reduce(or_, each or [Demands()])._replace(is_wide=True)
 
 
 def plainly_legal(observation: Any, mask: Any) -> CardSet:

@@ -198,11 +198,12 @@ def _laps_in(rows: Bytes) -> Array:
 
 
 class Demands(NamedTuple):
-    """What some rule sets ask of a player. The others name a rule that a narrow kind cannot show truly."""
+    """What some rules ask of a player. The `beyond` fields name what a narrow kind cannot show truly."""
 
     is_wide: bool = False
     beyond_compact: str = ""
     beyond_history: str = ""
+    rules: Rules | None = None  # if there is only one set, and it is known
 
     def unshown_in(self, encoding: Encoding) -> str:
         return (
@@ -210,7 +211,8 @@ class Demands(NamedTuple):
         )
 
     def __or__(self, other: Any) -> "Demands":
-        return Demands._make(own or theirs for own, theirs in zip(self, other, strict=True))
+        joined = Demands._make(own or theirs for own, theirs in zip(self, other, strict=True))
+        return joined._replace(rules=self.rules if self.rules == other.rules else None)
 
 
 @lru_cache(256)
@@ -219,4 +221,4 @@ def demands_of(rules: Rules) -> Demands:
     fields = wide_fields(rules)
     unshown = [f"{name}={getattr(rules, name)}" for name in fields if name not in ("opening", "courts")]
     laid = ["opening=laid"] * (rules.opening == "laid")  # its sevens have no place in the order of play
-    return Demands(bool(fields), ", ".join(unshown), ", ".join(laid + unshown))
+    return Demands(bool(fields), ", ".join(unshown), ", ".join(laid + unshown), rules)

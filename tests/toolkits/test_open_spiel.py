@@ -5,6 +5,9 @@ from dataclasses import asdict
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python.algorithms.cfr import CFRPlusSolver
+from open_spiel.python.algorithms.exploitability import nash_conv
+from open_spiel.python.policy import Policy
 
 import sevens_env
 from sevens_env import Game, Rules, SevensError, open_spiel
@@ -112,3 +115,46 @@ def test_a_bot_can_be_pickled_and_provides_its_policy():
     legal = state.legal_actions()
     assert bot.provides_policy()
     assert bot.get_policy(state) == [(action, 1 / len(legal)) for action in legal]
+
+
+class Asked(Policy):
+    """Each seat's agent's probabilities, as OpenSpiel asks for them."""
+
+    def __init__(self, game, agents):
+        super().__init__(game, list(range(game.num_players())))
+        self.agents = agents
+
+    def action_probabilities(self, state, player_id=None):
+        dealer, *rest = state.history()
+        game = Game("tiny", ranks="5-8", deck=rest[:8], dealer=dealer)
+        for action in rest[8:]:
+            game.play(action)
+        agent = self.agents[game.seat]
+        seen = game.observe(game.seat, agent.observation)
+        chances = agent.probabilities(seen["observation"][None], seen["action_mask"][None])[0]
+        return {action: float(chances[action]) for action in state.legal_actions()}
+
+
+def uneven(observations, masks):
+    weights = np.random.default_rng(0).normal(size=(observations.shape[1], 53))
+    return observations @ weights / 3
+
+
+@pytest.mark.parametrize("specs", [["random"] * 3, [uneven] * 3, [uneven, "heuristic", "random"]])
+def test_nash_conv_is_openspiels_own(specs):
+    game = open_spiel.load_game("tiny", ranks="5-8")
+    agents = [
+        sevens_env.policy_agent(spec) if callable(spec) else sevens_env.load_agent(spec) for spec in specs
+    ]
+    theirs = nash_conv(game, Asked(game, agents), return_only_nash_conv=False)
+    ours = sevens_env.exploitability(agents, "tiny", ranks="5-8")
+    assert ours.gains == pytest.approx(theirs.player_improvements, abs=1e-6)
+    assert ours.nash_conv == pytest.approx(theirs.nash_conv, abs=1e-6)
+    assert ours.nash_conv > 0.01
+
+
+def test_openspiels_cfr_runs_on_eight_cards():
+    solver = CFRPlusSolver(game := open_spiel.load_game("tiny", ranks="5-8"))
+    for _ in range(2):
+        solver.evaluate_and_update_policy()
+    assert nash_conv(game, solver.average_policy()) < 0.03  # even play has 0.048

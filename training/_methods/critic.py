@@ -19,7 +19,8 @@ from sevens_env._observations.encodings import STATE
 from sevens_env.training._config import Config
 from sevens_env.training._league import LEARNER
 from sevens_env.training._methods.method import Method
-from sevens_env.training._methods.ppo import Loss, ppo_loss
+from sevens_env.training._methods.own_loss import OwnLoss
+from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout
 from sevens_env.training._models.model import Model
 
@@ -32,9 +33,9 @@ class Turns(NamedTuple):
     observations: Array
     masks: Bytes
     states: Bytes  # with seats counted from the mover
-    slots: Array  # [position, 1], as are the next two
-    log_probabilities: Array
-    advantages: Array
+    slots: Array  # [position, 1]: the move that was played
+    log_probabilities: Array  # [position, slot]
+    advantages: Array  # [position, 1]
     returns: Array
 
 
@@ -49,8 +50,8 @@ class _Seen(NamedTuple):
 
 
 class Critic(Method):
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self, config: Config, own_loss: OwnLoss | None) -> None:
+        super().__init__(config, own_loss)
         self.cards = nn.Linear(13 * _HOLDERS + 2, _WIDTH)  # one suit: suits share their weights
         self.suits = nn.Linear(_WIDTH, _WIDTH)
         self._encoding = STATE.in_width(config.demands.is_wide)
@@ -92,7 +93,7 @@ class Critic(Method):
         cards, log_probabilities = rollout.policy(observations, masks)
         slots = (cards == actions[:, np.newaxis]).argmax(axis=1)[:, np.newaxis]
         scaled = (advantages - advantages.mean())[:, np.newaxis] / (advantages.std() + 1e-8)
-        floats = (np.take_along_axis(log_probabilities, slots, axis=1), scaled, returns)
+        floats = (log_probabilities, scaled, returns)
         return Turns(observations, masks, states, slots, *(each.astype(np.float32) for each in floats))
 
     def _play(self, rollout: Rollout, tables: Array, lineups: Array) -> Sequence[tuple[Array, ...]]:
@@ -132,9 +133,7 @@ class Critic(Method):
             )
         return parts
 
-    def loss(self, model: Model, batch: Turns, entropy_bonus: float) -> Loss:
-        slots, old, advantages, returns = map(model.tensor, batch[3:])
-        logits, weights = model(batch.observations, batch.masks).logits, torch.ones_like(returns)
-        policy = ppo_loss(logits, slots, old, advantages, weights, self.config.clip_range, entropy_bonus)
-        value_loss = (self(batch.states) - returns).square().mean()
+    def loss(self, model: Model, batch: Turns, progress: float) -> Loss:
+        policy = self.policy_loss(model, batch, progress)
+        value_loss = (self(batch.states) - model.tensor(batch.returns)).square().mean()
         return Loss(policy.total + _VALUE_WEIGHT * value_loss, policy.figures | {"value_loss": value_loss})

@@ -3,23 +3,60 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from torch import Tensor
+
+from sevens_env._core.cards import ACTIONS
+from sevens_env._networks.slots import actions_by_slot
 from sevens_env.training._config import Config
-from sevens_env.training._methods.ppo import Loss
+from sevens_env.training._methods.own_loss import OwnLoss
+from sevens_env.training._methods.ppo import Batch, Loss, clipped_loss
 from sevens_env.training._methods.rollouts import Rollout
-from sevens_env.training._models.model import Model, Weighted
+from sevens_env.training._models.model import ABSENT, Model, Weighted
 
 
 class Method(Weighted, ABC):
     """Any weights of its own, such as a critic's, are trained and saved beside the network's."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, own_loss: OwnLoss | None) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.own_loss = config, own_loss
 
     @abstractmethod
     def gather(self, rollout: Rollout) -> Any:
         """A named tuple of arrays, with a row for each position to learn from, and at least one."""
 
     @abstractmethod
-    def loss(self, model: Model, batch: Any, entropy_bonus: float) -> Loss:
+    def loss(self, model: Model, batch: Any, progress: float) -> Loss:
         """For some rows of what was gathered."""
+
+    def policy_loss(self, model: Model, tried: Any, progress: float, weights: Tensor | None = None) -> Loss:
+        """PPO's or the user's. `tried` has `slots` and `advantages` as [position, move]."""
+        logits, bonus = model(tried.observations, tried.masks).logits, self.config.entropy_at(progress)
+        slots, old, advantages = map(model.tensor, (tried.slots, tried.log_probabilities, tried.advantages))
+        if self.own_loss is None:
+            weights = logits.new_ones(len(logits)) if weights is None else weights
+            return clipped_loss(
+                logits, slots, old.gather(1, slots), advantages, weights, self.config.clip_range, bonus
+            )
+        legal = model.tensor(actions_by_slot(tried.masks))
+
+        def by_action(by_slot: Tensor) -> Tensor:
+            spread = by_slot.new_full((len(legal), ACTIONS + 1), ABSENT)  # empty slots go to the extra column
+            return spread.scatter(1, legal % (ACTIONS + 1), by_slot.clamp(min=ABSENT))[:, :ACTIONS]
+
+        def for_each_move(values: Tensor) -> Tensor:
+            return values.repeat_interleave(slots.shape[1], dim=0)
+
+        return self.own_loss(
+            Batch(
+                logits=for_each_move(by_action(logits)),
+                old_logits=for_each_move(by_action(old)),
+                masks=for_each_move(model.tensor(tried.masks != 0)),
+                observations=for_each_move(model.tensor(tried.observations).float()),
+                actions=legal.gather(1, slots).flatten(),
+                advantages=advantages.flatten(),
+                progress=progress,
+                clip_range=self.config.clip_range,
+                entropy_bonus=bonus,
+            )
+        )

@@ -15,7 +15,7 @@ from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._search.playouts import movers_returns
 from sevens_env.training._methods.method import Method
-from sevens_env.training._methods.ppo import Loss, ppo_loss
+from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout, unit_scales
 from sevens_env.training._models.model import Model
 
@@ -26,7 +26,7 @@ class Comparisons(NamedTuple):
     observations: Array
     masks: Bytes
     slots: Array  # [position, 2]: the two moves
-    log_probabilities: Array  # [position, 2]
+    log_probabilities: Array  # [position, slot]
     advantages: Array  # [position, 2]: each move's return minus the other's, scaled
     weights: Array  # how many decisions each position stands for
 
@@ -45,18 +45,17 @@ class Playouts(Method):
         gains, gaps = np.zeros(count), returns[0::2] - returns[1::2]
         gains[differing] = gaps * unit_scales(gaps**2, take(tables, differing))
 
-        kept = (gains != 0) | (random.random(count) < _TIES_KEPT)
+        ties_kept = 1 if self.own_loss else _TIES_KEPT  # a user's rows have no weights
+        kept = (gains != 0) | (random.random(count) < ties_kept)
         kept[0] = True  # never none
         return Comparisons(
             observations[kept],
             masks[kept],
             slots[kept],
-            np.take_along_axis(log_probabilities[kept], slots[kept], axis=1).astype(np.float32),
+            log_probabilities[kept].astype(np.float32),
             np.outer(gains[kept], [1, -1]).astype(np.float32),
             np.where(gains[kept] != 0, 1, 1 / _TIES_KEPT).astype(np.float32),
         )
 
-    def loss(self, model: Model, batch: Comparisons, entropy_bonus: float) -> Loss:
-        slots, old, advantages, weights = map(model.tensor, batch[2:])
-        logits = model(batch.observations, batch.masks).logits
-        return ppo_loss(logits, slots, old, advantages, weights, self.config.clip_range, entropy_bonus)
+    def loss(self, model: Model, batch: Comparisons, progress: float) -> Loss:
+        return self.policy_loss(model, batch, progress, model.tensor(batch.weights))

@@ -1,5 +1,6 @@
-"""PPO's loss."""
+"""PPO's loss, and the batch that a user's own loss is given."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -11,7 +12,7 @@ class Loss(NamedTuple):
     figures: dict[str, Tensor]  # for the logs
 
 
-def ppo_loss(
+def clipped_loss(
     logits: Tensor,
     slots: Tensor,
     old_log_probabilities: Tensor,
@@ -37,3 +38,43 @@ def ppo_loss(
         "clip_fraction": (ratios != clipped).float().mean(),
     }
     return Loss(policy_loss - entropy_bonus * entropy, figures)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """What a loss is given: torch tensors with a row for each decision, and three numbers.
+
+    Attributes:
+        logits: The network's now, [row, 53], very negative where illegal. Only these have a gradient.
+        old_logits: The same when it played, as log-probabilities.
+        masks: True for each legal action, [row, 53].
+        observations: float32 [row, width].
+        actions: What was played, int64 [row].
+        advantages: How much better that did than expected, [row], scaled to about unit size.
+        progress: How far the run has come, from 0 to 1.
+        clip_range: The config's.
+        entropy_bonus: The config's, at this point of its schedule.
+    """
+
+    logits: Tensor
+    old_logits: Tensor
+    masks: Tensor
+    observations: Tensor
+    actions: Tensor
+    advantages: Tensor
+    progress: float
+    clip_range: float
+    entropy_bonus: float
+
+
+def ppo_loss(batch: Batch) -> Tensor:
+    """The trainer's own loss for a `batch`: PPO's clipped objective, less the entropy bonus."""
+    return batch_loss(batch).total
+
+
+def batch_loss(batch: Batch) -> Loss:
+    actions, weights = batch.actions[:, None], torch.ones_like(batch.advantages)
+    old = batch.old_logits.log_softmax(dim=1).gather(1, actions)
+    return clipped_loss(
+        batch.logits, actions, old, batch.advantages[:, None], weights, batch.clip_range, batch.entropy_bonus
+    )

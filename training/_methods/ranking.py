@@ -54,7 +54,7 @@ class Ranking(Method):
         observations, masks = batch.observe(tables, kept, rollout.learner.encoding)
         return Rankings(observations, masks, scaled.astype(np.float32), shares.astype(np.float32))
 
-    def loss(self, model: Model, batch: Rankings, entropy_bonus: float) -> Loss:
+    def loss(self, model: Model, batch: Rankings, progress: float) -> Loss:
         (logits, winners), returns = model(batch.observations, batch.masks), model.tensor(batch.returns)
         gains = (returns[:, :, None] - returns[:, None, :]).nan_to_num().relu()  # [position, better, worse]
         regrets = functional.softplus(logits[:, None, :] - logits[:, :, None])

@@ -25,7 +25,7 @@ from sevens_env.training._models.moves import MovesModel
 from sevens_env.training._models.own import OwnModel, made_network
 from sevens_env.training._models.reading import ReadingModel
 
-Maker = Callable[..., Any] | None  # a network given as an object, which its name may not be able to import
+Maker = Callable[..., Any] | None
 
 
 def starting_point(config: Config) -> tuple[Config, Tensors]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -23,7 +24,7 @@ from sevens_env._base.schema import Document, whole
 from sevens_env._base.tensors import read_tensors
 from sevens_env._base.version import versions
 from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS
-from sevens_env._formats.agent_file import read_agent
+from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import read_onnx_player
 from sevens_env.training._config import Config, parsed_config, sharpness_in
@@ -45,12 +46,13 @@ class Evaluation(Document):
     win_rate_interval: tuple[float, float]
     reward: float
     reward_interval: tuple[float, float]
+    nash_conv: float | None = None  # exact, with the agent in every seat
 
 
 class Journal(Document):
     """All of a run's state that is not a tensor."""
 
-    format_version: int = 2
+    format_version: int = 3  # which added `nash_conv`; a run that has a config of version 2 is written as 2
     steps: Annotated[int, whole(0, 2**63)] = 0
     updates: Annotated[int, whole(0, 2**63)] = 0
     seconds: float = 0.0
@@ -69,6 +71,7 @@ class RunFolder:
     def claimed(self) -> Iterator[None]:
         """Keeps a second trainer out. The lock goes with the process, however it ends."""
         lock = filelock.FileLock(self.path / ".lock", timeout=0)
+        is_new = not self.path.exists()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -85,6 +88,8 @@ class RunFolder:
             yield
         finally:
             lock.release()
+            if is_new and {each.name for each in self.path.glob("*")} <= {".lock"}:  # the run was refused
+                shutil.rmtree(self.path, ignore_errors=True)
 
     def check_unused(self) -> None:
         if self._config_file.exists() or self._state_file.exists():
@@ -129,7 +134,7 @@ class RunFolder:
         """For a state that does not record them: the config's, checked by the agent's header, if any."""
         settings = fixed_settings(config)
         with suppress(SevensError):
-            trained_on = read_agent(outputs.run_agent(self.path)).header.rules
+            trained_on = stored_network(outputs.run_agent(self.path))[1].rules
             if trained_on != _rules_of(config):
                 settings["tables"] = trained_on
         return settings
@@ -172,7 +177,8 @@ class RunFolder:
 
     def write_state(self, journal: Journal, state: LearnerState) -> None:
         write_file(
-            self._state_file, safetensors.numpy.save(state.tensors, {_HEADER_KEY: journal.model_dump_json()})
+            self._state_file,
+            safetensors.numpy.save(state.tensors, {_HEADER_KEY: journal.model_dump_json(exclude_none=True)}),
         )
 
     def write_weights(self, learner: Learner) -> None:

@@ -12,6 +12,7 @@ from sevens_env._core.chance import Purpose
 from sevens_env._evaluation.charts import Point, strength_curves
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.matches import Deals, deal_count
+from sevens_env._exact.exploitability import NashConv
 from sevens_env._formats.loading import load_player
 from sevens_env.training._config import Config
 from sevens_env.training._learner import Learner
@@ -34,6 +35,7 @@ class Keeper:
             for spec in config.evaluate_against
         }
         self._evaluations, self._files = list(journal.evaluations), file_hashes(config)
+        self._nash_conv = NashConv.if_it_fits(config.main_rules)
         self._saved_at = time.monotonic()
         self._started_at = self._saved_at - journal.seconds
 
@@ -58,6 +60,7 @@ class Keeper:
         self._folder.write_weights(learner)
         self._write_agent(RUN_AGENT)
         journal = Journal(
+            format_version=self._config.format_version,
             steps=learner.steps,
             updates=learner.updates,
             seconds=self._seconds,
@@ -82,16 +85,17 @@ class Keeper:
             Deals(config.main_rules, config.seed, Purpose.SELECTION),
             self._learner.player(self._learner.weights),
         )
+        exact = {"nash_conv": self._nash_conv.of(player)} if self._nash_conv else {}
         for spec, opponent in self._opponents.items():
             contest = Contest(deals, [player], [opponent], config.threads)
             found = contest.run(deal_count(config.evaluation_games, deals.rules))[0].to_dict()
             kept = {name: found[name] for name in Evaluation.model_fields if name in found}
             self._evaluations.append(
-                Evaluation.parse(kept | {"steps": steps, "seconds": self._seconds, "opponent": spec})
+                Evaluation.parse(kept | exact | {"steps": steps, "seconds": self._seconds, "opponent": spec})
             )
             figures |= {f"{name}/{Path(spec).name}": found[name] for name in ("win_rate", "reward")}
         self._write_history()
-        return figures
+        return figures | exact
 
     def _write_history(self) -> None:
         steps, par = self._learner.steps, 1 / self._config.main_rules.players
@@ -102,8 +106,13 @@ class Keeper:
             curves.setdefault(each.opponent, []).append(
                 Point(each.steps, each.win_rate, each.win_rate_interval, par)
             )
+        exact = {
+            each.steps: Point(each.steps, each.nash_conv, (each.nash_conv,) * 2, 0)
+            for each in self._evaluations
+            if each.nash_conv is not None
+        }
         is_best = max(rewards, key=lambda at: fmean(rewards[at])) == steps
         self._write_agent(f"{RUN_CHECKPOINTS}/step-{steps}", *[RUN_BEST] * is_best)
-        listed = [each.model_dump() for each in self._evaluations]
+        listed = [each.model_dump(exclude_none=True) for each in self._evaluations]
         write_file(self._folder.path / RUN_EVALUATIONS, json.dumps(listed, indent=1) + "\n")
-        write_file(self._folder.path / RUN_CURVE, strength_curves(curves))
+        write_file(self._folder.path / RUN_CURVE, strength_curves(curves, list(exact.values())))

@@ -13,7 +13,7 @@ from sevens_env._formats.specs import file_of, parse_spec, with_paths
 from sevens_env.training._config import Config
 
 _FIXED_FOR_A_RUN = (
-    *("seed", "start_from", "network", "network_options", "observation", "method", "widths"),
+    *("seed", "start_from", "network", "network_options", "observation", "method", "loss", "widths"),
     *("tables", "opponents", "evaluate_against"),
 )
 
