@@ -23,7 +23,7 @@ def loss(batch: Batch) -> Tensor:
     return ppo_loss(batch) + pull + PROXIMITY * divergence(batch.logits, batch.old_logits)
 
 
-def main(out: str = "runs/mmd", steps: str = "1000000") -> float:
+def main(out: str = "runs/mmd", steps: str = "4000000") -> float:
     agent = train("small-deck", out=out, steps=steps, loss=loss, entropy=0, final_entropy=0)
     return sevens_env.exploitability(agent, "small").nash_conv
 

@@ -24,3 +24,7 @@ def test_an_imitation_comes_close_to_the_champion():
 
 def test_the_heuristic_beats_both_other_styles_of_passing():
     assert min(result.win_rate_interval[0] for result in run("passing_styles", "heuristic", "60000")) > 0.25
+
+
+def test_magnetic_mirror_descent_is_far_less_exploitable_than_even_play(tmp_path):
+    assert run("magnetic_mirror_descent", tmp_path, "100000") < 0.12  # even play has 0.27

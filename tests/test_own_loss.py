@@ -50,6 +50,14 @@ def test_the_loss_decides_what_is_learned(method, tmp_path):
     assert rates[0] > 0.4 > 0.2 > rates[1]
 
 
+def test_a_loss_needs_no_other_option_under_house_rules(sevens, tmp_path):
+    brief = ["--steps", 256, "--set", "evaluations=1", "--set", "evaluation_games=6"]
+    assert (
+        sevens("train", "--rules", "tiny", "--loss", "test_own_loss:cautious", "--out", tmp_path, *brief).code
+        == 0
+    )
+
+
 def test_a_run_with_a_league_resumes_by_its_losss_name_to_the_same_weights(tmp_path):
     train(out=tmp_path / "whole", loss=cautious, **BRIEF | LEAGUE)
     train(out=tmp_path / "cut", loss="test_own_loss:cautious", callback=lambda _: False, **BRIEF | LEAGUE)

@@ -41,7 +41,7 @@ _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
 # A user's file of such a name means theirs.
-_LATER_CONFIGS = ("own", "house", "house-response", "all-rounder", "all-rounder-polish", "small-deck")
+_LATER_CONFIGS = ("own", "house", "house-response", "all-rounder", "small-deck")
 
 
 def _listed(value: Any) -> Any:
@@ -221,6 +221,8 @@ def asked_config(source: PathLike | None, rules: RulesLike, overrides: dict[str,
     )
     if named & {"network", "widths"} or not config.demands.unshown_in(COMPACT):
         return config
+    if config.loss:  # which wants advantages, from the learner's own play
+        named |= {"method", "playout_agent", "opponents"}
     house = read_config(shipped["house"]).model_dump(exclude={"tables", *named})
     return _resolved(Config.parse(config.model_dump() | house), folder, {})
 
