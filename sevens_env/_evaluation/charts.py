@@ -117,7 +117,7 @@ def group_curves(report: Comparison) -> bytes:
         for at, found in [(each.steps, each) for each in group.curve] or level:
             line = f"{group.name} ({len(group.runs)} run{'s' * (len(group.runs) > 1)})" if steps else ""
             points.append(Point(at, found.win_rate, found.win_rate_interval, first.win_rate_par, line))
-            if found.nash_conv_range is not None:
+            if found.nash_conv is not None and found.nash_conv_range is not None:
                 exact.append(Point(at, found.nash_conv, found.nash_conv_range, 0, line))
     return strength_curves({first.opponent: points}, exact)
 
