@@ -27,6 +27,7 @@ _LAZY = {
     "Decisions": "_batch.collecting",
     "Difference": "_evaluation.results",
     "Exploitability": "_exact.exploitability",
+    "Gate": "_evaluation.results",
     "Group": "_evaluation.results",
     "Pair": "_evaluation.results",
     "PlaceShare": "_evaluation.results",
@@ -39,13 +40,16 @@ _LAZY = {
     "benchmark": "_evaluation.benchmark",
     "collect": "_batch.collecting",
     "compare": "_evaluation.comparing",
+    "describe": "_text.describing",
     "evaluate": "_evaluation.evaluating",
     "exploitability": "_exact.exploitability",
     "solve": "_exact.solving",
     "export_agent": "_formats.exporting",
     "features": "_agents.features",
+    "gate": "_evaluation.gating",
     "load_agent": "_formats.loading",
     "policy_agent": "_agents.batched",
+    "text_agent": "_text.player",
     "tournament": "_evaluation.tournament",
     "with_rewards": "_adapters.rewarding",
     "write_report": "_evaluation.reports",
@@ -63,12 +67,14 @@ if _typing.TYPE_CHECKING:
     from sevens_env._evaluation.benchmark import benchmark
     from sevens_env._evaluation.comparing import compare
     from sevens_env._evaluation.evaluating import evaluate
+    from sevens_env._evaluation.gating import gate
     from sevens_env._evaluation.reports import write_report
     from sevens_env._evaluation.results import (
         AtPosition,
         Comparison,
         CurvePoint,
         Difference,
+        Gate,
         Group,
         Pair,
         PlaceShare,
@@ -81,6 +87,8 @@ if _typing.TYPE_CHECKING:
     from sevens_env._exact.solving import solve
     from sevens_env._formats.exporting import export_agent
     from sevens_env._formats.loading import load_agent
+    from sevens_env._text.describing import describe
+    from sevens_env._text.player import text_agent
 else:
 
     def __getattr__(name: str) -> object:
@@ -108,6 +116,7 @@ __all__ = [
     "Difference",
     "Exploitability",
     "Game",
+    "Gate",
     "Group",
     "IllegalMoveError",
     "Observation",
@@ -128,11 +137,13 @@ __all__ = [
     "compare",
     "decode_moves",
     "decode_observation",
+    "describe",
     "env",
     "evaluate",
     "exploitability",
     "export_agent",
     "features",
+    "gate",
     "load_agent",
     "observation_parts",
     "parallel_env",
@@ -140,6 +151,7 @@ __all__ = [
     "raw_env",
     "sb3_vec_env",
     "solve",
+    "text_agent",
     "tournament",
     "with_rewards",
     "write_report",

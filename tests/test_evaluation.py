@@ -188,7 +188,7 @@ def test_rating_intervals_cover_known_strengths():
         winners = (truth[chairs] * np.log(10) / 400 + chance.gumbel(size=chairs.shape)).argmax(axis=1)
         wins, games = np.zeros((16, 3, 3)), np.arange(2000)[:, None]
         np.add.at(wins, (games % 16, chairs[games, winners[:, None]], chairs), 1)
-        ratings, margins = fit_with_margins(wins)
+        ratings, margins, _ = fit_with_margins(wins)
         hits.extend(np.abs(ratings - truth) <= margins)
     assert 0.9 < np.mean(hits) < 0.99
 

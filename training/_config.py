@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_serializer, model_
 from sevens_env._base.errors import SevensError, blaming, shown, unknown
 from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
 from sevens_env._base.schema import Document, choice, whole
-from sevens_env._base.values import real_number
+from sevens_env._base.values import real_number, whole_number
 from sevens_env._core.chance import MAX_SEED
 from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
 from sevens_env._evaluation.matches import MAX_GAMES
@@ -26,17 +26,13 @@ from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, dema
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
 PLAYOUTS, CRITIC, RANKING = "playouts", "critic", "ranking"
-FORMAT_VERSION = 3  # which added house rules too; a config that needs none of it is written as 2
-ADDED_IN_FORMAT_3 = ("playout_agent", "loss")
-ADDED_IN_FORMAT_2 = (
-    "network",
-    "network_options",
-    "observation",
-    "method",
-    "max_gradient_norm",
-    "gae_lambda",
-    "temperature",
-)
+FORMAT_VERSION = 4  # a config is written in the oldest one that holds it, from 2
+_ADDED_IN = {
+    **dict.fromkeys(("network", "network_options", "observation", "method"), 2),
+    **dict.fromkeys(("max_gradient_norm", "gae_lambda", "temperature"), 2),
+    **dict.fromkeys(("playout_agent", "loss"), 3),  # with the house rules
+    "mixed_tables": 4,
+}
 _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
@@ -117,6 +113,7 @@ class Config(Document):
 
     tables: Annotated[list[RuleMix], Field(min_length=1, max_length=1000)] = Field(default=[RuleMix()])
     opponents: Annotated[dict[str, Rate], Field(min_length=1, max_length=100)] = Field(default={SELF: 1.0})
+    mixed_tables: bool = False
     snapshot_every: Annotated[int, whole(1, _MAX_STEPS)] = 2_000_000
     snapshots_kept: Annotated[int, whole(1, 100)] = 8
 
@@ -174,10 +171,8 @@ class Config(Document):
 
     def stored_keys(self, version: Any = None) -> list[str]:
         """Those that a run writes, in its own format or in another."""
-        later = {1: (*ADDED_IN_FORMAT_2, *ADDED_IN_FORMAT_3), 2: ADDED_IN_FORMAT_3}.get(
-            version or self.format_version, ()
-        )
-        return [name for name in Config.model_fields if name not in later]
+        newest = whole_number("format_version", version or self.format_version, 1, FORMAT_VERSION)
+        return [name for name in Config.model_fields if _ADDED_IN.get(name, 1) <= newest]
 
 
 def sharpness_in(origin: dict[str, Any]) -> float:
@@ -272,9 +267,9 @@ def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Conf
         opponents[name] = opponents.get(name, 0) + weight
     located_fields = {
         **_network_fields(config),
-        "format_version": FORMAT_VERSION
-        if is_wide or any(getattr(config, name) for name in ADDED_IN_FORMAT_3)
-        else 2,
+        "format_version": max(
+            2 + is_wide, *(added for name, added in _ADDED_IN.items() if getattr(config, name))
+        ),
         "playout_agent": config.playout_agent and absolute_spec(config.playout_agent, folder),
         "tables": [mix.model_dump() for mix in tables],
         "opponents": opponents,

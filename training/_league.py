@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sevens_env._agents.player import Player
+from sevens_env._agents.player import Player, sample
 from sevens_env._base.arrays import Array
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._formats.loading import load_player
@@ -23,7 +23,7 @@ class League:
         self.playout_player = (
             load_player(config.playout_agent).under(config.demands) if config.playout_agent else None
         )
-        self._kept = config.snapshots_kept
+        self._kept, self._mixes = config.snapshots_kept, config.mixed_tables
         self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}
         self._self_share = config.opponents.get(SELF, 0.0)
         self._fixed = {
@@ -43,12 +43,13 @@ class League:
         return [self._fixed.get(name) or player(past, name) for name in self._shares]
 
     def lineups(self, players: Array, random: np.random.Generator) -> Array:
-        """One learner's seat at each table, and one kind of opponent in all the others."""
-        # Shares are of decisions, and a self-play table yields one seat's worth for each player.
+        """One learner's seat at each table. The others have one kind of opponent, or each its own draw."""
         odds = np.tile([self._self_share, *self._shares.values()], (len(players), 1))
-        odds[:, LEARNER] /= players
-        running = odds.cumsum(axis=1)
-        opponents = (running > random.random((len(players), 1)) * running[:, -1:]).argmax(axis=1)
-        lineups = opponents[:, np.newaxis].repeat(MAX_PLAYERS, axis=1)
+        if self._mixes:
+            lineups = np.stack([sample(odds, each) for each in random.random((MAX_PLAYERS, len(players)))], 1)
+        else:
+            # Shares are of decisions, and a self-play table yields one seat's worth for each player.
+            odds[:, LEARNER] /= players
+            lineups = sample(odds, random.random(len(players)))[:, np.newaxis].repeat(MAX_PLAYERS, axis=1)
         lineups[np.arange(len(players)), random.integers(players)] = LEARNER
         return lineups

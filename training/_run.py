@@ -120,7 +120,7 @@ def _reopen(
     claim.enter_context(folder.claimed())
     journal, state = folder.read_state() or (Journal(), None)
     begun, whereabouts = (
-        journal.settings or folder.first_settings(stored),
+        fixed_settings(Config()) | (journal.settings or folder.first_settings(stored)),  # some came later
         Whereabouts(folder.path, journal.files),
     )
     stored = whereabouts.found_again(stored)
@@ -129,7 +129,7 @@ def _reopen(
         asked = asked.model_copy(update={"widths": tuple(begun["widths"])})
     now, in_the_file = (fixed_settings(whereabouts.as_recorded(each)) for each in (asked, stored))
     for name, value in now.items():
-        if value != begun.get(name, value):
+        if value != begun[name]:
             remedy = "give the same config and flags, or only --out and --resume"
             if value == in_the_file[name]:
                 remedy = f"its config.toml has been changed; the run began with {name} = {begun[name]}"

@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -43,6 +44,9 @@ class Player(ABC):
     )
     rows_at_once = 2**62  # that play gives it; fewer, where more would overflow the processor's cache
     block = 1024  # deals that an evaluation gives it at once; a power of two
+    is_slow = False  # a call takes seconds, so it is asked once all quicker players have moved
+    replies: Counter[str] | None = None  # a text agent's counts so far, which its copies share
+    versions: tuple[tuple[str, str], ...] = ()  # of anything else that its results depend on
 
     def __init__(self, name: str, deterministic: bool) -> None:
         self.name, self.deterministic = name, deterministic

@@ -29,6 +29,7 @@ class Choices(NamedTuple):
     observations: Array
     masks: Bytes
     actions: Array
+    tables: Array  # all of them, which `rows` index
 
 
 def play_on(
@@ -61,14 +62,16 @@ def play_on(
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]
         if going_on:
             moved = list(map(going_on, moved))
-        for index, (agent, waiting) in enumerate(zip(agents, moved, strict=True)):
+        asked = [index for index, waiting in enumerate(moved) if len(waiting)]
+        for index in [each for each in asked if going_on or not agents[each].is_slow] or asked:
+            agent, waiting = agents[index], moved[index]
             for start in range(0, len(waiting), agent.rows_at_once):
                 queue = waiting[start : start + agent.rows_at_once]
                 observations, masks = batch.observe(tables, queue, agent.encoding)
                 with rows_of(queue):
                     actions = agent.choose(observations, masks, batch.draw_chances(tables, queue))
                 if watch:
-                    watch(Choices(index, queue, observations, masks, actions))
+                    watch(Choices(index, queue, observations, masks, actions, tables))
                 kernels.take_turns(tables, queue, actions, rewards)
         rows = np.concatenate(moved)
 

@@ -11,7 +11,7 @@ from sevens_env._base.files import tidy_keys
 from sevens_env._base.text import printable
 from sevens_env._cli.measuring import MATCH_OPTIONS
 from sevens_env._cli.output import check_reports, deliver, progress_bar
-from sevens_env._cli.parser import given, given_rules
+from sevens_env._cli.parser import given, given_pool, given_rules
 
 
 def train(options: Namespace) -> None:
@@ -47,6 +47,8 @@ def export(options: Namespace) -> None:
 
 
 def exploit(options: Namespace) -> None:
+    if bool(options.agents) == bool(options.opponent_pool):
+        raise SevensError("exploit needs an AGENT or an --opponent-pool, and not both")
     if options.exact:
         from sevens_env._cli.solving import exploit_exactly
 
@@ -56,12 +58,13 @@ def exploit(options: Namespace) -> None:
     check_reports(options)
     from sevens_env import training
 
-    chosen = given(options, *MATCH_OPTIONS, "steps", "seed", "start_from", "out")
+    chosen = given(options, *MATCH_OPTIONS, "steps", "seed", "start_from", "out") | given_pool(options)
     with progress_bar("training a best response") as progress:
-        result = training.exploit(options.agents[0], progress=progress, **chosen, **given_rules(options))
+        result = training.exploit(*options.agents, progress=progress, **chosen, **given_rules(options))
     deliver([result], options)
     if not options.json:
         gain, low, high = (
             100 * (rate - result.win_rate_par) for rate in (result.win_rate, *result.win_rate_interval)
         )
-        print(f"Lower bound on exploitability: {gain:+.2f} points of win rate [{low:+.2f}, {high:+.2f}]")
+        what = "Gain on the pool" if options.opponent_pool else "Lower bound on exploitability"
+        print(f"{what}: {gain:+.2f} points of win rate [{low:+.2f}, {high:+.2f}]")

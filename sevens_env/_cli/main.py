@@ -18,7 +18,7 @@ def main(arguments: list[str] | None = None) -> int:
     sys.path.append(os.getcwd())  # for module:callable agents; last, so that it shadows no library
     module, _, function = options.run.partition(":")
     try:
-        getattr(import_module(f"sevens_env._cli.{module}"), function)(options)
+        code = getattr(import_module(f"sevens_env._cli.{module}"), function)(options)
         sys.stdout.flush()
     except SevensError as error:
         print(f"sevens: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
@@ -30,4 +30,4 @@ def main(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on exit
         return 141
-    return 0
+    return code or 0

@@ -1,5 +1,6 @@
-"""The commands evaluate, tournament and benchmark."""
+"""The commands evaluate, gate, compare, tournament and benchmark."""
 
+import json
 import os
 import warnings
 from argparse import Namespace
@@ -9,8 +10,9 @@ from glob import glob
 import sevens_env
 from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.outputs import check_output, write_output
+from sevens_env._base.text import printable
 from sevens_env._cli.output import check_reports, deliver, progress_bar, remark
-from sevens_env._cli.parser import given, given_rules
+from sevens_env._cli.parser import given, given_pool, given_rules
 from sevens_env._evaluation.reports import deals_as_csv
 
 MATCH_OPTIONS = ("games", "deterministic", "threads")
@@ -21,6 +23,7 @@ def evaluate(options: Namespace) -> None:
     chosen = given(
         options, *MATCH_OPTIONS, "against", "seed", "precision", "history", "records", "record_games"
     )
+    chosen |= given(options, "reduce_luck") | given_pool(options)
     if options.table:
         chosen["against"] = [*chosen.get("against", []), *options.table]
     if chosen.setdefault("deal_values", options.deal_values is not None):
@@ -32,6 +35,15 @@ def evaluate(options: Namespace) -> None:
             write_output(options.deal_values, deals_as_csv(results))
     finally:
         deliver([replace(result, deal_values=None) for result in results], options)
+
+
+def gate(options: Namespace) -> int:
+    chosen = given(options, *MATCH_OPTIONS, "against", "seed", "margin") | given_pool(options)
+    chosen |= {"against": options.table} if options.table else {}
+    with progress_bar("playing") as progress:
+        found = sevens_env.gate(options.new, options.old, progress=progress, **chosen, **given_rules(options))
+    print(json.dumps(found.to_dict(), indent=1) if options.json else printable(found.verdict))
+    return {"pass": 0, "fail": 3, "undecided": 4}[found.outcome]
 
 
 def compare(options: Namespace) -> None:

@@ -1,6 +1,7 @@
 """Results to standard output, and progress to standard error."""
 
 import os
+import re
 import sys
 import time
 from argparse import Namespace
@@ -33,9 +34,13 @@ def plain_console(stderr: bool = False) -> Console:
 
 def print_summary(console: Console, summary: Summary) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for heading in summary.headings:
-        table.add_column(printable(heading), overflow="fold")
-    widest = sum(max(map(len, column)) + 2 for column in zip(summary.headings, *summary.rows, strict=True))
+    headings = [re.sub(r" (?=\(\w+ is better\)$)", "\n", printable(heading)) for heading in summary.headings]
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    widest = sum(
+        max(map(len, "\n".join(column).splitlines())) + 2
+        for column in zip(headings, *summary.rows, strict=True)
+    )
     for first, *cells in ([printable(cell) for cell in row] for row in summary.rows):
         # On a narrow screen, each interval goes whole under its mean.
         table.add_row(
@@ -43,6 +48,8 @@ def print_summary(console: Console, summary: Summary) -> None:
         )
     console.print(printable(summary.title), style="bold")
     console.print(table)
+    for sentence in summary.verdicts:
+        console.print(printable(sentence))
     console.print(printable(summary.note) + "\n" * bool(summary.note), style="dim")
 
 

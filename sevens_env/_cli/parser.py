@@ -1,8 +1,10 @@
 """The commands and their options. Values stay text here: the functions that take them check them."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from typing import Any, NoReturn
 
+from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.text import printable
 from sevens_env._base.version import VERSION
 from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
@@ -48,6 +50,7 @@ def build_parser() -> ArgumentParser:
         ("learning", _train),
         ("learning", _export),
         ("measuring", _evaluate),
+        ("measuring", _gate),
         ("measuring", _tournament),
         ("measuring", _compare),
         ("learning", _exploit),
@@ -72,6 +75,7 @@ _SUMMARIES = {
     "train": "train an agent",
     "export": "write an agent as .safetensors or .onnx",
     "evaluate": "measure agents, one seat each, against tables of opponents",
+    "gate": "test whether a new agent is worse than an old one; exits with 0 (no), 3 (yes) or 4 (undecided)",
     "tournament": "play every agent against every other, and rate them",
     "compare": "compare groups of runs across seeds, with learning curves",
     "exploit": "find what a best response gains on an agent: by training, or exactly on a short deck",
@@ -93,6 +97,19 @@ def given_rules(options: Namespace) -> dict[str, Any]:
     return given(options, "rules", *RULE_FIELDS)
 
 
+def given_pool(options: Namespace) -> dict[str, Any]:
+    pool: dict[str, float] = {}
+    for entry in options.opponent_pool or ():
+        spec, equals, weight = entry.rpartition("=")
+        if not equals or os.path.exists(entry):
+            spec, weight = entry, "1"
+        try:
+            pool[spec.strip()] = pool.get(spec.strip(), 0) + float(weight)
+        except ValueError:
+            raise SevensError(f"--opponent-pool takes AGENT=WEIGHT, not {shown(entry)}") from None
+    return {"opponent_pool": pool} if pool else {}
+
+
 def _rules(command: ArgumentParser) -> None:
     group = command.add_argument_group("rules")
     group.add_argument(
@@ -111,7 +128,7 @@ def _rules(command: ArgumentParser) -> None:
     )
 
 
-def _matches(command: ArgumentParser, games: str) -> None:
+def _matches(command: ArgumentParser, games: str, has_report: bool = True) -> None:
     command.add_argument(
         "--games", metavar="N", help=f"matches to play, rounded up to a multiple of the seats ({games})"
     )
@@ -119,14 +136,32 @@ def _matches(command: ArgumentParser, games: str) -> None:
         "--deterministic", action="store_true", help="networks take their likeliest move, and do not sample"
     )
     command.add_argument("--threads", metavar="N", help="threads to play on (one for each core, up to 8)")
-    command.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    command.add_argument("--json", action="store_true", help="print JSON in place of text")
+    if has_report:
+        _report(command, "a .json, .csv, .html, .md or .png")
+
+
+def _report(command: ArgumentParser, kinds: str) -> None:
     command.add_argument(
-        "--report",
-        metavar="FILE",
-        action="append",
-        default=[],
-        help="also write a .json, .csv, .html, .md or .png; repeatable",
+        "--report", metavar="FILE", action="append", default=[], help=f"also write {kinds}; repeatable"
     )
+
+
+def _pool(command: Any) -> None:
+    command.add_argument(
+        "--opponent-pool",
+        metavar="AGENT=WEIGHT",
+        nargs="+",
+        action="extend",
+        help="each other seat is drawn from these for each match, as in champion=3 random=1",
+    )
+
+
+def _one_table(command: ArgumentParser) -> Any:
+    opponents = command.add_mutually_exclusive_group()
+    opponents.add_argument("--against", metavar="AGENT", help="fills the other seats (heuristic)")
+    opponents.add_argument("--table", metavar="AGENT", nargs="+", help="one for each other seat, clockwise")
+    return opponents
 
 
 def _seed(command: ArgumentParser, default: str) -> None:
@@ -191,6 +226,10 @@ def _evaluate(command: ArgumentParser) -> None:
         action="append",
         help="one mixed table, clockwise; self is the agent again; repeatable",
     )
+    _pool(command)
+    command.add_argument(
+        "--reduce-luck", action="store_true", help="for slow agents: the same figures from far fewer games"
+    )
     command.add_argument(
         "--details", action="store_true", help="also print results by position, and the share of each place"
     )
@@ -212,6 +251,16 @@ def _evaluate(command: ArgumentParser) -> None:
     _rules(command)
 
 
+def _gate(command: ArgumentParser) -> None:
+    command.add_argument("new", metavar="NEW", help="the agent on trial")
+    command.add_argument("old", metavar="OLD", help="the agent to measure it by")
+    _pool(_one_table(command))
+    command.add_argument("--margin", type=float, help="the drop in win rate to guard against (0.003)")
+    _matches(command, "at most 1,000,000 for each agent", has_report=False)
+    _seed(command, "0")
+    _rules(command)
+
+
 def _tournament(command: ArgumentParser) -> None:
     command.add_argument("agents", metavar="AGENT", nargs="+", help="two or more")
     command.add_argument("--out", metavar="DIR", help="write tournament.json, .csv and .html here")
@@ -227,9 +276,7 @@ def _compare(command: ArgumentParser) -> None:
         nargs="+",
         help="a group, with a run for each seed; * matches folders",
     )
-    opponents = command.add_mutually_exclusive_group()
-    opponents.add_argument("--against", metavar="AGENT", help="fills the other seats (heuristic)")
-    opponents.add_argument("--table", metavar="AGENT", nargs="+", help="one for each other seat, clockwise")
+    _one_table(command)
     _matches(command, "20,000 for each run")
     command.add_argument(
         "--curve-games", metavar="N", help="matches for each checkpoint (a fifth of --games)"
@@ -242,9 +289,10 @@ def _exploit(command: ArgumentParser) -> None:
     command.add_argument(
         "agents",
         metavar="AGENT",
-        nargs="+",
+        nargs="*",
         help="fills the frozen table; with --exact, or one for each seat",
     )
+    _pool(command)
     command.add_argument(
         "--exact", action="store_true", help="on a short deck: each seat's exact gain, and NashConv"
     )
@@ -360,12 +408,6 @@ def _review(command: ArgumentParser) -> None:
     )
     command.add_argument("--against", metavar="AGENT", help="with --agent: fills the other seats (champion)")
     command.add_argument("--games", metavar="N", help="with --agent: matches to play (100)")
-    command.add_argument(
-        "--report",
-        metavar="FILE",
-        action="append",
-        default=[],
-        help="also write an .html page or .json; repeatable",
-    )
+    _report(command, "an .html page or .json")
     _search(command)
     _rules(command)

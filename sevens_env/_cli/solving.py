@@ -45,7 +45,7 @@ def solve(options: Namespace) -> None:
 
 def exploit_exactly(options: Namespace) -> None:
     if stray := [
-        *given(options, "steps", "start_from", "games", "seed", "threads"),
+        *given(options, "steps", "start_from", "games", "seed", "threads", "opponent_pool"),
         *["report"] * bool(options.report),
     ]:
         raise SevensError(

@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     EVALUATION = 3
     BENCHMARK = 4
     RATING = 5
+    REFERENCE = 6
 
 
 @shared

@@ -10,6 +10,7 @@ from sevens_env._core.chance import Purpose
 from sevens_env._core.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PRESETS, Rules
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.matches import Deals, Progress, deal_count, part_of
+from sevens_env._evaluation.opponents import load_table
 from sevens_env._evaluation.results import Result
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import BASELINES, AgentSpec, BuiltIn, listed_specs
@@ -72,9 +73,8 @@ def benchmark(
             with suppress(UnplayableError):
                 able.append(entrant.under(demands_of(rules)))
         if able:
-            contest = Contest(
-                Deals(rules, version, Purpose.BENCHMARK), able, [load_player(opponent, rules=rules)], threads
-            )
+            table = load_table(opponent, rules, deterministic=False)
+            contest = Contest(Deals(rules, version, Purpose.BENCHMARK), able, table, threads)
             results += contest.run(
                 deal_count(games, rules), None, part_of(progress, index, len(_VERSIONS[version]))
             )

@@ -1,112 +1,95 @@
-"""Pictures of results. Figures are built without pyplot, so that no display is needed."""
+"""Which charts a report has, and what each shows."""
 
-import io
-import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from sevens_env._base.text import printable
 from sevens_env._core.rules import describe_rules
-from sevens_env._evaluation.results import Comparison, Rating, Result
+from sevens_env._evaluation.drawing import WIDTH, Label, Panel
+from sevens_env._evaluation.results import Comparison, Report, Result, Tournament
+from sevens_env._evaluation.verdicts import deciding_metric
 
-_DPI = 120
+_WIN_RATE = "win rate (higher is better)"
+_NAME_WIDTH, _TITLE_WIDTH = 18, 44  # letters on a line
 
 
 class Point(NamedTuple):
-    at: float | str
+    at: float | str  # the decisions learned from, or a name
     value: float
     interval: Sequence[float]
     par: float
     line: str = ""  # which of a panel's curves it lies on
 
 
-def plain(name: str) -> str:
-    """A name as text: matplotlib reads dollars as mathematics."""
-    short = name if len(name) <= 36 else f"...{name[-33:]}"
-    return printable(short).replace("$", r"\$")
+def charts(report: Report) -> list[dict[str, list[Panel]]]:
+    """By heading. A picture file holds the first of the list, and a page all."""
+    if isinstance(report, Comparison):
+        return [{"Strength": _groups(report), "Differences, on the same deals": _pairs(report)}]
+    if isinstance(report, Tournament):
+        ratings = [Point(each.agent, each.rating, each.rating_interval, 0) for each in report.ratings]
+        return [
+            {"Cross-table": [_heat_map(report.results)]},
+            {"Ratings": [_panel(ratings, "", "rating (higher is better)")]},
+            {"Strength": _strengths(report.results)},
+        ]
+    return [{"Strength": _strengths(report), "Differences, on the same deals": _differences(report)}]
 
 
-def png(figure: Figure) -> bytes:
-    picture = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
-        figure.savefig(picture, format="png", dpi=_DPI)
-    return picture.getvalue()
+def strength_panels(curves: dict[str, list[Point]], nash_conv: Sequence[Point] = ()) -> list[Panel]:
+    """One for each opponent, since a shared axis would hide gains of a fraction of a point."""
+    exact = [_panel(nash_conv, "exploitability", "exact NashConv (lower is better)")] if nash_conv else []
+    return exact + [_panel(points, "against {}", _WIN_RATE, name) for name, points in curves.items()]
 
 
-def strength_curves(curves: dict[str, list[Point]], nash_conv: Sequence[Point] = ()) -> bytes:
-    """A panel for each opponent, since a shared axis would hide gains of a fraction of a point."""
-    panels = len(curves) + bool(nash_conv)
-    columns = min(panels, 3)
-    rows = -(-panels // columns)
-    figure = Figure(figsize=(4.2 * columns, 3.2 * rows) if panels > 1 else (6, 4), layout="constrained")
-    if nash_conv:
-        axes = figure.add_subplot(
-            rows, columns, 1, title="exploitability (lower is better)", ylabel="exact NashConv"
-        )
-        _draw_curves(axes, nash_conv)
-        axes.title.set_fontsize(11)
-        axes.set_yscale("log" if min(point.value for point in nash_conv) > 0 else "linear")
-    for index, (opponent, points) in enumerate(curves.items(), 1 + bool(nash_conv)):
-        axes = figure.add_subplot(rows, columns, index, ylabel="win rate, with 95% interval")
-        _draw_curves(axes, points)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set_title(f"against {plain(opponent)}", fontsize=11)
-        (low, high), par = axes.get_ylim(), points[0].par
-        if low - (high - low) < par < high + (high - low):
-            axes.axhline(par, color="gray", linestyle="--", linewidth=1, label="par")
-        if handles := [line for line in axes.get_lines() if line.get_gid() or line.get_label() == "par"]:
-            axes.legend(handles, [line.get_gid() or "par" for line in handles], fontsize=8)
-    return png(figure)
+def _by_table(results: Sequence[Result]) -> dict[str, list[Result]]:
+    rules_differ, tables = len({result.rules for result in results}) > 1, dict[str, list[Result]]()
+    for result in results:
+        rules = f" ({describe_rules(result.rules)})" if rules_differ else ""
+        tables.setdefault(result.opponent + rules, []).append(result)
+    return tables
 
 
-def _draw_curves(axes: Any, points: Sequence[Point]) -> None:
-    for line in dict.fromkeys(point.line for point in points):
-        _draw_curve(axes, [point for point in points if point.line == line])
-
-
-def _draw_curve(axes: Any, points: list[Point]) -> None:
-    rates = [point.value for point in points]
-    lows, highs = ([point.interval[side] for point in points] for side in (0, 1))
-    if isinstance(points[0].at, str):
-        errors = [[rate - low for rate, low in zip(rates, lows, strict=True)]]
-        errors.append([high - rate for rate, high in zip(rates, highs, strict=True)])
-        axes.errorbar(range(len(points)), rates, errors, fmt="o", capsize=4)
-        axes.set_xticks(
-            range(len(points)), [plain(str(point.at)) for point in points], rotation=20, ha="right"
-        )
-        axes.set_xlim(-0.5, len(points) - 0.5)
-    else:
-        steps = [point.at for point in points]
-        axes.plot(steps, rates, marker="o", markersize=3, gid=plain(points[0].line))
-        axes.fill_between(steps, lows, highs, alpha=0.25)
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set_xlabel("decisions learned from")
-    axes.grid(alpha=0.25)
-
-
-def result_curves(results: Sequence[Result]) -> bytes:
+def _strengths(results: Sequence[Result]) -> list[Panel]:
     """A line for each run's checkpoints; any other agents stand side by side."""
     runs = {result.agent: str(Path(result.agent).parent.parent) for result in results}
     is_history = all(result.steps is not None for result in results)
-    rules_differ, runs_differ = len({result.rules for result in results}) > 1, len(set(runs.values())) > 1
-    curves: dict[str, list[Point]] = {}
-    for result in sorted(results, key=lambda result: (result.steps or 0) * is_history):
+
+    def point(result: Result) -> Point:
+        line = runs[result.agent] if is_history and len(set(runs.values())) > 1 else ""
         at = result.steps or 0 if is_history else result.agent
-        table = result.opponent + (f" ({describe_rules(result.rules)})" if rules_differ else "")
-        line = runs[result.agent] if is_history and runs_differ else ""
-        curves.setdefault(table, []).append(
-            Point(at, result.win_rate, result.win_rate_interval, result.win_rate_par, line)
-        )
-    return strength_curves(curves)
+        return Point(at, result.win_rate, result.win_rate_interval, result.win_rate_par, line)
+
+    in_order = sorted(results, key=lambda result: (result.steps or 0) * is_history)
+    return strength_panels({name: list(map(point, each)) for name, each in _by_table(in_order).items()})
 
 
-def group_curves(report: Comparison) -> bytes:
+def _lead(name: str, found: object, metric: str) -> Point:
+    scale = 100 if metric == "win_rate" else 1
+    interval = [scale * end for end in getattr(found, f"{metric}_interval")]
+    return Point(name, scale * getattr(found, metric), interval, 0)
+
+
+def _lead_axis(metric: str) -> str:
+    return f"lead in {'points of win rate' if metric == 'win_rate' else 'reward'}"
+
+
+def _differences(results: Sequence[Result]) -> list[Panel]:
+    panels = []
+    for name, table in _by_table(results).items():
+        metric, paired = deciding_metric(table[0].rules), [each for each in table if each.difference]
+        if paired and paired[0].difference:
+            leads = [_lead(each.agent, each.difference, metric) for each in paired]
+            names = paired[0].difference.versus, name
+            panels.append(_panel(leads, "lead over {}, against {}", _lead_axis(metric), *names))
+    return panels
+
+
+def _groups(report: Comparison) -> list[Panel]:
     """Bands across seeds. A group without checkpoints is level; if none has any, all stand side by side."""
     first, steps = report.groups[0].runs[0], [at.steps for group in report.groups for at in group.curve]
     points, exact = [], []
@@ -119,35 +102,76 @@ def group_curves(report: Comparison) -> bytes:
             points.append(Point(at, found.win_rate, found.win_rate_interval, first.win_rate_par, line))
             if found.nash_conv is not None and found.nash_conv_range is not None:
                 exact.append(Point(at, found.nash_conv, found.nash_conv_range, 0, line))
-    return strength_curves({first.opponent: points}, exact)
+    return strength_panels({first.opponent: points}, exact)
 
 
-def heat_map(results: Sequence[Result]) -> bytes:
-    """A tournament's win rates, coloured by their distance from par."""
-    names = [plain(name) for name in dict.fromkeys(result.agent for result in results)]
+def _pairs(report: Comparison) -> list[Panel]:
+    metric = deciding_metric(report.groups[0].runs[0].rules)
+    leads = [_lead(f"{pair.group} over {pair.versus}", pair, metric) for pair in report.pairs]
+    return [_panel(leads, "differences", _lead_axis(metric))] if leads else []
+
+
+def _panel(points: Sequence[Point], title: str, measure: str, *names: str) -> Panel:
+    """`names` fill the title's braces."""
+    are_named = isinstance(points[0].at, str)
+
+    def draw(axes: Any, label: Label) -> None:
+        (_draw_named if are_named else _draw_curves)(axes, label, points)
+        axis = axes.xaxis if are_named else axes.yaxis
+        axis.set_label_text(f"{measure},\nwith 95% interval" if "NashConv" not in measure else measure)
+        axes.set_title(fill(title.format(*map(label, names)), _TITLE_WIDTH - 14 * are_named), fontsize=10)
+        axes.grid(alpha=0.25)
+        if measure == _WIN_RATE:
+            axis.set_major_formatter(PercentFormatter(1))
+        (low, high), par = axis.get_view_interval(), points[0].par
+        if "NashConv" in measure:
+            if not are_named and min(point.value for point in points) > 0:
+                axes.set_yscale("log")
+        elif measure != _WIN_RATE or low - (high - low) < par < high + (high - low):
+            line = axes.axvline if are_named else axes.axhline
+            line(par, color="gray", linestyle="--", linewidth=1, gid="par" if par else None)
+        if lines := [line for line in axes.get_lines() if line.get_gid()]:
+            axes.legend(lines, [fill(line.get_gid(), 30) for line in lines], fontsize=8)
+
+    if not are_named:
+        return Panel(draw)
+    lines = max(min(len(str(point.at)), 60) // _NAME_WIDTH for point in points) + 1
+    return Panel(draw, 1.6 + len(points) * (0.15 + 0.16 * lines))
+
+
+def _draw_named(axes: Any, label: Label, points: Sequence[Point]) -> None:
+    values, rows = np.array([point.value for point in points]), range(len(points))
+    errors = np.abs(np.transpose([point.interval for point in points]) - values)
+    axes.errorbar(values, rows, xerr=errors, fmt="o", capsize=4, markersize=4)
+    axes.set_yticks(rows, [fill(label(str(point.at)), _NAME_WIDTH) for point in points])
+    axes.set_ylim(len(points) - 0.5, -0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+
+
+def _draw_curves(axes: Any, label: Label, points: Sequence[Point]) -> None:
+    for line in dict.fromkeys(point.line for point in points):
+        steps, values, intervals, *_ = zip(*(point for point in points if point.line == line), strict=True)
+        axes.plot(steps, values, marker="o", markersize=3, gid=label(line))
+        axes.fill_between(steps, *np.transpose(intervals), alpha=0.25)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set_xlabel("decisions learned from")
+
+
+def _heat_map(results: Sequence[Result]) -> Panel:
+    names = list(dict.fromkeys(result.agent for result in results))
     rates = 100 * np.reshape([result.win_rate for result in results], (len(names), len(names)))
-    par = 100 * results[0].win_rate_par
-    side = min(3 + 0.6 * len(names), 20)
-    figure = Figure(figsize=(side + 1.5, side), layout="constrained")
-    axes = figure.add_subplot(xlabel="a table of", ylabel="one seat of")
-    reach = max(np.abs(rates - par).max(), 0.01)
-    shading = axes.imshow(rates, cmap="RdBu", vmin=par - reach, vmax=par + reach)
-    axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
-    axes.set_yticks(range(len(names)), names)
+    draw = partial(_draw_heat_map, names=names, rates=rates, par=100 * results[0].win_rate_par)
+    return Panel(draw, 1.2 + 0.55 * len(names), max(WIDTH, 1.8 + 0.4 * len(names)))
+
+
+def _draw_heat_map(axes: Any, label: Label, names: list[str], rates: Any, par: float) -> None:
+    """Columns are numbered like the rows, since names would not fit above them."""
+    reach, rows = max(np.abs(rates - par).max(), 0.01), range(len(names))
+    axes.imshow(rates, cmap="RdBu", vmin=par - reach, vmax=par + reach, aspect="auto")
+    axes.set_xticks(rows, [str(row + 1) for row in rows])
+    axes.set_yticks(rows, [fill(f"{row + 1}. {label(names[row])}", _NAME_WIDTH) for row in rows], fontsize=9)
+    axes.set_xlabel("against a table of")
+    axes.set_title(f"win rate in %; par is {par:.1f}", fontsize=10)
     for (row, column), rate in np.ndenumerate(rates if len(names) <= 24 else np.empty((0, 0))):
         ink = "white" if abs(rate - par) > 0.6 * reach else "black"
-        axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=ink)
-    figure.colorbar(shading, label=f"win rate in % (par {par:.1f})", shrink=0.8)
-    return png(figure)
-
-
-def rating_chart(ratings: Sequence[Rating]) -> bytes:
-    figure = Figure(figsize=(6, 1.2 + 0.4 * len(ratings)), layout="constrained")
-    axes = figure.add_subplot(xlabel="rating, with 95% interval", ylim=(len(ratings) - 0.5, -0.5))
-    margins = [each.rating_interval[1] - each.rating for each in ratings]
-    axes.errorbar(
-        [each.rating for each in ratings], range(len(ratings)), xerr=margins, fmt="o", capsize=4, ms=4
-    )
-    axes.set_yticks(range(len(ratings)), [plain(each.agent) for each in ratings])
-    axes.grid(alpha=0.25)
-    return png(figure)
+        axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=ink, fontsize=9)

@@ -20,10 +20,12 @@ from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._evaluation.checkpoints import checkpoints_of
 from sevens_env._evaluation.contest import Contest
-from sevens_env._evaluation.evaluating import DEFAULT_GAMES, load_lineups
+from sevens_env._evaluation.evaluating import DEFAULT_GAMES
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
+from sevens_env._evaluation.opponents import load_table
 from sevens_env._evaluation.results import Comparison, CurvePoint, Group, Pair, Result
 from sevens_env._evaluation.seeds import contrast, mean_with_interval
+from sevens_env._evaluation.verdicts import ERRORS_TO_SETTLE, deciding_metric, gap_to_settle, verdict
 from sevens_env._exact.exploitability import NashConv
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
@@ -79,12 +81,17 @@ def compare(
         raise SevensError("groups must be a dict from each name to its runs")
     specs = {str(name): listed_specs(runs) for name, runs in groups.items()}
     whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
-    lineup = load_lineups([against], deals.rules, deterministic)[0]
+    lineup = load_table(against, deals.rules, deterministic)
     finals = {name: _load_group(name, runs, deterministic, deals.rules) for name, runs in specs.items()}
     histories, notes = {}, []
     for name, runs in specs.items():
         finals[name], histories[name], remarks = _comparable(runs, finals[name])
         notes += [f"Group {name}: {remark}." for remark in remarks]
+    if len(finals) > 1 and (few := [name for name, players in finals.items() if len(players) == 2]):
+        notes.append(
+            f"Two seeds settle little: {', '.join(few)} could lead or trail by the luck of training alone. "
+            "Train at least three runs for each group, and better five."
+        )
     for note in notes:
         warnings.warn(note, ComparisonWarning, stacklevel=2)
     total, done = (
@@ -126,7 +133,7 @@ def compare(
                 curve=_curve(curves),
             )
         )
-    pairs = [_pair(*names, values) for names in combinations(values, 2)]
+    pairs = [_pair(*names, values, deals.rules) for names in combinations(values, 2)]
     return Comparison(groups=found, pairs=pairs, notes=tuple(notes))
 
 
@@ -214,8 +221,22 @@ def _curve(runs: list[dict[int, tuple[Array, float]]]) -> list[CurvePoint]:
     ]
 
 
-def _pair(first: str, second: str, values: dict[str, Array]) -> Pair:
+def _pair(first: str, second: str, values: dict[str, Array], rules: Rules) -> Pair:
     wins, rewards = (contrast(values[first][:, metric], values[second][:, metric]) for metric in range(2))
+    at = _METRICS.index(metric := deciding_metric(rules))
+    (lead, interval, *_), means = (
+        (wins, rewards)[at],
+        [values[name][:, at].mean(axis=1) for name in (first, second)],
+    )
+    if seeds := [each for each in means if len(each) > 1]:
+        spread, gap = sum(each.var(ddof=1) for each in seeds), gap_to_settle(lead, interval)
+        # Two more, since the spread of so few is itself uncertain.
+        needed = 2 + spread * (ERRORS_TO_SETTLE / gap) ** 2 if gap else math.inf
+        sentence = verdict(
+            (first, second), metric, lead, interval, min(map(len, seeds)), "runs a group", needed
+        )
+    else:
+        sentence = verdict((first, second), metric, lead, interval, values[first].shape[2] * rules.players)
     return Pair(
         group=first,
         versus=second,
@@ -225,4 +246,5 @@ def _pair(first: str, second: str, values: dict[str, Array]) -> Pair:
         reward_interval=rewards[1],
         probability=rewards[2],
         probability_interval=rewards[3],
+        verdict=sentence,
     )

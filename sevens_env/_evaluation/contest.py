@@ -1,23 +1,26 @@
 """Several agents, each in turn at one table of opponents, on the same deals."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from sevens_env._agents.player import Player
+from sevens_env._agents.player import SLOW_BLOCK, Player
+from sevens_env._agents.rollout import Choices
 from sevens_env._base.arrays import Array
 from sevens_env._base.version import versions
 from sevens_env._engine.threads import in_order
-from sevens_env._evaluation import matches
+from sevens_env._evaluation import luck, matches
 from sevens_env._evaluation.checkpoints import steps_of
-from sevens_env._evaluation.matches import Deals, Outcomes, Progress
+from sevens_env._evaluation.matches import Deals, Outcomes, Progress, Watch
+from sevens_env._evaluation.opponents import Opponents
 from sevens_env._evaluation.results import Difference, Result
-from sevens_env._evaluation.sheets import Sheet, figures
+from sevens_env._evaluation.sheets import Sheet, figures, in_units
+from sevens_env._evaluation.statistics import Tally
+from sevens_env._evaluation.verdicts import deciding_metric, verdict
 from sevens_env._game.game import Game
-
-SELF = "self"
 
 
 class Recording(NamedTuple):
@@ -28,86 +31,158 @@ class Recording(NamedTuple):
     games: int
 
 
+class _Played(NamedTuple):
+    """One agent's share of a block of deals."""
+
+    outcomes: Outcomes
+    by_deal: dict[str, Array]
+    records: list[tuple[Game, list[str]]]  # with the names by seat
+    replies: tuple[Counter[str], Counter[str]]  # of text agents: its own, and its opponents'
+
+
 @dataclass
 class Contest:
-    """`opponents` has one opponent for all other seats, or one for each, clockwise.
-
-    None is the agent itself.
-    """
-
     deals: Deals
     agents: list[Player]
-    opponents: list[Player | None]
+    opponents: Opponents
     threads: int | None = None
     keeps_deals: bool = False
     recording: Recording | None = None
+    reduce_luck: bool = False
+
+    def __post_init__(self) -> None:
+        for agent in self.agents * self.reduce_luck:
+            luck.check_is_exact([each or agent for each in self.opponents.players])
 
     def run(
-        self, count: int, precision: float | None = None, progress: Progress | None = None
+        self,
+        count: int,
+        precision: float | None = None,
+        progress: Progress | None = None,
+        until: Callable[[Array], bool] | None = None,
     ) -> list[Result]:
-        rules, everyone = self.deals.rules, [*self.agents, *filter(None, self.opponents)]
-        sheets = [Sheet(rules, self.keeps_deals) for _ in self.agents]
-        threads = matches.thread_count(self.threads, everyone)
-        with in_order(self._play, matches.blocks(count, everyone), threads) as blocks:
+        """`until` gets the last agent's leads in win rate over the first, deal by deal, and may stop play."""
+        players, everyone = self.deals.rules.players, [*self.agents, *filter(None, self.opponents.players)]
+        draws = luck.DRAWS if self.reduce_luck else 1
+        sheets = [Sheet(self.deals.rules, self.keeps_deals, draws) for _ in self.agents]
+        is_slow, threads = (
+            any(each.is_slow for each in everyone),
+            matches.thread_count(self.threads, everyone),
+        )
+        # Precision is looked at where blocks of any size end together, so that batching changes no figure.
+        stride, expected = SLOW_BLOCK if is_slow or self.reduce_luck else matches.LARGEST_BLOCK, count
+
+        def report(games: int) -> None:
+            if progress:
+                progress(games, max(games, expected * players))
+
+        play = partial(self._play, report=report if is_slow else None)
+        with in_order(play, matches.blocks(count, everyone, stride), threads) as blocks:
             for block in blocks:
-                for index, (sheet, (outcomes, games)) in enumerate(zip(sheets, block, strict=True)):
-                    self._save(index, games, sheet.own["win_rate"].deals)
-                    sheet.add(outcomes, block[0][0])
-                played, expected = sheets[0].own["win_rate"].deals, count
+                for index, (sheet, played) in enumerate(zip(sheets, block, strict=True)):
+                    self._save(index, played.records, sheet.deals)
+                    leads = sheet.add(played.outcomes, played.by_deal, block[0].by_deal, played.replies)
+                done = sheets[0].deals
+                if until and until(leads):
+                    break
                 if precision is not None:
                     watched = [sheet.paired for sheet in sheets[1:]] or [sheets[0].own]
                     shortfall = max(tallies["win_rate"].margin for tallies in watched) / precision
-                    if shortfall <= 1 and played % matches.LARGEST_BLOCK == 0:
+                    if shortfall <= 1 and done % stride == 0:
                         break
-                    expected = min(count, max(played, int(played * shortfall**2)))
-                if progress:
-                    progress(played * rules.players, expected * rules.players)
+                    expected = min(count, max(done, int(done * shortfall**2)))
+                report(done * players)
         return [self._result(index, sheet) for index, sheet in enumerate(sheets)]
 
-    def _save(self, index: int, games: list[Game], first_deal: int) -> None:
-        seated, chairs = self._seating(self.agents[index])
-        for number, game in enumerate(games):
+    def _save(self, index: int, records: list[tuple[Game, list[str]]], first_deal: int) -> None:
+        for number, (game, names) in enumerate(records):
             assert self.recording
             deal, seat = divmod(number, self.deals.rules.players)
             name = f"agent{index + 1}-{self.recording.label}-deal{first_deal + deal}-seat{seat}.json"
-            game.save(self.recording.folder / name, [seated[chair].name for chair in np.roll(chairs, seat)])
+            game.save(self.recording.folder / name, names)
 
-    def _seating(self, agent: Player) -> tuple[list[Player], Array]:
-        """The distinct players, and which of them has each chair."""
-        others = [each or agent for each in self.opponents]
-        seated = list(dict.fromkeys([agent, *others]))
-        return seated, np.array(
-            [0, *np.resize(list(map(seated.index, others)), self.deals.rules.players - 1)]
+    def _play(self, numbers: range, report: Callable[[int], None] | None) -> list[_Played]:
+        players, played = self.deals.rules.players, list[_Played]()
+
+        def count_finished(choices: Choices) -> None:
+            finished = len(played) * len(choices.tables) + int(choices.tables["over"].sum())
+            if report:
+                report(numbers.start * players + finished // len(self.agents))
+
+        for agent in self.agents:
+            played.append(self._play_one(agent, numbers, [count_finished] if report else []))
+        return played
+
+    def _play_one(self, agent: Player, numbers: range, watches: list[Watch]) -> _Played:
+        rules, (seated, chairs) = self.deals.rules, self.opponents.seating(agent, self.deals, numbers)
+        before, lineups = _replies(seated), self.deals.lineups(numbers, chairs)
+        kept = self.recording.games - numbers.start * rules.players if self.recording else 0
+        estimate = luck.Estimate(self.deals, numbers, seated, lineups) if self.reduce_luck else None
+        outcomes, games = self.deals.play_and_keep(
+            numbers, seated, chairs, kept, [*watches, estimate.watch] if estimate else watches
+        )
+        plain = {name: each[..., 0].sum(axis=1) for name, each in in_units(rules, *outcomes[:4]).items()}
+        names = ([seated[index].name for index in lineup[: rules.players]] for lineup in lineups)
+        after = _replies(seated)
+        return _Played(
+            outcomes,
+            estimate.by_deal() if estimate else plain,
+            list(zip(games, names, strict=False)),
+            (after[0] - before[0], after[1] - before[1]),
         )
 
-    def _play(self, numbers: range) -> list[tuple[Outcomes, list[Game]]]:
-        kept = self.recording.games - numbers.start * self.deals.rules.players if self.recording else 0
-        return [self.deals.play_and_keep(numbers, *self._seating(agent), kept) for agent in self.agents]
-
     def _result(self, index: int, sheet: Sheet) -> Result:
-        agent, rules = self.agents[index], self.deals.rules
-        lineup = self.opponents if len(set(self.opponents)) > 1 else self.opponents[:1]
-        hashes = [(each or agent).sha256 for each in lineup]
+        agent, rules, table = self.agents[index], self.deals.rules, self.opponents.name
+        others = [each or agent for each in self.opponents.listed]
+        hashes, metric, games = (
+            [each.sha256 for each in others],
+            deciding_metric(rules),
+            sheet.deals * rules.players,
+        )
+
+        def judged(tally: Tally, other: str, par: float = 0.0) -> str:
+            low, high = tally.interval
+            return verdict((agent.name, other), metric, tally.mean - par, (low - par, high - par), games)
+
+        first, (own, theirs) = self.agents[0].name, sheet.replies
+        difference = Difference(
+            versus=first, **figures(sheet.paired), verdict=judged(sheet.paired[metric], first)
+        )
+        par = 1 / rules.players if metric == "win_rate" else 0
         return Result(
             agent=agent.name,
-            opponent=" + ".join(each.name if each else SELF for each in lineup),
-            games=sheet.own["win_rate"].deals * rules.players,
+            opponent=table,
+            games=games,
             **figures(sheet.own),
             win_rate_par=1 / rules.players,
             place_par=sheet.table["place"].mean / rules.players,
             score_par=sheet.table["score"].mean / rules.players,
             reward_par=0.0,
-            difference=Difference(versus=self.agents[0].name, **figures(sheet.paired)) if index else None,
+            difference=difference if index else None,
             steps=steps_of(agent.name),
             agent_deterministic=agent.deterministic,
-            opponent_deterministic=all((each or agent).deterministic for each in lineup),
+            opponent_deterministic=all(each.deterministic for each in others),
             agent_sha256=agent.sha256,
             opponent_sha256=" + ".join(each or "none" for each in hashes) if any(hashes) else None,
             seed=self.deals.seed,
             deals=self.deals.purpose.name.lower(),
             rules=rules,
-            versions=versions(),
+            versions=versions() | {name: text for each in (agent, *others) for name, text in each.versions},
             positions=sheet.positions,
             places=sheet.places,
             deal_values=sheet.deal_values,
+            verdict=judged(sheet.own[metric], "par", par),
+            reduce_luck=self.reduce_luck,
+            illegal_reply_rate=_share(own, "illegal", "replies"),
+            fallback_rate=_share(own, "fallbacks", "choices"),
+            opponent_fallback_rate=_share(theirs, "fallbacks", "choices"),
         )
+
+
+def _replies(seated: list[Player]) -> tuple[Counter[str], Counter[str]]:
+    counts = [Counter(each.replies) for each in seated]
+    return counts[0], sum(counts[1:], Counter())
+
+
+def _share(counts: Counter[str], part: str, whole: str) -> float | None:
+    return counts[part] / counts[whole] if counts[whole] else None

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from sevens_env._agents.player import Player
 from sevens_env._base.errors import SevensError
 from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import check_output
 from sevens_env._base.values import real_number, whole_number
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.checkpoints import checkpoints_of
-from sevens_env._evaluation.contest import SELF, Contest, Recording
+from sevens_env._evaluation.contest import Contest, Recording
 from sevens_env._evaluation.matches import Deals, Progress, part_of
+from sevens_env._evaluation.opponents import Pool, load_pool, load_table
 from sevens_env._evaluation.results import Result
-from sevens_env._formats.loading import load_distinct, load_player
+from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import BASELINES, AgentSpec, listed_specs
 
 DEFAULT_GAMES = 20_000
@@ -40,6 +40,8 @@ def evaluate(
     threads: int | None = None,
     progress: Progress | None = None,
     deal_values: bool = False,
+    reduce_luck: bool = False,
+    opponent_pool: Pool | None = None,
     **rule_fields: Unpack[RuleFields],
 ) -> list[Result]:
     """Measure one seat of each agent at each table. Every deal is played once from every seat.
@@ -59,6 +61,10 @@ def evaluate(
         threads: By default, one for each core, up to 8. They change no figure.
         progress: Gets the games played and the games in all.
         deal_values: Keep each deal's figures in the results.
+        reduce_luck: Estimate the same figures from far fewer games, with no more calls of the agent. It adds
+            about 0.1 s a game, so it is for slow agents. Each opponent must state its probabilities.
+        opponent_pool: A dict from specs to weights. It makes one more table, in place of the default ones,
+            whose seats are each drawn from it for each match.
         **rule_fields: Override fields of `rules`.
 
     Returns:
@@ -82,38 +88,22 @@ def evaluate(
     specs = [
         each for spec in listed_specs(agent) for each in (history and checkpoints_of(spec).values()) or [spec]
     ]
-    agents, lineups = (
-        [load_player(spec, deterministic, deals.rules) for spec in specs],
-        load_lineups(against, deals.rules, deterministic),
-    )
+    agents = [load_player(spec, deterministic, deals.rules) for spec in specs]
+    entries = [] if against is BASELINES and opponent_pool is not None else listed_specs(against)
+    tables = [load_table(entry, deals.rules, deterministic) for entry in entries]
+    if opponent_pool is not None:
+        tables.append(load_pool(opponent_pool, deals.rules, deterministic))
+    if not tables:
+        raise SevensError("against needs at least one opponent")
     if not agents:
         raise SevensError("evaluate needs at least one agent")
 
-    results = []
-    for index, lineup in enumerate(lineups):
-        recording = None if records is None else Recording(Path(records), f"opponent{index + 1}", recorded)
-        contest = Contest(deals, agents, lineup, threads, deal_values, recording)
-        results += contest.run(count, precision, part_of(progress, index, len(lineups)))
-    return results
-
-
-def load_lineups(against: Against, rules: Rules, deterministic: bool) -> list[list[Player | None]]:
-    lineups: list[list[Player | None]] = []
-    for entry in listed_specs(against):
-        if not isinstance(entry, list | tuple):
-            lineups.append([load_player(entry, deterministic, rules)])
-            continue
-        if len(entry) != rules.players - 1:
-            raise SevensError(
-                f"a mixed table for {rules.players} players needs {rules.players - 1} opponents, not "
-                f"{len(entry)}"
-            )
-        is_self = [isinstance(spec, str) and spec.strip().lower() == SELF for spec in entry]
-        loaded, indices = load_distinct(
-            [spec for spec, own in zip(entry, is_self, strict=True) if not own], deterministic, rules
-        )
-        others = iter(indices)
-        lineups.append([None if own else loaded[next(others)] for own in is_self])
-    if not lineups:
-        raise SevensError("against needs at least one opponent")
-    return lineups
+    contests = []  # all are checked before any is played
+    for number, table in enumerate(tables, 1):
+        recording = None if records is None else Recording(Path(records), f"opponent{number}", recorded)
+        contests.append(Contest(deals, agents, table, threads, deal_values, recording, bool(reduce_luck)))
+    return [
+        result
+        for index, contest in enumerate(contests)
+        for result in contest.run(count, precision, part_of(progress, index, len(contests)))
+    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from sevens_env._agents.rollout import Choices, play_on
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import AgentError, BatchError
 from sevens_env._base.values import whole_number
-from sevens_env._core.chance import Purpose, stream
+from sevens_env._core.chance import Purpose, branch, fraction, stream
 from sevens_env._core.rules import MAX_PLAYERS, Rules, describe_rules
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import python_table
@@ -22,8 +22,10 @@ from sevens_env._game.match import Match
 MAX_GAMES = 10**10
 # Blocks are powers of two, so that those of any size end together here.
 LARGEST_BLOCK = 1024
+SEATING = 2**61  # a branch of the stream that no deal has
 
 Progress = Callable[[int, int], None]
+Watch = Callable[[Choices], None]
 
 
 class Outcomes(NamedTuple):
@@ -44,22 +46,36 @@ class Deals:
     seed: int
     purpose: Purpose
 
+    def seating_chances(self, numbers: range, each: int) -> Array:
+        """So many numbers in [0, 1) for each deal, one deal after another."""
+        draws: Any = np.arange(numbers.start * each, numbers.stop * each)
+        return np.asarray(fraction(branch(branch(stream(self.seed, self.purpose), SEATING), draws)))
+
+    def lineups(self, numbers: range, chairs: Array) -> Array:
+        """[game, seat], from `chairs` that broadcast to [deal, rotation, chair]."""
+        players, turn = self.rules.players, np.arange(self.rules.players)
+        by_chair = np.broadcast_to(chairs, (len(numbers), players, players))
+        by_seat = by_chair[:, turn[:, np.newaxis], (turn - turn[:, np.newaxis]) % players]
+        lineups = np.zeros((len(numbers) * players, MAX_PLAYERS), np.int64)
+        lineups[:, :players] = by_seat.reshape(-1, players)
+        return lineups
+
     def play(
-        self,
-        numbers: range,
-        agents: Sequence[Player],
-        chairs: Array,
-        watch: Callable[[Choices], None] | None = None,
+        self, numbers: range, agents: Sequence[Player], chairs: Array, watches: Sequence[Watch] = ()
     ) -> Outcomes:
-        """`chairs` indexes `agents`, and is [chair] for all deals or [deal, chair]."""
+        """`chairs` index `agents`."""
         players, count = self.rules.players, len(numbers)
-        tables, turn = self._tables(numbers), np.arange(players)
-        seated = np.broadcast_to(chairs, (count, players))[:, (turn - turn[:, np.newaxis]) % players]
-        lineups = np.zeros((len(tables), MAX_PLAYERS), np.int64)
-        lineups[:, :players] = seated.reshape(-1, players)
+        tables, turn, lineups = self._tables(numbers), np.arange(players), self.lineups(numbers, chairs)
+
+        def watch(choices: Choices) -> None:
+            for each in watches:
+                each(choices)
+
         rewards, leaders = np.zeros((len(tables), MAX_PLAYERS)), tables["seat"][::players].astype(np.int64)
         try:
-            play_on(tables, np.arange(len(tables)), rewards, agents, lineups, watch=watch)
+            play_on(
+                tables, np.arange(len(tables)), rewards, agents, lineups, watch=watch if watches else None
+            )
         except AgentError as error:
             table, (deal, rotation) = tables[error.row], divmod(error.row, players)
             where = (
@@ -80,11 +96,16 @@ class Deals:
         return Outcomes._make([*by_chair, leaders])
 
     def play_and_keep(
-        self, numbers: range, agents: Sequence[Player], chairs: Array, count: int
+        self,
+        numbers: range,
+        agents: Sequence[Player],
+        chairs: Array,
+        count: int,
+        watches: Sequence[Watch] = (),
     ) -> tuple[Outcomes, list[Game]]:
         """`play`, and the first `count` of those very matches, by deal and rotation, as games to save."""
         if count <= 0:
-            return self.play(numbers, agents, chairs), []
+            return self.play(numbers, agents, chairs, watches), []
         tables = self._tables(numbers)[:count]
         games = [
             game_of(Match(self.rules, python_table(tables, row, self.rules))) for row in range(len(tables))
@@ -102,7 +123,7 @@ class Deals:
 
         for game in games:
             play_forced(game)
-        return self.play(numbers, agents, chairs, follow), games
+        return self.play(numbers, agents, chairs, [*watches, follow]), games
 
     def games(self, number: int, agents: Sequence[Player], chairs: Array) -> list[Game]:
         """One deal's matches, by rotation."""
@@ -125,8 +146,8 @@ def deal_count(games: object, rules: Rules) -> int:
     return -(-whole_number("games", games, 1, MAX_GAMES) // rules.players)
 
 
-def blocks(deals: int, agents: Sequence[Player]) -> Iterator[range]:
-    size = min(LARGEST_BLOCK, *(agent.block for agent in agents))
+def blocks(deals: int, agents: Sequence[Player], most: int = LARGEST_BLOCK) -> Iterator[range]:
+    size = min(most, *(agent.block for agent in agents))
     return (range(start, min(start + size, deals)) for start in range(0, deals, size))
 
 

@@ -80,7 +80,10 @@ def _columns(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _as_csv(report: Report) -> str:
-    ratings = {each.agent: vars(each) for each in report.ratings} if isinstance(report, Tournament) else {}
+    ratings = {
+        each.agent: {"rating": each.rating, "rating_interval": each.rating_interval}
+        for each in (report.ratings if isinstance(report, Tournament) else ())
+    }
     if isinstance(report, Comparison):
         fields = [{"row": "final", "group": group.name} | asdict(group) for group in report.groups]
         fields += [{"row": "pair"} | asdict(pair) for pair in report.pairs]
@@ -116,6 +119,7 @@ def _table(fields: Iterable[dict[str, Any]]) -> str:
         sorted(
             names,
             key=lambda name: (
+                name.endswith(("verdict", "reduce_luck", "reply_rate", "fallback_rate", "versions.describe")),
                 name.removeprefix("rules.") in LATER_FIELDS,
                 bool(re.match(r"(position|place)_\d", name)),
             ),
@@ -140,32 +144,31 @@ def _as_markdown(report: Report) -> str:
         parts += [
             f"## {text(summary.title)}",
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
+            *(f"**{text(sentence)}**" for sentence in summary.verdicts),
             text(summary.note),
         ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _pictures(report: Report) -> dict[str, bytes]:
-    from sevens_env._evaluation import charts
-
-    if isinstance(report, Comparison):
-        return {"Learning curves": charts.group_curves(report)}
-    pictures = {}
-    if isinstance(report, Tournament):
-        pictures = {
-            "Cross-table": charts.heat_map(report.results),
-            "Ratings": charts.rating_chart(report.ratings),
-        }
-    return pictures | {"Strength": charts.result_curves(_results(report))}
-
-
 def _as_png(report: Report) -> bytes:
-    return next(iter(_pictures(report).values()))
+    from sevens_env._evaluation import charts, drawing
+
+    return drawing.png([panel for panels in charts.charts(report)[0].values() for panel in panels])
 
 
 def _as_html(report: Report) -> str:
     import jinja2
 
+    from sevens_env._evaluation import charts, drawing
+
+    pictures = {
+        title: [
+            (base64.b64encode(drawing.svg(panel)).decode(), panel.width / drawing.WIDTH) for panel in panels
+        ]
+        for group in charts.charts(report)
+        for title, panels in group.items()
+        if panels
+    }
     provenance: dict[tuple[str, str], None] = {}
     for each in _results(report):
         rules = ", ".join(f"{name}={value}" for name, value in vars(each.rules).items())
@@ -176,6 +179,6 @@ def _as_html(report: Report) -> str:
     return jinja2.Template(template, autoescape=True).render(
         heading="evaluation" if isinstance(report, list) else type(report).__name__.lower(),
         summaries=summaries(report),
-        pictures={title: base64.b64encode(picture).decode() for title, picture in _pictures(report).items()},
+        pictures=pictures,
         provenance=provenance,
     )

@@ -13,7 +13,10 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
-    """An agent's means minus those of the agent `versus`, on the same deals, with 95% intervals."""
+    """An agent's means minus those of the agent `versus`, on the same deals, with 95% intervals.
+
+    `verdict` says in a sentence which is better, or about how many games would tell.
+    """
 
     versus: str
     win_rate: float
@@ -24,6 +27,7 @@ class Difference:
     score_interval: Interval
     reward: float
     reward_interval: Interval
+    verdict: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +63,12 @@ class Result:
         positions: The figures for each position in the order of play.
         places: The share of each place.
         deal_values: If asked for, each metric's value for each deal, averaged over the seats.
+        verdict: Says in a sentence whether the agent is above par, or about how many games would tell.
+        reduce_luck: Whether the four metrics are estimates with less luck in them. The pars, `positions` and
+            `places` are always plain counts.
+        illegal_reply_rate: For a text agent, the share of its replies that named no legal move.
+        fallback_rate: For a text agent, the share of its choices that were then made at random.
+        opponent_fallback_rate: The same for text agents in the other seats.
     """
 
     agent: str
@@ -90,13 +100,18 @@ class Result:
     positions: tuple[AtPosition, ...] = field(default=(), repr=False)
     places: tuple[PlaceShare, ...] = field(default=(), repr=False)
     deal_values: dict[str, list[float]] | None = field(default=None, repr=False)
+    verdict: str = field(default="", repr=False, compare=False)
+    reduce_luck: bool = field(default=False, repr=False)
+    illegal_reply_rate: float | None = field(default=None, repr=False)
+    fallback_rate: float | None = field(default=None, repr=False)
+    opponent_fallback_rate: float | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         low, high = self.win_rate_interval
         return (
             f"{self.agent} against {self.opponent}: {self.win_rate:.1%} wins [{low:.1%}, {high:.1%}] "
             f"in {self.games:,} games; par is {self.win_rate_par:.1%}"
-        )
+        ) + ("" if self.fallback_rate is None else f"; {self.fallback_rate:.1%} of its moves were random")
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as in the JSON report."""
@@ -105,11 +120,12 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Rating:
-    """On the Elo scale, with the field's mean at 0."""
+    """On the Elo scale, with the field's mean at 0. `verdict` compares it with the next agent down."""
 
     agent: str
     rating: float
     rating_interval: Interval
+    verdict: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,7 +176,10 @@ class Group:
 
 @dataclass(frozen=True, kw_only=True)
 class Pair:
-    """One group's lead over another, and the `probability` that a new run of it earns the higher reward."""
+    """One group's lead over another, and the `probability` that a new run of it earns the higher reward.
+
+    `verdict` says in a sentence which group is better, or about how many runs would tell.
+    """
 
     group: str
     versus: str
@@ -170,6 +189,7 @@ class Pair:
     reward_interval: Interval
     probability: float
     probability_interval: Interval
+    verdict: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +203,38 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as in the JSON report."""
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """What `gate` decided. It is true only if the new agent passed, and prints as one sentence.
+
+    Attributes:
+        outcome: "pass", "fail", or "undecided" if the games ran out first.
+        verdict: The sentence.
+        margin: The drop in win rate that was guarded against.
+        games: Matches that each agent played.
+        old: The old agent's result.
+        new: The new agent's result, with its `difference` from the old.
+    """
+
+    outcome: str
+    verdict: str
+    margin: float
+    games: int
+    old: Result = field(repr=False)
+    new: Result = field(repr=False)
+    format_version: int = RESULT_FORMAT_VERSION
+
+    def __bool__(self) -> bool:
+        return self.outcome == "pass"
+
+    def __str__(self) -> str:
+        return self.verdict
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as `sevens gate --json` prints them."""
         return asdict(self)
 
 

@@ -1,5 +1,6 @@
 """One agent's running tallies in a contest."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -22,34 +23,56 @@ def figures(tallies: dict[str, Tally]) -> dict[str, Any]:
     return found
 
 
+def _units(rules: Rules) -> dict[str, int]:
+    """How many of each metric's whole units make 1."""
+    reward = rules.players if rules.reward == "score" else _SHARES * (rules.players - 1)
+    return dict(zip(METRICS, (_SHARES, 1, 1, reward), strict=True))
+
+
+def in_units(rules: Rules, scores: Array, places: Array, sharing: Array, rewards: Array) -> dict[str, Array]:
+    wins, paid = (places == 1) * (_SHARES // sharing), np.rint(rewards * _units(rules)["reward"])
+    return dict(zip(METRICS, (wins, places, scores, paid.astype(np.int64)), strict=True))
+
+
 class Sheet:
     """Its own figures, its differences from the first agent's, and its table's."""
 
-    def __init__(self, rules: Rules, keeps_deals: bool) -> None:
+    def __init__(self, rules: Rules, keeps_deals: bool, draws: int) -> None:
+        """With `draws` above 1, the agent's own values are sums over so many estimates of each game."""
         players, swing, by_score = rules.players, TYPICAL_SCORES[rules.scoring], rules.reward == "score"
-        self._players, reward_units = players, players if by_score else _SHARES * (players - 1)
-        self._units = dict(zip(METRICS, (_SHARES, 1, 1, reward_units), strict=True))
+        self._rules, self._players, units = rules, players, _units(rules)
+        self._deal_units = {metric: each * players * draws for metric, each in units.items()}
         swings = dict(zip(METRICS, (1, 1, swing, swing if by_score else 1), strict=True))
-        self.own, self.paired, self.table = (
-            {metric: Tally(self._units[metric] * players, swings[metric]) for metric in METRICS}
-            for _ in range(3)
+        calm = players if draws > 1 else 1  # an estimate moves with one choice, in one of a deal's games
+        self.own, self.paired = (
+            {metric: Tally(self._deal_units[metric], swings[metric] / calm) for metric in METRICS}
+            for _ in range(2)
         )
+        self.table = {metric: Tally(units[metric] * players, swings[metric]) for metric in METRICS}
         self._positions = [
-            {metric: Tally(self._units[metric], swings[metric]) for metric in _BY_POSITION}
-            for _ in range(players)
+            {metric: Tally(units[metric], swings[metric]) for metric in _BY_POSITION} for _ in range(players)
         ]
         self._places = [Tally(_SHARES * players, 1) for _ in range(players)]
-        for share in (self.own["win_rate"], *(each["win_rate"] for each in self._positions), *self._places):
+        for share in (*(each["win_rate"] for each in self._positions), *self._places):
             share.bounds = 0.0, 1.0
-        self.own["place"].bounds = 1.0, float(players)
+        if draws == 1:  # an estimate may stray outside
+            self.own["win_rate"].bounds, self.own["place"].bounds = (0.0, 1.0), (1.0, float(players))
+        self.replies = Counter[str](), Counter[str]()
         self._deals: list[dict[str, Array]] | None = [] if keeps_deals else None
 
-    def add(self, outcomes: Outcomes, reference: Outcomes) -> None:
-        by_game, theirs = self._by_game(outcomes), self._by_game(reference)
-        by_deal = {metric: values[..., 0].sum(axis=1) for metric, values in by_game.items()}
+    def add(
+        self,
+        outcomes: Outcomes,
+        by_deal: dict[str, Array],
+        first_agents: dict[str, Array],
+        replies: tuple[Counter[str], Counter[str]],
+    ) -> Array:
+        """Returns each deal's lead in win rate over the first agent."""
+        by_game = in_units(self._rules, *outcomes[:4])
+        self.replies = self.replies[0] + replies[0], self.replies[1] + replies[1]
         for metric, values in by_deal.items():
             self.own[metric].add(values)
-            self.paired[metric].add(values - theirs[metric][..., 0].sum(axis=1))
+            self.paired[metric].add(values - first_agents[metric])
             self.table[metric].add(by_game[metric].sum(axis=(1, 2)))
         # In rotation r, the agent has seat r.
         rotations = (outcomes.leaders[:, np.newaxis] + np.arange(self._players)) % self._players
@@ -62,6 +85,11 @@ class Sheet:
             tally.add(((first <= place) * (place < first + sharing) * (_SHARES // sharing)).sum(axis=1))
         if self._deals is not None:
             self._deals.append(by_deal)
+        return (by_deal["win_rate"] - first_agents["win_rate"]) / self._deal_units["win_rate"]
+
+    @property
+    def deals(self) -> int:
+        return self.own["win_rate"].deals
 
     @property
     def positions(self) -> tuple[AtPosition, ...]:
@@ -78,12 +106,4 @@ class Sheet:
         if self._deals is None:
             return None
         joined = {metric: np.concatenate([block[metric] for block in self._deals]) for metric in METRICS}
-        return {
-            metric: (values / (self._units[metric] * self._players)).tolist()
-            for metric, values in joined.items()
-        }
-
-    def _by_game(self, outcomes: Outcomes) -> dict[str, Array]:
-        wins = (outcomes.places == 1) * (_SHARES // outcomes.sharing)
-        rewards = np.rint(outcomes.rewards * self._units["reward"]).astype(np.int64)
-        return dict(zip(METRICS, (wins, outcomes.places, outcomes.scores, rewards), strict=True))
+        return {metric: (values / self._deal_units[metric]).tolist() for metric, values in joined.items()}

@@ -1,13 +1,25 @@
 """Results as titled tables of plain text, for the terminal, Markdown and HTML alike."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from sevens_env._core.rules import describe_rules
-from sevens_env._evaluation.results import METRICS, Comparison, Difference, Pair, Report, Result, Tournament
+from sevens_env._evaluation.results import (
+    METRICS,
+    Comparison,
+    Difference,
+    Pair,
+    Rating,
+    Report,
+    Result,
+    Tournament,
+)
+from sevens_env._evaluation.verdicts import side_of
 
-_HEADINGS = ("win rate", "place", "score", "reward")
+_HIGHER, _LOWER = "(higher is better)", "(lower is better)"
+_WIN_RATE, _LEAD, _REWARD = f"win rate {_HIGHER}", f"win rate, points {_HIGHER}", f"reward {_HIGHER}"
 _PER_CENT = ("win_rate", "share", "probability")
 _INTERVALS = "Brackets hold 95% intervals over deals."
 
@@ -17,6 +29,7 @@ class Summary(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     note: str = ""
+    verdicts: Sequence[str] = ()
 
 
 def _number(metric: str, value: float, sign: str = "") -> str:
@@ -37,6 +50,22 @@ def _distinct(values: Iterable[str]) -> list[str]:
 
 
 def _play_note(results: list[Result]) -> str:
+    luck = [" Luck is reduced in the agents' figures."] * any(each.reduce_luck for each in results)
+    texts = [
+        f" Against {each.opponent}, {each.illegal_reply_rate or 0:.1%} of {each.agent}'s replies named no "
+        f"legal move, and {each.fallback_rate:.1%} of its choices were made at random."
+        for each in results
+        if each.fallback_rate is not None
+    ]
+    texts += [
+        f" Facing {each.agent}, text agents made {each.opponent_fallback_rate:.1%} of their moves at random."
+        for each in results
+        if each.opponent_fallback_rate is not None
+    ]
+    return "".join([_network_note(results), *luck, *texts])
+
+
+def _network_note(results: list[Result]) -> str:
     played = [(each.agent, each.agent_sha256, each.agent_deterministic) for each in results]
     played += [(each.opponent, each.opponent_sha256, each.opponent_deterministic) for each in results]
     styles = _distinct(
@@ -71,12 +100,20 @@ def _against_one(results: list[Result]) -> list[Summary]:
     rows = [[result.agent, *(figure(result, metric) for metric in METRICS)] for result in results]
     pars = [_number(metric, getattr(first, f"{metric}_par")) for metric in METRICS]
     rows.append(["par", f"{pars[0]}%", *pars[1:]])
-    found = [Summary(title, ["agent", *_HEADINGS], rows, _INTERVALS + _play_note(results))]
-    if paired := [(result.agent, result.difference) for result in results if result.difference]:
-        rows = [[agent, *(figure(difference, metric) for metric in METRICS)] for agent, difference in paired]
-        headings = ["agent", "win rate (points)", *_HEADINGS[1:]]
-        found.append(Summary(f"Difference from {paired[0][1].versus}, on the same deals", headings, rows))
-    return found
+    headings = [f"place {_LOWER}", f"score {_HIGHER if first.rules.scoring == 'chips' else _LOWER}", _REWARD]
+    own = Summary(title, ["agent", _WIN_RATE, *headings], rows, _INTERVALS + _play_note(results))
+    if not (paired := [(result.agent, result.difference) for result in results if result.difference]):
+        return [own._replace(verdicts=[result.verdict for result in results if result.verdict])]
+    rows = [[agent, *(figure(difference, metric) for metric in METRICS)] for agent, difference in paired]
+    title, verdicts = (
+        f"Difference from {paired[0][1].versus}, on the same deals",
+        _verdicts(dict(paired).values()),
+    )
+    return [own, Summary(title, ["agent", _LEAD, *headings], rows, verdicts=verdicts)]
+
+
+def _verdicts(found: Iterable[Difference | Pair | Rating]) -> list[str]:
+    return [each.verdict for each in found if each.verdict]
 
 
 def _details(results: list[Result]) -> list[Summary]:
@@ -109,30 +146,24 @@ def _comparison(report: Comparison) -> list[Summary]:
         ]
         for group in report.groups
     ]
-    columns = ["group", "win rate", "reward", "each run's win rate"]
+    columns = ["group", _WIN_RATE, _REWARD, "each run's win rate"]
     if any(group.nash_conv_range for group in report.groups):
-        columns.append("NashConv")
-        note += " NashConv is exact, and lower is better; its brackets hold the range of the runs."
+        columns.append(f"NashConv {_LOWER}")
+        note += " NashConv is exact; its brackets hold the range of the runs."
         for row, group in zip(rows, report.groups, strict=True):
             ends = group.nash_conv_range
             row.append(f"{group.nash_conv:.3g} [{ends[0]:.3g}, {ends[1]:.3g}]" if ends else "unknown")
-    pairs = [
-        [pair.group, pair.versus, *(figure(pair, each) for each in (*metrics, "probability"))]
-        for pair in report.pairs
-    ]
-    headings = ["group", "versus", "win rate (points)", "reward", "chance to beat it"]
+    runs, pairs = {group.name: len(group.runs) for group in report.groups}, []
+    for pair in report.pairs:
+        counts = runs[pair.group], runs[pair.versus]
+        chance = "too few runs" if 2 in counts or max(counts) == 1 else figure(pair, "probability")
+        pairs.append([pair.group, pair.versus, *(figure(pair, each) for each in metrics), chance])
+    headings = ["group", "versus", _LEAD, _REWARD, "chance to beat it"]
     meaning = (
         "The chance is that of a new run of the group earning a higher reward than a new run of the other."
     )
-    found = [
-        Summary(
-            title,
-            columns,
-            rows,
-            " ".join([note, *report.notes]),
-        )
-    ]
-    return found + [Summary("Differences, on the same deals", headings, pairs, meaning)] * bool(pairs)
+    differences = Summary("Differences, on the same deals", headings, pairs, meaning, _verdicts(report.pairs))
+    return [Summary(title, columns, rows, " ".join([note, *report.notes]))] + [differences] * bool(pairs)
 
 
 def _ratings(report: Tournament) -> Summary:
@@ -146,14 +177,15 @@ def _ratings(report: Tournament) -> Summary:
     title = (
         f"Ratings: {describe_rules(report.results[0].rules)}; {report.rating_games:,} games at mixed tables"
     )
-    return Summary(title, ["agent", "rating"], rows, f"Plackett-Luce, on the Elo scale. {_INTERVALS}")
+    note = f"Plackett-Luce, on the Elo scale. {_INTERVALS}"
+    return Summary(title, ["agent", f"rating {_HIGHER}"], rows, note, _verdicts(report.ratings))
 
 
 def _cross_table(results: list[Result]) -> Summary:
     first, names = results[0], _distinct(result.agent for result in results)
     rows = [[name, *(figure(each, "win_rate") for each in results if each.agent == name)] for name in names]
     note = f"{first.games:,} games a cell, seed {first.seed}. Par is {first.win_rate_par:.2%}."
-    title = "Win rate of one seat (row) against a table (column)"
+    title = "Win rate of one seat (row) against a table (column); higher is better"
     return Summary(title, ["agent", *names], rows, note + _play_note(results))
 
 
@@ -174,10 +206,19 @@ def _benchmark(results: list[Result]) -> list[Summary]:
             rows.append([describe_rules(table[0].rules), table[0].opponent, *cells])
         return Summary(title, ["rules", "against", *agents[paired:]], rows, note + _play_note(results))
 
-    found = [
-        summary("Win rate (par is one in the number of players)", "win_rate"),
-        summary("Reward (par is 0)", "reward"),
+    sides = {agent: Counter[int]() for agent in agents[1:]}
+    for each in results:
+        if each.difference and each.difference.versus == agents[0] and each.agent in sides:
+            sides[each.agent][side_of(each.difference.reward_interval)] += 1
+    verdicts = [
+        f"{agent} earns more than {agents[0]} at {count[1]} of {count.total()} tables, less at {count[-1]}"
+        + (f"; at {count[0]}, the games are too few to tell." if count[0] else ".")
+        for agent, count in sides.items()
     ]
-    return (
-        [*found, summary(f"Reward minus that of {agents[0]}", "reward", True)] if len(agents) == 2 else found
-    )
+    found = [
+        summary("Win rate (higher is better; par is one in the number of players)", "win_rate"),
+        summary("Reward (higher is better; par is 0)", "reward"),
+    ]
+    if len(agents) == 2:
+        found.append(summary(f"Reward minus that of {agents[0]}", "reward", True))
+    return [*found[:-1], found[-1]._replace(verdicts=verdicts)]

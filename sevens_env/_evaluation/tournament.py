@@ -1,17 +1,16 @@
 """`tournament`: every agent against every other, and ratings."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
-from sevens_env._agents.player import Player
 from sevens_env._base.errors import SevensError
 from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES
 from sevens_env._evaluation.matches import Deals, Progress, deal_count, part_of
+from sevens_env._evaluation.opponents import Opponents, named_apart
 from sevens_env._evaluation.ratings import rate
 from sevens_env._evaluation.results import Tournament
 from sevens_env._formats.loading import load_player
@@ -51,10 +50,12 @@ def tournament(
     count, specs = deal_count(games, deals.rules), listed_specs(agents)
     if not 2 <= len(specs) <= MAX_ENTRANTS:
         raise SevensError(f"a tournament needs 2 to {MAX_ENTRANTS} agents, not {len(specs)}")
-    entrants = _named_apart([load_player(spec, deterministic, deals.rules) for spec in specs])
+    entrants = named_apart([load_player(spec, deterministic, deals.rules) for spec in specs])
     parts = len(entrants) + 1
     columns = [
-        Contest(deals, entrants, [opponent], threads).run(count, None, part_of(progress, index, parts))
+        Contest(deals, entrants, Opponents([opponent]), threads).run(
+            count, None, part_of(progress, index, parts)
+        )
         for index, opponent in enumerate(entrants)
     ]
     mixed, mixed_count = replace(deals, purpose=Purpose.RATING), count * len(entrants)
@@ -63,11 +64,3 @@ def tournament(
         ratings=rate(mixed, entrants, mixed_count, threads, part_of(progress, parts - 1, parts)),
         rating_games=mixed_count * deals.rules.players,
     )
-
-
-def _named_apart(agents: list[Player]) -> list[Player]:
-    entrants = [copy.copy(agent) for agent in agents]
-    for index, entrant in enumerate(entrants):
-        if earlier := [agent.name for agent in agents[:index]].count(entrant.name):
-            entrant.name += f" #{earlier + 1}"
-    return entrants

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sevens_env._agents.player import Player, encoded
-from sevens_env._base.arrays import Array
+from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError, rows_of
 from sevens_env._core.cards import DECK_SIZE
 from sevens_env._core.rules import MAX_PLAYERS
@@ -11,17 +11,18 @@ from sevens_env._engine import batch
 from sevens_env._engine.records import copied, take
 from sevens_env._engine.threads import stop_if_abandoned
 from sevens_env._observations.checking import NO_GAME
-from sevens_env._observations.encodings import HISTORY
+from sevens_env._observations.encodings import HISTORY, Encoding
 from sevens_env._search import chains
 
 NOISE = 0.02  # the share of a seat's moves taken to be random, so that no move is ever impossible
 POSITIONS_AT_ONCE = 1024  # each keeps 25 to 50 KB of its past
-_THINNING = 8
 _LUCK = 2**40  # a draw's luck is numbered from here, clear of the chains' own
 
 
 class Posterior:
     """Chains for each table, as its observer sees it. A table's draws depend on its stream alone."""
+
+    thinning = 8  # steps from one draw to the next
 
     def __init__(
         self,
@@ -35,10 +36,15 @@ class Posterior:
         noise: float = NOISE,
     ) -> None:
         batch.check_order_is_known(tables, [HISTORY])
-        self._model, self._streams, self._each, self._plan = model, streams, each, (burn_in, _THINNING, noise)
+        self._model, self._streams, self._each, self._plan = (
+            model,
+            streams,
+            each,
+            (burn_in, self.thinning, noise),
+        )
         owners = np.arange(len(tables)).repeat(each)
         starts = take(tables, owners)
-        batch.redeal(starts, streams[owners], np.tile(np.arange(each), len(tables)), observers[owners])
+        self._hide(starts, streams[owners], observers[owners])
         self._tables, self._drawn = (
             take(starts, np.arange(0, len(starts), each)),
             np.zeros(len(tables), np.int64),
@@ -48,20 +54,31 @@ class Posterior:
             np.empty(len(tables), np.int64),
         )
         spares, rewards = copied(self._tables), np.zeros(MAX_PLAYERS)
-        if not chains.list_plays(
-            self._tables, spares, observers, plays, counts, rewards, model.encoding.plan
-        ):
+        if not chains.list_plays(self._tables, spares, observers, plays, counts, rewards, self.encoding.plan):
             raise SevensError(NO_GAME)
         self._past, self._chains = (self._tables, plays, counts), np.zeros(len(starts), chains.CHAIN)
         self._chains["position"], self._chains["observer"] = owners, observers[owners]
         chains.start_chains(self._chains, starts)
+
+    @property
+    def encoding(self) -> Encoding:
+        """What past positions are written for."""
+        return self._model.encoding
+
+    def _hide(self, starts: Array, streams: Array, observers: Array) -> None:
+        """Chains start from even redeals, so that the true hands play no part."""
+        batch.redeal(starts, streams, np.arange(len(starts)) % self._each, observers)
+
+    def _chances(self, waiting: Array, written: Bytes, masks: Bytes, actions: Array) -> Array:
+        """Of the past move that each waiting chain asks about."""
+        return self._model.chances_of(encoded(written, self.encoding.source, self.encoding), masks, actions)
 
     def hands(self, positions: Array, draws: int) -> Array:
         """[position, chain * draw, seat]: the next hands from each chain, as sets of cards."""
         numbers = (positions[:, np.newaxis] * self._each + np.arange(self._each)).ravel()
         found, waiting = np.empty((len(self._chains), draws, MAX_PLAYERS), np.int64), numbers.copy()
         self._chains["drawn"] = 0
-        written, masks = batch.blank_views(len(waiting), self._model.encoding)
+        written, masks = batch.blank_views(len(waiting), self.encoding)
         cards, answers = np.empty(len(waiting), np.int64), np.empty(0)
         while count := chains.run_chains(
             self._past, self._plan, self._chains, waiting, answers, (written, masks, cards), found
@@ -69,8 +86,7 @@ class Posterior:
             stop_if_abandoned()
             waiting = waiting[:count]
             with rows_of(waiting // self._each):
-                seen = encoded(written[:count], self._model.encoding.source, self._model.encoding)
-                answers = self._model.chances_of(seen, masks[:count], cards[:count])
+                answers = self._chances(waiting, written[:count], masks[:count], cards[:count])
         return found[numbers].reshape(len(positions), -1, MAX_PLAYERS)
 
     def tables(self, positions: Array, draws: int) -> Array:

@@ -27,7 +27,7 @@ from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import read_onnx_player
-from sevens_env.training._config import Config, parsed_config, sharpness_in
+from sevens_env.training._config import FORMAT_VERSION, Config, parsed_config, sharpness_in
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._models.model import StoredModel
 from sevens_env.training._models.own import OwnModel
@@ -52,7 +52,7 @@ class Evaluation(Document):
 class Journal(Document):
     """All of a run's state that is not a tensor."""
 
-    format_version: int = 3  # which added `nash_conv`; a run that has a config of version 2 is written as 2
+    format_version: int = FORMAT_VERSION  # a run is written in its config's; 3 added `nash_conv`
     steps: Annotated[int, whole(0, 2**63)] = 0
     updates: Annotated[int, whole(0, 2**63)] = 0
     seconds: float = 0.0

@@ -9,9 +9,11 @@ from sevens_env._agents.player import Player
 from sevens_env._base.files import write_file
 from sevens_env._base.outputs import RUN_AGENT, RUN_BEST, RUN_CHECKPOINTS, RUN_CURVE, RUN_EVALUATIONS
 from sevens_env._core.chance import Purpose
-from sevens_env._evaluation.charts import Point, strength_curves
+from sevens_env._evaluation.charts import Point, strength_panels
 from sevens_env._evaluation.contest import Contest
+from sevens_env._evaluation.drawing import png
 from sevens_env._evaluation.matches import Deals, deal_count
+from sevens_env._evaluation.opponents import Opponents
 from sevens_env._exact.exploitability import NashConv
 from sevens_env._formats.loading import load_player
 from sevens_env.training._config import Config
@@ -87,7 +89,7 @@ class Keeper:
         )
         exact = {"nash_conv": self._nash_conv.of(player)} if self._nash_conv else {}
         for spec, opponent in self._opponents.items():
-            contest = Contest(deals, [player], [opponent], config.threads)
+            contest = Contest(deals, [player], Opponents([opponent]), config.threads)
             found = contest.run(deal_count(config.evaluation_games, deals.rules))[0].to_dict()
             kept = {name: found[name] for name in Evaluation.model_fields if name in found}
             self._evaluations.append(
@@ -115,4 +117,4 @@ class Keeper:
         self._write_agent(f"{RUN_CHECKPOINTS}/step-{steps}", *[RUN_BEST] * is_best)
         listed = [each.model_dump(exclude_none=True) for each in self._evaluations]
         write_file(self._folder.path / RUN_EVALUATIONS, json.dumps(listed, indent=1) + "\n")
-        write_file(self._folder.path / RUN_CURVE, strength_curves(curves, list(exact.values())))
+        write_file(self._folder.path / RUN_CURVE, png(strength_panels(curves, list(exact.values()))))

@@ -14,7 +14,7 @@ from sevens_env.training._config import Config
 
 _FIXED_FOR_A_RUN = (
     *("seed", "start_from", "network", "network_options", "observation", "method", "loss", "widths"),
-    *("tables", "opponents", "evaluate_against"),
+    *("tables", "opponents", "mixed_tables", "evaluate_against"),
 )
 
 

@@ -1,0 +1,1 @@
+"""Sevens in words, for language models."""
