@@ -25,11 +25,13 @@ lint: .venv/ready
 
 ON_THE_LOWEST := command_line export foreign_policies gymnasium learning modules pettingzoo reading reports rewards
 TOOLKIT_TESTS := pytest -q --noconftest tests/toolkits
-test-toolkits: .venv-toolkits/ready .venv-agilerl/ready .venv-benchmarl/ready .venv-rllib/ready .venv-lowest/ready
-	.venv-toolkits/bin/$(TOOLKIT_TESTS) -k "not (agilerl or benchmarl or test_lowest)" --ignore tests/toolkits/test_rllib.py
+test-toolkits: .venv-toolkits/ready .venv-agilerl/ready .venv-benchmarl/ready .venv-rllib/ready .venv-lowest/ready \
+		.venv-transformers/ready
+	.venv-toolkits/bin/$(TOOLKIT_TESTS) -k "not (agilerl or benchmarl or test_lowest or test_transformers)" --ignore tests/toolkits/test_rllib.py
 	HF_HUB_OFFLINE=1 WANDB_MODE=disabled .venv-agilerl/bin/$(TOOLKIT_TESTS)/test_examples.py -k agilerl
 	WANDB_MODE=disabled .venv-benchmarl/bin/$(TOOLKIT_TESTS)/test_examples.py -k benchmarl
 	RAY_USAGE_STATS_ENABLED=0 .venv-rllib/bin/$(TOOLKIT_TESTS)/test_rllib.py
+	HF_HUB_DISABLE_TELEMETRY=1 .venv-transformers/bin/$(TOOLKIT_TESTS)/test_transformers.py
 	.venv-lowest/bin/pytest -q tests/toolkits/test_lowest.py $(patsubst %,tests/test_%.py,$(ON_THE_LOWEST))
 
 bench: .venv-bench/ready

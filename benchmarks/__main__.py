@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 from importlib.metadata import version
 
-PARTS = ("startup", "stepping", "scaling", "research", "exact", "evaluation", "learning")
+PARTS = ("startup", "stepping", "scaling", "research", "exact", "evaluation", "verdicts", "learning")
 
 
 def main() -> None:

@@ -292,3 +292,10 @@ def test_a_version_3_run_resumes_with_its_loss_and_exact_figures(tmp_path):
     evaluations = json.loads((run / "evaluations.json").read_text())
     assert (started[0], [each["steps"] for each in evaluations]) == (2048, [2048, 4096])
     assert evaluations[0]["nash_conv"] == pytest.approx(0.0626789, abs=1e-6)
+
+
+def test_a_version_4_config_opens_and_its_run_goes_on(tmp_path):
+    run, started = shutil.copytree(SAMPLES / "run-v4", tmp_path / "run"), []
+    training.train(out=run, resume=True, steps=4096, progress=lambda done, *_: started.append(done))
+    assert read_config(SAMPLES / "config-v4.toml").mixed_tables
+    assert (read_config(run / "config.toml").mixed_tables, started[0]) == (True, 2048)

@@ -60,7 +60,9 @@ def exploit(options: Namespace) -> None:
 
     chosen = given(options, *MATCH_OPTIONS, "steps", "seed", "start_from", "out") | given_pool(options)
     with progress_bar("training a best response") as progress:
-        result = training.exploit(*options.agents, progress=progress, **chosen, **given_rules(options))
+        result = training.exploit(
+            next(iter(options.agents), None), progress=progress, **chosen, **given_rules(options)
+        )
     deliver([result], options)
     if not options.json:
         gain, low, high = (

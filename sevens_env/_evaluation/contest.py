@@ -17,7 +17,7 @@ from sevens_env._evaluation.checkpoints import steps_of
 from sevens_env._evaluation.matches import Deals, Outcomes, Progress, Watch
 from sevens_env._evaluation.opponents import Opponents
 from sevens_env._evaluation.results import Difference, Result
-from sevens_env._evaluation.sheets import Sheet, figures, in_units
+from sevens_env._evaluation.sheets import Sheet, figures
 from sevens_env._evaluation.statistics import Tally
 from sevens_env._evaluation.verdicts import deciding_metric, verdict
 from sevens_env._game.game import Game
@@ -35,7 +35,7 @@ class _Played(NamedTuple):
     """One agent's share of a block of deals."""
 
     outcomes: Outcomes
-    by_deal: dict[str, Array]
+    estimates: Array | None  # with reduce_luck
     records: list[tuple[Game, list[str]]]  # with the names by seat
     replies: tuple[Counter[str], Counter[str]]  # of text agents: its own, and its opponents'
 
@@ -63,8 +63,7 @@ class Contest:
     ) -> list[Result]:
         """`until` gets the last agent's leads in win rate over the first, deal by deal, and may stop play."""
         players, everyone = self.deals.rules.players, [*self.agents, *filter(None, self.opponents.players)]
-        draws = luck.DRAWS if self.reduce_luck else 1
-        sheets = [Sheet(self.deals.rules, self.keeps_deals, draws) for _ in self.agents]
+        sheets = [Sheet(self.deals.rules, self.keeps_deals, self.reduce_luck) for _ in self.agents]
         is_slow, threads = (
             any(each.is_slow for each in everyone),
             matches.thread_count(self.threads, everyone),
@@ -81,7 +80,7 @@ class Contest:
             for block in blocks:
                 for index, (sheet, played) in enumerate(zip(sheets, block, strict=True)):
                     self._save(index, played.records, sheet.deals)
-                    leads = sheet.add(played.outcomes, played.by_deal, block[0].by_deal, played.replies)
+                    leads = sheet.add(played.outcomes, played.estimates, played.replies, sheets[0])
                 done = sheets[0].deals
                 if until and until(leads):
                     break
@@ -121,12 +120,11 @@ class Contest:
         outcomes, games = self.deals.play_and_keep(
             numbers, seated, chairs, kept, [*watches, estimate.watch] if estimate else watches
         )
-        plain = {name: each[..., 0].sum(axis=1) for name, each in in_units(rules, *outcomes[:4]).items()}
         names = ([seated[index].name for index in lineup[: rules.players]] for lineup in lineups)
         after = _replies(seated)
         return _Played(
             outcomes,
-            estimate.by_deal() if estimate else plain,
+            estimate.by_game() if estimate else None,
             list(zip(games, names, strict=False)),
             (after[0] - before[0], after[1] - before[1]),
         )

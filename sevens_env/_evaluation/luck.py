@@ -4,9 +4,13 @@ A choice's gain is its value less that of the reference's move, with the referen
 played out on many deals that the mover cannot tell from the true one. Those come from a chain that starts at
 the true deal, under the opponents' exact probabilities. The true deal is itself a draw from the posterior, so
 every later state is one too: slow mixing costs variance, and never adds bias.
+
+The nearer a reference is to the agent, the less luck is left. So there are several, and their estimates are
+blended.
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -21,15 +25,19 @@ from sevens_env._engine import batch
 from sevens_env._engine.records import join, put, take
 from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.results import METRICS
-from sevens_env._evaluation.sheets import in_units
+from sevens_env._evaluation.units import in_units
+from sevens_env._evaluation.verdicts import deciding_metric
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import BuiltIn
 from sevens_env._observations.encodings import Encoding, encoding_named
 from sevens_env._search.playouts import play_out
 from sevens_env._search.posterior import Posterior
 
-DRAWS = 128  # deals for each choice, and reference games for each game; more gain little
-_THINNING, _POSITIONS_AT_ONCE = 32, 512
+_REFERENCES = ("heuristic", "medium", "easy", "greedy")  # rule players, which leave nothing to chance
+_DRAWS = 192  # deals for each choice, and reference games for each game; more gain little
+_PARTS = 8  # that the references' weights add up to
+SCALE = _DRAWS * _PARTS
+_THINNING, _POSITIONS_AT_ONCE = 8, 256
 _NO_NOISE = 1e-300  # zero, but with a logarithm
 
 
@@ -42,86 +50,110 @@ def check_is_exact(opponents: Sequence[Player]) -> None:
             )
 
 
+class Blend:
+    """Weighs the references' estimates for one agent.
+
+    A deal's weights are those that would have varied least on the earlier deals, so they add no bias.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        every = np.array(list(product(range(_PARTS, -1, -1), repeat=len(_REFERENCES))))
+        self._weights, self._metric = (
+            every[every.sum(axis=1) == _PARTS],
+            METRICS.index(deciding_metric(rules)),
+        )
+        self._games, (self._sums, self._squares) = 0, np.zeros((2, len(self._weights)))
+
+    def by_deal(self, estimates: Array) -> dict[str, Array]:
+        """From `Estimate.by_game`: each metric in its units, times `SCALE`, summed over the rotations."""
+        blended = []
+        for games in estimates:
+            best = (self._squares * self._games - self._sums**2).argmin()
+            blended.append(self._weights[best] @ games.sum(axis=0))
+            tried = (games[..., self._metric] @ self._weights.T).astype(np.float64)
+            self._games += len(games)
+            self._sums += tried.sum(axis=0)
+            self._squares += (tried**2).sum(axis=0)
+        return dict(zip(METRICS, np.transpose(blended), strict=True))
+
+
 class Estimate:
     """For one block of games, in which the agent has seat r in rotation r."""
 
     def __init__(self, deals: Deals, numbers: range, seated: list[Player], lineups: Array) -> None:
-        self._rules, self._reference = deals.rules, load_player(BuiltIn("heuristic"), rules=deals.rules)
-        games = np.arange(numbers.start * deals.rules.players, numbers.stop * deals.rules.players)
-        self._seats, self._players, self._lineups = (
-            games % deals.rules.players,
-            [*seated, self._reference],
-            lineups.copy(),
-        )
-        self._lineups[np.arange(len(games)), self._seats] = len(seated)
-        self._games, self._stream = games, stream(deals.seed, Purpose.REFERENCE)
-        self._departures: list[tuple[Array, Array, Array]] = []  # rows, tables, and both moves
+        self._rules, self._stream = deals.rules, stream(deals.seed, Purpose.REFERENCE)
+        self._references = [load_player(BuiltIn(name), rules=deals.rules) for name in _REFERENCES]
+        self._players, self._lineups = [*seated, *self._references], lineups
+        self._games = np.arange(numbers.start * deals.rules.players, numbers.stop * deals.rules.players)
+        self._seats = self._games % deals.rules.players
+        self._choices: list[
+            tuple[Array, Array, Array]
+        ] = []  # rows, tables, and its move and each reference's
 
     def watch(self, choices: Choices) -> None:
-        """Keeps the agent's choices that differ from the reference's."""
-        is_own, mover = (
-            choices.tables["seat"][choices.rows] == self._seats[choices.rows],
-            self._players[choices.agent],
-        )
-        if isinstance(mover, SubclassPlayer) and not is_own.all():
+        """Keeps the agent's choices that differ from some reference's."""
+        is_own = choices.tables["seat"][choices.rows] == self._seats[choices.rows]
+        if isinstance(mover := self._players[choices.agent], SubclassPlayer) and not is_own.all():
             _check_plays_as_stated(mover, choices.observations, choices.masks, choices.actions)
-        rows, actions = choices.rows[is_own], choices.actions[is_own]
-        usual = self._reference.choose(*batch.observe(choices.tables, rows, self._reference.encoding), rows)
-        differs = actions != usual
-        moves = np.stack([actions, usual], axis=1)[differs]
-        self._departures.append((rows[differs], take(choices.tables, rows[differs]), moves))
-
-    def by_deal(self) -> dict[str, Array]:
-        """Each metric, in its units, summed over the rotations and the `DRAWS`."""
-        totals = self._reference_results()
-        if self._departures:
-            rows, tables, moves = zip(*self._departures, strict=True)
-            departures = np.concatenate(rows), join(list(tables)), np.concatenate(moves)
-            for start in range(0, len(departures[0]), _POSITIONS_AT_ONCE):
-                part = np.arange(start, min(start + _POSITIONS_AT_ONCE, len(departures[0])))
-                gains = self._gains(departures[0][part], take(departures[1], part), departures[2][part])
-                np.add.at(totals, departures[0][part], gains)
-        return dict(
-            zip(METRICS, totals.reshape(-1, self._rules.players, len(METRICS)).sum(axis=1).T, strict=True)
+        rows = choices.rows[is_own]
+        seen = batch.observe(choices.tables, rows, self._references[0].encoding)
+        moves = np.stack(
+            [choices.actions[is_own], *(each.choose(*seen, rows) for each in self._references)], 1
         )
+        differs = (moves != moves[:, :1]).any(axis=1)
+        self._choices.append((rows[differs], take(choices.tables, rows[differs]), moves[differs]))
 
-    def _reference_results(self) -> Array:
-        """[game, metric], on fresh deals. Each is played from every seat, as the counted ones are."""
-        rows = np.arange(len(self._games)).repeat(DRAWS)
-        numbers = self._games[rows] // self._rules.players * DRAWS + np.arange(len(rows)) % DRAWS
-        tables = batch.deal_tables(self._rules, self._stream, numbers)
-        return self._played_out(tables, None, rows).reshape(-1, DRAWS, len(METRICS)).sum(axis=1)
+    def by_game(self) -> Array:
+        """[deal, rotation, reference, metric], in units, summed over the draws."""
+        rows = np.arange(len(self._games)).repeat(_DRAWS)
+        # The references play fresh deals, each from every seat, as the agent's are played.
+        numbers = self._games[rows] // self._rules.players * _DRAWS + np.arange(len(rows)) % _DRAWS
+        fresh = batch.deal_tables(self._rules, self._stream, numbers)
+        totals = np.stack([self._results(fresh, None, rows, each) for each in self._references], axis=1)
+        if self._choices:
+            games, tables, moves = zip(*self._choices, strict=True)
+            kept = np.concatenate(games), join(list(tables)), np.concatenate(moves)
+            for start in range(0, len(kept[0]), _POSITIONS_AT_ONCE):
+                part = np.arange(start, min(start + _POSITIONS_AT_ONCE, len(kept[0])))
+                np.add.at(
+                    totals, kept[0][part], self._gains(kept[0][part], take(kept[1], part), kept[2][part])
+                )
+        return totals.reshape(-1, self._rules.players, *totals.shape[1:])
 
     def _gains(self, rows: Array, tables: Array, moves: Array) -> Array:
-        """[position, metric]."""
-        streams = branch(tables["move_chance"].astype(np.int64), self._games[rows])  # type: ignore[arg-type]
+        """[position, reference, metric]."""
+        streams = np.asarray(branch(tables["move_chance"], self._games[rows]))  # type: ignore[arg-type]
         with rows_of(rows):
             posterior = _TruePosterior(self._rules, tables, streams, self._players, self._lineups[rows])
-            dealt = posterior.tables(np.arange(len(rows)), DRAWS)
+            dealt = posterior.tables(np.arange(len(rows)), _DRAWS)
         # Before the first card, chains stand still. No seat has had a choice yet, so uniform deals are exact.
         early = np.flatnonzero(dealt["layout"] == 0)
-        batch.redeal(redealt := take(dealt, early), np.repeat(streams, DRAWS)[early], early % DRAWS)
+        batch.redeal(redealt := take(dealt, early), np.repeat(streams, _DRAWS)[early], early % _DRAWS)
         put(dealt, early, redealt)
-        own, usual = (self._played_out(dealt, each.repeat(DRAWS), rows.repeat(DRAWS)) for each in moves.T)
-        return (own - usual).reshape(-1, DRAWS, len(METRICS)).sum(axis=1)
+        gains = np.zeros((len(rows), len(self._references), len(METRICS)), np.int64)
+        for index, reference in enumerate(self._references):
+            differs = moves[:, 0] != moves[:, index + 1]
+            draws = np.flatnonzero(differs.repeat(_DRAWS))
+            own, usual = (
+                self._results(take(dealt, draws), each[draws // _DRAWS], rows[draws // _DRAWS], reference)
+                for each in (moves[:, 0], moves[:, index + 1])
+            )
+            gains[differs, index] = own - usual
+        return gains
 
-    def _played_out(self, tables: Array, actions: Array | None, rows: Array) -> Array:
-        """[table, metric] for the agent's seat, at the end of each match. `rows` are the tables' games."""
-        every = np.arange(len(tables))
+    def _results(self, tables: Array, actions: Array | None, rows: Array, reference: Player) -> Array:
+        """The agent's seat's metrics, summed over each run of draws. `rows` are the tables' games."""
+        every, seats, lineups = np.arange(len(tables)), self._seats[rows], self._lineups[rows]
+        lineups[every, seats] = self._players.index(reference)
         with rows_of(rows):
             rewards, totals = play_out(
-                tables,
-                every,
-                actions,
-                self._players,
-                self._lineups[rows],
-                one_round=np.zeros(len(rows), bool),
+                tables, every, actions, self._players, lineups, one_round=np.zeros(len(rows), bool)
             )
         ended = take(tables, every)
         ended["totals"] = totals
         by_seat = (totals, *batch.standings(ended, self._rules.players), rewards)
-        found = in_units(self._rules, *(each[every, self._seats[rows]] for each in by_seat))
-        return np.stack(list(found.values()), axis=1)
+        found = in_units(self._rules, *(each[every, seats] for each in by_seat))
+        return np.stack(list(found.values()), axis=1).reshape(-1, _DRAWS, len(METRICS)).sum(axis=1)
 
 
 class _TruePosterior(Posterior):

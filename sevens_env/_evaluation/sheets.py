@@ -8,11 +8,12 @@ import numpy as np
 from sevens_env._base.arrays import Array
 from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import TYPICAL_SCORES
+from sevens_env._evaluation.luck import SCALE, Blend
 from sevens_env._evaluation.matches import Outcomes
 from sevens_env._evaluation.results import METRICS, AtPosition, PlaceShare
 from sevens_env._evaluation.statistics import Tally
+from sevens_env._evaluation.units import SHARES, in_units, units_of
 
-_SHARES = 840  # divisible by any number of seats
 _BY_POSITION = ("win_rate", "reward")
 
 
@@ -23,24 +24,14 @@ def figures(tallies: dict[str, Tally]) -> dict[str, Any]:
     return found
 
 
-def _units(rules: Rules) -> dict[str, int]:
-    """How many of each metric's whole units make 1."""
-    reward = rules.players if rules.reward == "score" else _SHARES * (rules.players - 1)
-    return dict(zip(METRICS, (_SHARES, 1, 1, reward), strict=True))
-
-
-def in_units(rules: Rules, scores: Array, places: Array, sharing: Array, rewards: Array) -> dict[str, Array]:
-    wins, paid = (places == 1) * (_SHARES // sharing), np.rint(rewards * _units(rules)["reward"])
-    return dict(zip(METRICS, (wins, places, scores, paid.astype(np.int64)), strict=True))
-
-
 class Sheet:
     """Its own figures, its differences from the first agent's, and its table's."""
 
-    def __init__(self, rules: Rules, keeps_deals: bool, draws: int) -> None:
-        """With `draws` above 1, the agent's own values are sums over so many estimates of each game."""
+    def __init__(self, rules: Rules, keeps_deals: bool, reduce_luck: bool) -> None:
+        self._blend, draws = Blend(rules) if reduce_luck else None, SCALE if reduce_luck else 1
+        self.latest: dict[str, Array] = {}
         players, swing, by_score = rules.players, TYPICAL_SCORES[rules.scoring], rules.reward == "score"
-        self._rules, self._players, units = rules, players, _units(rules)
+        self._rules, self._players, units = rules, players, units_of(rules)
         self._deal_units = {metric: each * players * draws for metric, each in units.items()}
         swings = dict(zip(METRICS, (1, 1, swing, swing if by_score else 1), strict=True))
         calm = players if draws > 1 else 1  # an estimate moves with one choice, in one of a deal's games
@@ -52,7 +43,7 @@ class Sheet:
         self._positions = [
             {metric: Tally(units[metric], swings[metric]) for metric in _BY_POSITION} for _ in range(players)
         ]
-        self._places = [Tally(_SHARES * players, 1) for _ in range(players)]
+        self._places = [Tally(SHARES * players, 1) for _ in range(players)]
         for share in (*(each["win_rate"] for each in self._positions), *self._places):
             share.bounds = 0.0, 1.0
         if draws == 1:  # an estimate may stray outside
@@ -63,12 +54,18 @@ class Sheet:
     def add(
         self,
         outcomes: Outcomes,
-        by_deal: dict[str, Array],
-        first_agents: dict[str, Array],
+        estimates: Array | None,
         replies: tuple[Counter[str], Counter[str]],
+        first_sheet: "Sheet",
     ) -> Array:
-        """Returns each deal's lead in win rate over the first agent."""
+        """Returns each deal's lead in win rate over the first agent, whose sheet has had these deals."""
         by_game = in_units(self._rules, *outcomes[:4])
+        by_deal = self.latest = (
+            self._blend.by_deal(estimates)
+            if self._blend and estimates is not None
+            else {metric: values[..., 0].sum(axis=1) for metric, values in by_game.items()}
+        )
+        first_agents = first_sheet.latest
         self.replies = self.replies[0] + replies[0], self.replies[1] + replies[1]
         for metric, values in by_deal.items():
             self.own[metric].add(values)
@@ -82,7 +79,7 @@ class Sheet:
                 tallies[metric].add(values)
         first, sharing = outcomes.places[..., 0], outcomes.sharing[..., 0]
         for place, tally in enumerate(self._places, 1):
-            tally.add(((first <= place) * (place < first + sharing) * (_SHARES // sharing)).sum(axis=1))
+            tally.add(((first <= place) * (place < first + sharing) * (SHARES // sharing)).sum(axis=1))
         if self._deals is not None:
             self._deals.append(by_deal)
         return (by_deal["win_rate"] - first_agents["win_rate"]) / self._deal_units["win_rate"]

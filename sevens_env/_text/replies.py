@@ -11,7 +11,8 @@ _MOVE = (
     rf"(?<![\w'])((?:{_RANK}|{_RANK_WORD}) (?:of )?(?:club|diamond|heart|spade)s?|{_RANK} ?{_SYMBOL}"
     rf"|{_SYMBOL}{_RANK}|{_RANK}[CDHS]|pass)(?!\w)"
 )
-_CHOSEN = rf"(?:[^\w♣♦♥♠]|\b(?:is|be|will|would|to|play|the|my|card)\b){{0,40}}?{_MOVE}(?! ?(?:or\b|/))"
+_FILLER = r"(?:[^\w♣♦♥♠]|\b(?:is|be|will|would|to|play|the|my|card)\b){0,40}?"
+_CHOSEN = rf"{_FILLER}{_MOVE}(?! ?(?:or\b|/|, ?{_RANK}(?:[CDHS]|{_SYMBOL})(?:[,.]|$)))"  # and not a list
 _VERB = "play|choose|pick|select|lay|put down|go with|go for"
 _SELF = (
     r"\b(?:I|let's|let me)(?:'ll|'d|'m| am| will| would| should| shall| must| going| want| have| to| just)*"
