@@ -13,7 +13,7 @@ quickstart: .venv/ready
 	$(BIN)/sevens evaluate runs/quickstart.safetensors --against random greedy heuristic --games 200000
 
 test: lint
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist worksteal
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -rs -n 2 --dist worksteal
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -45,8 +45,9 @@ api: .venv/ready
 	$(BIN)/python docs/write_vectors.py > docs/test-vectors.json
 
 pictures: .venv/ready
-	$(BIN)/sevens play --humans 0 --seed 7 --record build/champion-game.json > /dev/null
-	$(BIN)/sevens replay build/champion-game.json --out docs/champion.gif
+	SEVENS_SCREENSHOTS=build/screenshots $(BIN)/pytest -q tests/test_browser.py -k newcomer
+	cp build/screenshots/table-1280.png docs/table.png
+	cp build/screenshots/review-1280.png docs/review.png
 
 .venv/ready: pyproject.toml requirements/constraints.txt
 	$(PYTHON) -m venv .venv

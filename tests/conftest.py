@@ -1,16 +1,38 @@
 import io
 import os
+import threading
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from sevens_env import Game
+from sevens_env._analysis.sitting import Sitting
 from sevens_env._cli.main import main
+from sevens_env._game.game import match_of
+from sevens_env._web.server import Server
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.pop("DISPLAY", None)  # the tests open no window on a developer's screen
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def serve():
+    """Starts tables on free ports of this process."""
+    servers = []
+
+    def start(rules=None, people=("You",), opponents=("heuristic",), seed=0, record=None, **fields):
+        match = match_of(Game(rules, seed, **fields))
+        servers.append(Server(Sitting(match, list(people), opponents, "heuristic", seed, record), 0))
+        threading.Thread(target=servers[-1].serve_forever, args=[0.02], daemon=True).start()
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
 
 
 @pytest.fixture

@@ -175,7 +175,7 @@ def test_advice_says_which_seat_holds_each_card(sevens):
         64,
     ).out
     assert re.search(r"card +seat 1 +seat 2 +seat 3", shown)
-    assert re.search(r"8H +0% +0% +100% +holds up your 9H", shown)
+    assert re.search(r"8H +0% +0% +100% +holds up 9H", shown)
     assert "From 64 deals" in shown
 
 

@@ -156,6 +156,17 @@ def test_an_illegal_move_is_taken_back_with_its_reason_and_a_hint_is_given(seven
     assert len(Game.load(tmp_path / "game.json").hand(0)) == 12
 
 
+def test_the_terminal_states_the_rules_and_offers_a_review_and_a_rematch(sevens, tmp_path):
+    typed = "rules\n" + script(Game("tiny", 1), 1) + "review\nrematch\nquit\n"
+    options = ["--rules", "tiny", "--opponents", "greedy", "--seed", 1, "--record", tmp_path / "a.json"]
+    shown = sevens("play", *options, typed=typed).out
+    assert (
+        shown.count("The goal: Be the first") == shown.count("All 10 cards (5 to 9 in hearts, spades)") == 3
+    )
+    assert "Each seat" in shown
+    assert [Game.load(tmp_path / name).over for name in ("a.json", "a-2.json")] == [True, False]
+
+
 def test_friends_see_no_hand_until_the_keyboard_is_passed(sevens):
     typed = script(Game(seed=2), 2)
     shown = sevens("play", "--names", "Asha", "Ben", "--opponents", "greedy", "--seed", 2, typed=typed).out

@@ -1,6 +1,7 @@
 """`advise`: each legal move's expected result."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,8 +52,13 @@ class Advice:
 
 class Belief(NamedTuple):
     card: int
-    reason: str
+    relation: str  # to another card
+    other: int
     chances: list[float]  # by seat, from the mover
+    possible: list[bool]  # whether the seat's passes and hand size allow it
+
+    def why(self, spell: Callable[[int], str]) -> str:
+        return f"{self.relation} {spell(self.other)}"
 
 
 def advise(
@@ -131,7 +137,7 @@ def _let_out(table: Table, card: int) -> CardSet:
 def cards_that_matter(match: Match, prices: Prices) -> list[Belief]:
     """The first hidden card beyond each legal move, and in the way of each of the mover's own cards."""
     table = match.table
-    reasons: dict[int, str] = {}
+    reasons: dict[int, tuple[str, int]] = {}
     shape, hand = table.ace + 2 * table.build, table.hands[table.seat]
     hidden = table.deck & ~table.layout & ~hand
 
@@ -143,8 +149,17 @@ def cards_that_matter(match: Match, prices: Prices) -> list[Belief]:
         ]
 
     for action in prices.actions[prices.actions != PASS].tolist():
-        reasons |= dict.fromkeys(nearest(int(BEYOND[shape, action])), f"lies beyond {card_name(action)}")
+        reasons |= dict.fromkeys(nearest(int(BEYOND[shape, action])), ("lies beyond", action))
     for own in cards_in(hand):
         if not int(BEYOND[shape, own]) & hand:
-            reasons |= dict.fromkeys(nearest(int(INWARD[shape, own])), f"holds up your {card_name(own)}")
-    return [Belief(card, reasons[card], prices.holding[card].tolist()) for card in sorted(reasons)]
+            reasons |= dict.fromkeys(nearest(int(INWARD[shape, own])), ("holds up", own))
+    seats = [(table.seat + offset) % table.players for offset in range(table.players)]
+    return [
+        Belief(
+            card,
+            *reasons[card],
+            prices.holding[card].tolist(),
+            [bool(table.hands[seat]) and not table.lacks[seat] >> card & 1 for seat in seats],
+        )
+        for card in sorted(reasons)
+    ]

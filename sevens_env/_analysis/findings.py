@@ -14,7 +14,6 @@ from sevens_env._core.cards import PASS, SEVENS
 from sevens_env._core.rules import Rules
 from sevens_env._evaluation.statistics import margin
 from sevens_env._evaluation.summaries import Summary
-from sevens_env._render.text import short_name
 
 FORMAT_VERSION = 1
 _SHOWN = 5
@@ -134,7 +133,7 @@ def finding_tables(found: dict[str, Any], rules: Rules, names: Sequence[str]) ->
     else:
         rows = [
             [
-                short_name(each["name"]),
+                each["name"],
                 str(each["decisions"]),
                 str(each["mistakes"]),
                 units.loss(each["loss"]),
@@ -149,7 +148,7 @@ def finding_tables(found: dict[str, Any], rules: Rules, names: Sequence[str]) ->
     rows = [
         [
             str(each["move"]),
-            str(each["game"]) if is_agent else short_name(names[each["seat"]]),
+            str(each["game"]) if is_agent else names[each["seat"]],
             each["card"],
             each["best"],
             units.loss(each["loss"], each["loss_interval"]),

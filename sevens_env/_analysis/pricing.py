@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from sevens_env._agents.player import Player
 from sevens_env._base.arrays import Array
-from sevens_env._core.rules import MAX_PLAYERS, Rules
+from sevens_env._core.rules import MAX_PLAYERS, WIN, Rules
 from sevens_env._core.scoring import reward_swing
 from sevens_env._engine import batch
 from sevens_env._game.match import Match
@@ -30,6 +30,7 @@ class Prices(NamedTuple):
     holding: Array  # [card, seat]
     deals: int
     swing: float  # how far one deal can easily move a return
+    wins: Array  # [move]: the chance to win the match; empty unless it was asked for
 
     @property
     def values(self) -> Array:
@@ -56,13 +57,11 @@ class Prices(NamedTuple):
 class Pricer:
     """All seats are taken to play like the model."""
 
-    def __init__(self, model: Player, rules: Rules, deals: int) -> None:
+    def __init__(self, model: Player, rules: Rules, deals: int, with_wins: bool = False) -> None:
         """`deals` is the most that any position will be given."""
         model, self._encoding = model.under(demands_of(rules)), encoding_named("history", rules)
-        self._model, self._playouts = (
-            model,
-            SharedPlayouts(model.stand_in().likeliest(), 0, max(2 * deals, _LEAST_STOCK)),
-        )
+        self._model, self._rules, self._with_wins = model, rules, with_wins
+        self._playouts = SharedPlayouts(model.stand_in().likeliest(), 0, max(2 * deals, _LEAST_STOCK))
 
     def price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
         """On `draws` deals from each of `chains`."""
@@ -84,6 +83,11 @@ class Pricer:
         ).tables(np.arange(count), draws)
         tried, moves = legal != EMPTY, legal.repeat(chains * draws, axis=0)
         returns = self._playouts.returns(dealt, moves).reshape(count, chains, draws, -1).mean(axis=2)
+        by_win, players = returns, self._rules.players
+        if self._with_wins and self._rules.reward != "win":
+            dealt["reward"] = WIN
+            by_win = self._playouts.returns(dealt, moves).reshape(count, chains * draws, -1)
+        wins = (by_win.mean(axis=1) * (players - 1) + 1) / players
         holding = holding_chances(dealt["hands"].reshape(count, -1, MAX_PLAYERS))
         return [
             Prices(
@@ -92,6 +96,7 @@ class Pricer:
                 holding[row, :, : match.rules.players],
                 chains * draws,
                 reward_swing(match.rules),
+                wins[row, tried[row] & self._with_wins],
             )
             for row, match in enumerate(matches)
         ]

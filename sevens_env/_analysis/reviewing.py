@@ -52,22 +52,28 @@ class Decision:
         return self.prices.lead(self.best, self.played, confidence)
 
 
+def _turns(match: Match, seat: int | None, game: int = 0) -> Iterable[Turn]:
+    for number, (before, action) in enumerate(match.positions(), 1):
+        if seat in (None, before.table.seat):
+            yield Turn(game, number, before, action)
+
+
 def real_turns(match: Match, seat: int | None, game: int = 0) -> list[Turn]:
-    turns = (
-        Turn(game, number, before, action) for number, (before, action) in enumerate(match.positions(), 1)
-    )
-    return [
-        turn for turn in turns if not is_forced(turn.before.legal) and seat in (None, turn.before.table.seat)
-    ]
+    return [turn for turn in _turns(match, seat, game) if not is_forced(turn.before.legal)]
 
 
 def price_turns(
-    turns: list[Turn], model: Player, seed: int | None, progress: Progress, most_suspects: int | None = None
+    turns: list[Turn],
+    model: Player,
+    seed: int | None,
+    progress: Progress,
+    most_suspects: int | None = None,
+    with_wins: bool = False,
 ) -> list[Decision]:
     if not turns:
         return []
     start, decisions, rules = stream(seed), [], turns[0].before.rules
-    pricer, large = Pricer(model, rules, USUAL_DEALS), _LARGE * reward_swing(rules)
+    pricer, large = Pricer(model, rules, USUAL_DEALS, with_wins), _LARGE * reward_swing(rules)
     for turn, prices in zip(
         turns, _priced(turns, pricer, branch(start, 0), _FIRST_CHAINS, _FIRST_DRAWS), strict=True
     ):
@@ -91,6 +97,19 @@ def price_turns(
         decision.is_mistake = loss - margin > large
         progress(len(suspects) + done, 2 * len(suspects))
     return decisions
+
+
+def forced_wins(match: Match, seat: int | None, model: Player, seed: int | None) -> dict[int, float]:
+    """The mover's chance to win at forced turns, by move number. A long match gets fewer in each round."""
+    turns = [
+        turn
+        for turn in _turns(match, seat)
+        if is_forced(turn.before.legal)
+        and turn.before.table.turns[turn.before.table.seat] % match.rules.rounds == 0
+    ]
+    pricer = Pricer(model, match.rules, _FIRST_CHAINS * _FIRST_DRAWS, with_wins=True)
+    priced = _priced(turns, pricer, branch(stream(seed), 2), _FIRST_CHAINS // 2, _FIRST_DRAWS)
+    return {turn.number: float(prices.wins[0]) for turn, prices in zip(turns, priced, strict=True)}
 
 
 def _priced(

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from sevens_env._analysis.advice import Advice, Belief
-from sevens_env._core.cards import card_name
 from sevens_env._core.rules import Rules
 from sevens_env._evaluation.summaries import Summary
-from sevens_env._render.text import short_name
 
 
 class Units:
@@ -38,14 +36,41 @@ class Units:
         ) + ends
 
 
+def advice_note(units: Units, advice: list[Advice]) -> str:
+    return (
+        f"From {advice[0].deals:,} deals, with 95% intervals. Losses are in {units.loss_name}; "
+        "one that starts at 0 may be the best move."
+    )
+
+
+def guess_note(guesser: str, model: str) -> str:
+    return (
+        f"A guess from what {guesser} could see, assuming that everyone plays like {model}. "
+        "0% means that the play so far rules it out."
+    )
+
+
+def holding_words(belief: Belief) -> list[str]:
+    """For each other seat. A sample proves neither 0% nor 100%."""
+    return [
+        "0%"
+        if not is_possible
+        else "100%"
+        if sum(belief.possible[1:]) == 1
+        else {"0%": "<1%", "100%": ">99%"}.get(f"{chance:.0%}", f"{chance:.0%}")
+        for chance, is_possible in zip(belief.chances[1:], belief.possible[1:], strict=True)
+    ]
+
+
 def advice_tables(
     rules: Rules,
     advice: list[Advice],
     beliefs: list[Belief],
-    others: Sequence[str],
-    spell: Callable[[int], str] = card_name,
+    names: Sequence[str],
+    model: str,
+    spell: Callable[[int], str],
 ) -> list[Summary]:
-    """`others` names the other seats, clockwise from the mover."""
+    """`names` run clockwise from the mover."""
     units = Units(rules)
     moves = [
         [
@@ -55,14 +80,9 @@ def advice_tables(
         ]
         for each in advice
     ]
-    holders = [
-        [spell(each.card), *(f"{chance:.0%}" for chance in each.chances[1:]), each.reason] for each in beliefs
+    holders = [[spell(each.card), *holding_words(each), each.why(spell)] for each in beliefs]
+    headings = ["card", *names[1:], "why it matters"]
+    return [
+        Summary("Moves, best first", ["move", units.value_name, "loss"], moves, advice_note(units, advice)),
+        *[Summary("Who probably holds it", headings, holders, guess_note(names[0], model))] * bool(holders),
     ]
-    note = (
-        f"From {advice[0].deals:,} deals, with 95% intervals. Losses are in {units.loss_name}; "
-        "one that starts at 0 may be the best move."
-    )
-    found = [Summary("Moves, best first", ["move", units.value_name, "loss"], moves, note)]
-    return found + [
-        Summary("Who probably holds it", ["card", *map(short_name, others), "why it matters"], holders)
-    ] * bool(holders)

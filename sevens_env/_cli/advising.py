@@ -33,7 +33,9 @@ from sevens_env._game.from_moves import match_from_moves
 from sevens_env._game.match import Match
 from sevens_env._game.told_moves import RoundOverError
 from sevens_env._game.typed import typed_actions
+from sevens_env._observations.encodings import demands_of
 from sevens_env._render.scene import scene_of
+from sevens_env._render.text import short_names
 
 _HELP = "Type each move as it is made (7h, 10s, p), undo or quit. On your turn, Enter takes the advice."
 
@@ -48,8 +50,12 @@ def show_advice(
 ) -> Advice:
     """Returns the best move."""
     prices, seat = prices_at(match, model, seed, deals), match.table.seat
-    advice, others = advice_from(match, prices), [*names[seat + 1 :], *names[:seat]]
-    for summary in advice_tables(match.rules, advice, cards_that_matter(match, prices), others, screen.spell):
+    advice, beliefs = advice_from(match, prices), cards_that_matter(match, prices)
+    clockwise, model_name = (
+        short_names([*names[seat:], *names[:seat]]),
+        model.under(demands_of(match.rules)).name,
+    )
+    for summary in advice_tables(match.rules, advice, beliefs, clockwise, model_name, screen.spell):
         print_summary(screen.console, summary)
     return advice[0]
 

@@ -81,7 +81,7 @@ _SUMMARIES = {
     "exploit": "find what a best response gains on an agent: by training, or exactly on a short deck",
     "solve": "run CFR on a short deck, and save the policy",
     "benchmark": "run the standard benchmark",
-    "play": "play in the terminal, against agents or friends",
+    "play": "play in the terminal or a browser, against agents or friends",
     "advise": "price the moves of a hand that you type in",
     "review": "find the mistakes in a game record, or in an agent's games",
     "replay": "step through a game record, or make a GIF of it",
@@ -322,6 +322,8 @@ def _benchmark(command: ArgumentParser) -> None:
 
 
 def _play(command: ArgumentParser) -> None:
+    command.add_argument("--web", action="store_true", help="play in a browser; prints the address")
+    command.add_argument("--port", metavar="N", help="with --web: the port on 127.0.0.1 (any free one)")
     command.add_argument(
         "--opponents",
         metavar="AGENT",

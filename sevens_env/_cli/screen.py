@@ -6,7 +6,7 @@ from rich.text import Text
 
 from sevens_env._base.text import printable
 from sevens_env._cli.output import plain_console
-from sevens_env._core.cards import PASS, SUIT_SYMBOLS, card_name
+from sevens_env._core.cards import card_name, card_symbol
 from sevens_env._render.scene import Scene
 from sevens_env._render.text import scene_text
 
@@ -22,8 +22,7 @@ class Screen:
         self._has_symbols = self.console.is_terminal and self.console.encoding.startswith("utf")
 
     def spell(self, action: int) -> str:
-        name = card_name(action)
-        return name[:-1] + SUIT_SYMBOLS[action // 13] if self._has_symbols and action != PASS else name
+        return card_symbol(action) if self._has_symbols else card_name(action)
 
     def say(self, words: str, style: str = "") -> None:
         text = Text("\n".join(map(printable, words.split("\n"))), style)

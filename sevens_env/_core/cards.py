@@ -80,6 +80,10 @@ def card_name(card: int) -> str:
     return _NAMES[whole_number("a card id", card, 0, PASS)]
 
 
+def card_symbol(card: int) -> str:
+    return _NAMES[card] if card == PASS else RANKS[card % 13] + SUIT_SYMBOLS[card // 13]
+
+
 def card_names(cards: Iterable[int]) -> str:
     return ", ".join(_NAMES[card] for card in cards)
 

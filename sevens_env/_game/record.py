@@ -86,6 +86,10 @@ def read_record(path: PathLike) -> tuple[Record, Match]:
 
 
 def write_record(path: PathLike, match: Match, names: Sequence[str] | None) -> None:
+    write_output(path, record_text(match, names))
+
+
+def record_text(match: Match, names: Sequence[str] | None) -> str:
     if not match.is_whole:
         raise SevensError(f"this game cannot be saved: {NOT_WHOLE}")
     if names is not None and (isinstance(names, str) or len(names) != match.rules.players):
@@ -100,7 +104,7 @@ def write_record(path: PathLike, match: Match, names: Sequence[str] | None) -> N
         "rounds": rounds,
     }
     Record.parse(stored)
-    write_output(path, json.dumps(stored, indent=1) + "\n")
+    return json.dumps(stored, indent=1) + "\n"
 
 
 def _round(match: Match, deal: Deal, end: int) -> dict[str, Any]:

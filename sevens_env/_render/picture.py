@@ -1,6 +1,7 @@
 """A scene as a picture of a card table."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -10,7 +11,7 @@ from sevens_env._core.cards import card_name
 from sevens_env._render import card_art
 from sevens_env._render.card_art import GOLD, WHITE, font
 from sevens_env._render.scene import Scene, Seat
-from sevens_env._render.text import short_name
+from sevens_env._render.text import short_names
 
 _WIDTH, _MARGIN, _GAP = 1024, 16, 8
 _TITLE_HEIGHT, _SEAT_HEIGHT, _FOOT_HEIGHT = 44, 104, 56
@@ -20,6 +21,10 @@ _FELT, _PANEL, _MUTED = (22, 96, 62), (15, 70, 46), (175, 210, 190)
 
 def scene_picture(scene: Scene, note: str = "") -> Image.Image:
     """Seats run clockwise round the layout: the first half along the bottom, from right to left."""
+    names = short_names([seat.name for seat in scene.seats])
+    scene = replace(
+        scene, seats=[replace(seat, name=name) for seat, name in zip(scene.seats, names, strict=True)]
+    )
     per_side = -(-len(scene.seats) // 2)
     layout_top = _TITLE_HEIGHT + _SEAT_HEIGHT + 2 * _GAP
     bottom = layout_top + 4 * _ROW_STEP[1] + _GAP
@@ -111,7 +116,7 @@ def _draw_seat(picture: Image.Image, seat: Seat, left: int, top: int, width: int
     )
     draw.text(
         (left + 10, top + 13),
-        _fitted(short_name(seat.name), 15, width - 76),
+        _fitted(seat.name, 15, width - 76),
         GOLD if stands_out else WHITE,
         font(15),
         "lm",

@@ -1,0 +1,113 @@
+"""People and agents at one table, whether they play in the terminal or in a browser."""
+
+import os
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from sevens_env._agents.agent import agent_for
+from sevens_env._base.errors import SevensError
+from sevens_env._base.outputs import check_output
+from sevens_env._base.text import printable
+from sevens_env._core.cards import cards_in
+from sevens_env._core.chance import MAX_SEED, checked_seed
+from sevens_env._core.legality import is_forced
+from sevens_env._core.rules import Rules
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import AgentSpec, Spec
+from sevens_env._game.game import game_of
+from sevens_env._game.match import Match
+from sevens_env._game.record import write_record
+from sevens_env._render.narration import round_end, round_scores
+
+Opponent = AgentSpec | Spec
+
+
+class Sitting:
+    """The people sit from seat 0. A record's moves count as played here, so they can be taken back."""
+
+    def __init__(
+        self,
+        match: Match,
+        people: list[str],
+        opponents: Sequence[Opponent],
+        adviser: AgentSpec,
+        seed: int,
+        record: str | None,
+    ) -> None:
+        self.match, self.people, self.seed, self.record = match, people, seed, record
+        self._opponents, self._adviser, self._first_record = opponents, adviser, record
+        players = {
+            seat: load_player(opponents[index % len(opponents)], rules=match.rules)
+            for index, seat in enumerate(range(len(people), match.rules.players))
+        }
+        self._agents = {seat: agent_for(player, (seed + seat) % MAX_SEED) for seat, player in players.items()}
+        self.names = [*people, *(f"{player.name} {seat}" for seat, player in players.items())]
+        self.adviser = agent_for(load_player(adviser, rules=match.rules), seed)
+        self.turns = list(match.positions())
+        if record:
+            check_output(record)
+
+    @property
+    def shown_names(self) -> list[str]:
+        return list(map(printable, self.names))
+
+    @property
+    def is_agents_turn(self) -> bool:
+        return not self.match.table.over and self.match.table.seat in self._agents
+
+    @property
+    def score_sheet(self) -> list[list[int]]:
+        """[round, seat], for the finished rounds."""
+        last_moves = [*(deal.first_move for deal in self.match.deals[1:]), len(self.turns)]
+        ends = (round_end(*self.turns[number - 1]) for number in dict.fromkeys(last_moves) if number)
+        return [round_scores(ended) for ended in ends if ended]
+
+    @property
+    def last_choice(self) -> int | None:
+        """The index in `turns` of the last real choice that a person made."""
+        for index in reversed(range(len(self.turns))):
+            if (before := self.turns[index][0]).table.seat < len(self.people) and not is_forced(before.legal):
+                return index
+        return None
+
+    def play(self, action: int | None = None) -> None:
+        """None lets the agent whose turn it is choose."""
+        before, seat = self.match.copy(), self.match.table.seat
+        if action is None:
+            action = self._agents[seat](game_of(before).observe(seat, "history"))
+        self.match.play(action)
+        self.turns.append((before, action))
+
+    def undo(self) -> int:
+        """Goes back to a person's last choice, and returns the move that was made there."""
+        if (index := self.last_choice) is None:
+            raise SevensError("There is no choice to take back")
+        self.match, action = self.turns[index]
+        del self.turns[index:]
+        return action
+
+    def advisers_choices(self) -> list[tuple[int, float]]:
+        """Each legal action with its probability, likeliest first."""
+        seen = game_of(self.match).observe(self.match.table.seat, "history")
+        chances = self.adviser.probabilities([seen["observation"]], [seen["action_mask"]])[0]
+        listed = [(action, float(chances[action])) for action in cards_in(self.match.legal)]
+        return sorted(listed, key=lambda each: -each[1])
+
+    def save(self) -> None:
+        if self.record:
+            write_record(self.record, self.match, self.names)
+
+    def rematch(self, rules: Rules | None = None, opponent: Opponent | None = None) -> "Sitting":
+        """A new deal. Its record goes beside the first one, under the next free number."""
+        rules, seed, record = rules or self.match.rules, checked_seed(None), None
+        if len(self.people) > rules.players:
+            raise SevensError(f"those rules seat {rules.players}, and there are {len(self.people)} of you")
+        if self._first_record:
+            first = Path(self._first_record)
+            paths = (str(first.with_stem(f"{first.stem}-{number}")) for number in count(2))
+            record = next(path for path in paths if not os.path.lexists(path))
+        opponents = self._opponents if opponent is None else [opponent]
+        following = Sitting(Match.dealt(rules, seed), self.people, opponents, self._adviser, seed, record)
+        following._first_record = self._first_record
+        return following

@@ -1,0 +1,110 @@
+"""Serves one table to this computer's own browser."""
+
+import json
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from sevens_env._analysis.sitting import Sitting
+from sevens_env._base.errors import SevensError
+from sevens_env._web.page import review_page, table_page
+from sevens_env._web.table import COMMANDS, OutOfDateError, Table
+
+HOST, MAX_REQUEST_BYTES = "127.0.0.1", 4096
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self, sitting: Sitting, port: int) -> None:
+        try:
+            super().__init__((HOST, port), _Handler)
+        except OSError as error:
+            raise SevensError(
+                f"cannot listen on port {port}: {error.strerror}; choose another --port"
+            ) from None
+        self.table, self.address = Table(sitting), f"http://{HOST}:{self.server_port}/"
+
+
+class _RefusalError(Exception):
+    """Its arguments are the status and the reason."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = 10  # seconds that a request may take to arrive
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a closed tab
+            super().handle()
+
+    def do_GET(self) -> None:
+        try:
+            self._check_sender()
+            self._send(HTTPStatus.OK, *self._answer(self.path.partition("?")[0]))
+        except _RefusalError as refusal:
+            self.send_error(*refusal.args)
+        except SevensError as error:
+            self.send_error(HTTPStatus.CONFLICT if isinstance(error, OutOfDateError) else 400, str(error))
+
+    do_POST = do_GET
+
+    def _check_sender(self) -> None:
+        """Another site can make a browser send requests here, and can point its own name at 127.0.0.1."""
+        port, host = self.server.server_port, self.headers.get("Host", "").lower()
+        if host not in [name + f":{port}" * (port != 80) for name in (HOST, "localhost")]:
+            raise _RefusalError(HTTPStatus.FORBIDDEN, f"this table answers only at {self.server.address}")
+        is_foreign = self.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+        if is_foreign or self.headers.get("Origin", f"http://{host}") != f"http://{host}":
+            raise _RefusalError(HTTPStatus.FORBIDDEN, "requests from other sites are refused")
+
+    def _answer(self, path: str) -> tuple[str, str]:
+        table = self.server.table
+        match self.command, path:
+            case "GET", "/":
+                return "text/html", table_page()
+            case "GET", "/review":
+                return "text/html", review_page(table.review())
+            case "GET", "/record":
+                return "application/json", table.record()
+            case "GET", "/state":
+                return "application/json", json.dumps(table.state())
+            case "POST", _ if path[1:] in COMMANDS:
+                table.obey(path[1:], self._body())
+                return "application/json", json.dumps(table.state())
+        raise _RefusalError(HTTPStatus.NOT_FOUND, "there is no such page or command")
+
+    def _body(self) -> dict[str, Any]:
+        length = self.headers.get("Content-Length", "")
+        if self.headers.get_content_type() != "application/json":
+            raise _RefusalError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "a command is sent as application/json")
+        if not length.isdecimal():
+            raise _RefusalError(HTTPStatus.LENGTH_REQUIRED, "a command needs a Content-Length")
+        if float(length) > MAX_REQUEST_BYTES:
+            raise _RefusalError(413, f"a command is limited to {MAX_REQUEST_BYTES:,} bytes")
+        with suppress(ValueError, RecursionError):
+            if isinstance(body := json.loads(self.rfile.read(int(length))), dict):
+                return body
+        raise SevensError("a command must be a JSON object")
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        self._send(code, "application/json", json.dumps({"error": message or HTTPStatus(code).phrase}))
+
+    def _send(self, status: int, kind: str, text: str) -> None:
+        content = text.encode(errors="replace")
+        self.send_response(status)
+        sized = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(content))}
+        for name, value in (_HEADERS | sized).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The terminal keeps the address in view."""

@@ -1,0 +1,200 @@
+"""A sitting as the page sees it, and all that the page may ask of it."""
+
+import re
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+from sevens_env._analysis.advice import prices_at
+from sevens_env._analysis.reviewing import price_turns, real_turns
+from sevens_env._analysis.sitting import Sitting
+from sevens_env._base.errors import SevensError
+from sevens_env._base.values import one_of
+from sevens_env._core.arms import INWARD
+from sevens_env._core.cards import PASS, card_id, card_symbol, cards_in, lowest_card
+from sevens_env._core.legality import is_forced
+from sevens_env._core.refusals import broken_rule, checked_action
+from sevens_env._core.rules import PRESETS, Rules
+from sevens_env._formats.loading import load_player
+from sevens_env._formats.specs import CHAMPION, MASTER, BuiltIn
+from sevens_env._game.match import Match
+from sevens_env._game.record import record_text
+from sevens_env._render.narration import match_result, round_end, round_result, told
+from sevens_env._render.scene import NOBODY
+from sevens_env._web import panels, story
+
+_SAME = "same"
+_LEVELS = {name: BuiltIn(name) for name in ("random", "easy", "medium", "heuristic")} | {
+    "champion": CHAMPION,
+    "master": MASTER,
+}
+_NEWS = 60  # moves
+COMMANDS = ("move", "step", "reveal", "next", "undo", "hint", "rematch", "review")
+
+
+class OutOfDateError(SevensError):
+    """The page has not seen the latest position, so what it asks may no longer be meant."""
+
+
+class Table:
+    """Every change has a new version, and a command must name the current one. So none counts twice."""
+
+    def __init__(self, sitting: Sitting) -> None:
+        self.sitting, self.lock = sitting, threading.RLock()
+        self._version = time.time_ns() // 10**6  # so that a page left from an earlier server is out of date
+        self._changed()
+
+    def _changed(self, ended: Match | None = None) -> None:
+        self._version += 1
+        self._ended = ended  # a round whose result is on show
+        self._is_revealed = len(self.sitting.people) < 2
+        self._hint: dict[str, Any] | None = None
+        self._review: dict[str, Any] = {}
+        self._trouble = ""
+        try:
+            self.sitting.save()
+        except SevensError as error:
+            self._trouble = f"The game goes on, but its record is not saved: {error}"
+
+    @property
+    def _phase(self) -> str:
+        if self.sitting.match.table.over:
+            return "over"
+        if self._ended:
+            return "round"
+        return "agent" if self.sitting.is_agents_turn else "turn" if self._is_revealed else "curtain"
+
+    @property
+    def _viewer(self) -> int | None:
+        people = len(self.sitting.people)
+        if not people or self._phase == "over":
+            return None
+        return 0 if people == 1 else self.sitting.match.table.seat if self._phase == "turn" else NOBODY
+
+    def state(self) -> dict[str, Any]:
+        with self.lock:
+            sitting, phase, names = self.sitting, self._phase, self.sitting.shown_names
+            match, ended = sitting.match, self._ended
+            return panels.setting(match, names) | {
+                "version": self._version,
+                "phase": phase,
+                "people": len(sitting.people),
+                "viewer": self._viewer,
+                "board": panels.board(ended or match, self._viewer, names),
+                "refusals": _refusals(match) if phase == "turn" else {},
+                "result": round_result(ended, names) if ended else "",
+                "headline": match_result(match, names) if phase == "over" else "",
+                "moves": len(sitting.turns),
+                "news": [line for turn in sitting.turns[-_NEWS:] for line in told(*turn, names, card_symbol)],
+                "sheet": sitting.score_sheet,
+                "can_undo": sitting.last_choice is not None,
+                "hint": self._hint,
+                "review": self._review.get("progress"),
+                "trouble": self._trouble or self._review.get("trouble", ""),
+                "record": sitting.record,
+                "seed": str(sitting.seed) if phase == "over" else None,
+                "choices": {"level": list(_LEVELS), "preset": list(PRESETS)},
+            }
+
+    def obey(self, command: str, asked: dict[str, Any]) -> None:
+        with self.lock:
+            if asked.get("version") != self._version:
+                raise OutOfDateError("the game has moved on since this page last saw it")
+            needed = {"move": "turn", "hint": "turn", "step": "agent", "reveal": "curtain", "next": "round"}
+            if self._phase != (needed | {"review": "over"}).get(command, self._phase):
+                raise SevensError(f"this is not the moment for {command}")
+            getattr(self, f"_do_{command}")(asked)
+
+    def record(self) -> str:
+        with self.lock:
+            if self._viewer is not None:
+                raise SevensError("the record shows every hand, so it is given once the game is over")
+            return record_text(self.sitting.match, self.sitting.names)
+
+    def review(self) -> dict[str, Any]:
+        if not (found := self._review.get("story")):
+            raise SevensError("there is no review yet: finish the game, and choose Review")
+        return found
+
+    def _do_move(self, asked: dict[str, Any]) -> None:
+        action, match = checked_action(asked.get("action")), self.sitting.match
+        if not match.legal >> action & 1:
+            raise SevensError(_refusal(match, action))
+        self.sitting.play(action)
+        self._changed(round_end(*self.sitting.turns[-1]))
+
+    def _do_step(self, _: dict[str, Any]) -> None:
+        self.sitting.play()
+        self._changed(round_end(*self.sitting.turns[-1]))
+
+    def _do_reveal(self, _: dict[str, Any]) -> None:
+        self._version, self._is_revealed = self._version + 1, True
+
+    def _do_next(self, _: dict[str, Any]) -> None:
+        self._changed()
+
+    def _do_undo(self, _: dict[str, Any]) -> None:
+        self.sitting.undo()
+        self._changed()
+
+    def _do_hint(self, _: dict[str, Any]) -> None:
+        sitting, match = self.sitting, self.sitting.match
+        if is_forced(match.legal):
+            raise SevensError("there is only one move")
+        if self._hint is None:
+            model = load_player(MASTER, rules=match.rules)
+            values = panels.move_values(
+                match, prices_at(match, model, sitting.seed), sitting.shown_names, model.name
+            )
+            self._hint = values | {
+                "adviser": sitting.adviser.name,
+                "choice": sitting.advisers_choices()[0][0],
+            }
+
+    def _do_rematch(self, asked: dict[str, Any]) -> None:
+        level = one_of("level", asked.get("level", _SAME), (_SAME, *_LEVELS))
+        preset, rules = (
+            one_of("preset", asked.get("preset", _SAME), (_SAME, *PRESETS)),
+            self.sitting.match.rules,
+        )
+        if preset != _SAME:
+            rules = replace(Rules(players=rules.players), **PRESETS[preset])
+        self.sitting = self.sitting.rematch(rules, _LEVELS.get(level))
+        self._changed()
+
+    def _do_review(self, _: dict[str, Any]) -> None:
+        if "progress" not in self._review:
+            self._review = {"progress": 0.0}
+            work = self._review, self.sitting.match.copy(), self.sitting.names
+            threading.Thread(target=_work_out_review, args=work, daemon=True).start()
+
+
+def _work_out_review(review: dict[str, Any], match: Match, names: list[str]) -> None:
+    def progress(done: int, total: int) -> None:
+        review["progress"] = min(done / total, 0.99)
+
+    try:
+        model = load_player(MASTER, rules=match.rules)
+        decisions = price_turns(real_turns(match, None), model, 0, progress, with_wins=True)
+        review["story"] = story.of_a_match("review", match, names, decisions, None, model)
+        review["progress"] = 1.0
+    except Exception as error:  # or the page would wait for ever
+        review["trouble"] = f"The review failed: {error}"
+        del review["progress"]
+
+
+def _refusals(match: Match) -> dict[int, str]:
+    held = match.table.hands[match.table.seat] | 1 << PASS
+    return {action: _refusal(match, action) for action in cards_in(held & ~match.legal)}
+
+
+def _refusal(match: Match, action: int) -> str:
+    table = match.table
+    if table.layout and table.hands[table.seat] >> action & 1 and not table.fitting >> action & 1:
+        needed = lowest_card(int(INWARD[table.ace + 2 * table.build, action]) & table.fitting)
+        return f"{card_symbol(action)} does not fit yet: {card_symbol(needed)} must be played first."
+    reason = re.sub(
+        r"\b(10|[2-9JQKA])[CDHS]\b", lambda name: card_symbol(card_id(name[0])), broken_rule(table, action)
+    )
+    return f"You {reason}."

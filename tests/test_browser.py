@@ -1,0 +1,240 @@
+"""In real Chromium. SEVENS_SCREENSHOTS=FOLDER keeps a picture of each layout that is checked."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import play_randomly
+from playwright.sync_api import expect, sync_playwright
+
+from sevens_env import Game, load_agent, tournament, write_report
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser's tests need chromium on the PATH")
+
+WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+LONG_NAMES = [f"Wolfeschlegelsteinhausen the {number} of Bergerdorff" for number in ("1st", "2nd", "3rd")]
+LONG_NAMES += [
+    "runs/experiments/a_very_long_folder_name/agent.safetensors",
+    "आशा देवी शर्मा",
+    "<img src=x> 王小明",
+]
+# Text that reaches past the window, or past any box around it that does not scroll that way.
+CLIPPED = """() => {
+  const found = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    const node = walker.currentNode, range = document.createRange();
+    if (!node.data.trim() || !node.parentElement.checkVisibility()) continue;
+    range.selectNode(node);
+    const text = range.getBoundingClientRect();
+    for (let box = node.parentElement; box; box = box.parentElement) {
+      const edge = box.getBoundingClientRect(), style = getComputedStyle(box);
+      if (!edge.width || style.display == "inline") continue;
+      if (text.left < edge.left - 2 || text.right > edge.right + 2) found.push(node.data);
+    }
+  }
+  return document.documentElement.scrollWidth > innerWidth ? [...found, "the page"] : found;
+}"""
+expect.set_options(timeout=90_000)  # a first hint or review may compile
+
+
+@pytest.fixture(scope="module")
+def browser():
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+
+
+@pytest.fixture
+def visit(browser):
+    context, faults = browser.new_context(viewport=WIDE, reduced_motion="reduce"), []
+    context.set_default_timeout(90_000)
+    context.add_init_script("try { localStorage.pace = '\"150\"' } catch {}")
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    local = ("http://127.0.0.1:", "file:", "data:")
+    context.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+
+    def open_page(address, size=WIDE):
+        page = context.new_page()
+        page.set_viewport_size(size)
+        page.goto(address)
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
+
+
+def check_layout(page, name, in_view=""):
+    """At both widths. At 1280 × 800, all that `in_view` selects must be seen whole, together."""
+    before = page.viewport_size
+    for size in (NARROW, WIDE):
+        page.set_viewport_size(size)
+        if folder := os.environ.get("SEVENS_SCREENSHOTS"):
+            page.screenshot(path=Path(folder, f"{name}-{size['width']}.png"))
+        assert page.evaluate(CLIPPED) == []
+    for element in page.locator(in_view).all() if in_view else ():
+        expect(element).to_be_in_viewport(ratio=0.99, timeout=2000)
+    page.set_viewport_size(before)
+
+
+def next_phase(page):
+    page.wait_for_selector("body[data-phase]:not([data-phase=agent])")
+    return page.get_attribute("body", "data-phase")
+
+
+def act(page, action):
+    """Waits until the page has drawn the server's answer."""
+    drawn = page.query_selector("#front > *")
+    action()
+    drawn.wait_for_element_state("hidden")
+
+
+def click_on(page, until="over"):
+    while next_phase(page) != until:
+        act(page, page.locator("#front .playable, #front .primary").first.click)
+
+
+def test_a_newcomer_plays_a_whole_game_by_clicks_and_reviews_it(serve, visit):
+    server = serve(opponents=["champion"], seed=8)
+    page, match = visit(server.address), server.table.sitting.match
+    expect(page.locator("#goal")).to_contain_text("Be the first to get rid of all your cards")
+    expect(page.get_by_text("Whoever holds 7♥ opens")).to_be_visible()
+    while next_phase(page) != "turn" or len(match.moves) < 16 or page.is_disabled("#hint"):
+        act(page, page.locator(".playable").first.click)
+    page.locator(".hand .idle").last.click(force=True)
+    expect(page.locator("#status")).to_contain_text("must be played first")
+    check_layout(page, "table", "#layout, .hand, #hint, .seat")
+    page.click("#hint")
+    expect(page.locator(".hand .better")).to_have_count(1)
+    check_layout(page, "hint", "#layout, .hand, #values")
+    hand = page.inner_text(".hand")
+    act(page, page.locator(".hand .better").click)
+    next_phase(page)
+    act(page, page.locator("#undo").click)
+    assert page.inner_text(".hand") == hand
+    click_on(page)
+    check_layout(page, "end", "#layout, .notice")
+    with page.expect_download() as download:
+        page.get_by_text("Download record").click()
+    assert Game.load(download.value.path()).over
+    page.get_by_text("Review the game").click()
+    expect(page.locator("#headline")).to_contain_text("won")
+    check_layout(page, "review", "#layout, #stepper, #values table, .plot, .seat")
+    page.get_by_text("Back to the table").click()
+    page.get_by_text("Rematch").click()
+    page.select_option("#level", "easy")
+    page.select_option("#preset", "shichinarabe")
+    page.get_by_role("button", name="Deal").click()
+    expect(page.locator("#seats")).to_contain_text("easy 1")
+    expect(page.locator("#front")).to_contain_text("3 passes left")
+
+
+def test_friends_play_a_match_by_keyboard_and_see_only_their_own_hands(serve, visit):
+    server = serve("shichinarabe", LONG_NAMES[:2], players=3, rounds=2, suits="DS", ranks="3-J")
+    page, phases = visit(server.address, NARROW), []
+    next_phase(page)
+    page.keyboard.press("ArrowRight")
+    while (phase := next_phase(page)) != "over":
+        assert (page.locator(".hand").count(), page.locator(".small-hand").count()) == (phase == "turn", 0)
+        if phase not in phases:
+            check_layout(page, f"friends-{phase}")
+        phases.append(phase)
+        may_pass = page.locator(".pass.playable").count()
+        act(page, lambda may_pass=may_pass: page.keyboard.press("p" if may_pass else "Enter"))
+    assert phases.count("round") == 1
+    assert phases.count("curtain") == phases.count("turn")
+    assert "knocked out" in page.inner_text("#news")
+    assert page.locator("#sheet tbody tr").count() == 3
+
+
+def test_a_reload_a_second_tab_and_a_double_click_play_nothing_twice(serve, visit, tmp_path):
+    server = serve(people=["Asha", "Ben"], players=2, record=str(tmp_path / "game.json"))
+    first, second, sitting = visit(server.address), visit(server.address), server.table.sitting
+    second.route("**/state", lambda route: route.continue_() if not sitting.turns else None)
+    first.locator("#front .primary").dblclick(delay=60)
+    for page in (first, second):
+        expect(page.locator(".playable")).to_have_count(1)
+    first.locator(".playable").dblclick(delay=60, force=True)
+    with second.expect_response("**/move") as late:
+        second.locator(".playable").click()
+    first.reload()
+    expect(first.locator("#layout .newest")).to_have_text("7♥")
+    assert (late.value.status, len(sitting.turns), next_phase(first)) == (409, 1, "curtain")
+    server.shutdown()
+    server.server_close()
+    expect(first.locator("#trouble")).to_contain_text("The server has stopped. The game so far is in")
+    assert len(Game.load(tmp_path / "game.json").moves) == 1
+
+
+def test_forced_turns_are_played_on_request_and_eight_seats_fit(serve, visit):
+    server = serve("fan-tan", LONG_NAMES[3:4], players=8, seed=1)
+    page, sitting = visit(server.address), server.table.sitting
+    next_phase(page)
+    check_layout(page, "eight", "#layout, .hand, .seat")
+    page.check("#forced")
+    page.wait_for_selector("#hint:enabled, [data-phase=over]")
+    assert any(before.table.seat == 0 for before, _ in sitting.turns)
+    assert sitting.last_choice is None
+
+
+def test_a_review_file_tells_a_match_with_six_long_names(sevens, visit, tmp_path):
+    play_randomly(Game("points", 2, players=6, rounds=2)).save(tmp_path / "game.json", LONG_NAMES)
+    shown = sevens(
+        "review", tmp_path / "game.json", "--model", "heuristic", "--report", tmp_path / "a.html", "--json"
+    )
+    page = visit((tmp_path / "a.html").as_uri())
+    assert page.locator("#seats .name").all_inner_texts() == LONG_NAMES
+    assert (page.locator("polyline").count(), page.locator("img").count()) == (6, 0)
+    check_layout(page, "six", "#layout, #stepper, #values table, .plot")
+    page.locator("#tab .event").first.click()
+    expect(page.locator("#caption")).to_contain_text("and won round 1")
+    page.get_by_role("tab", name="Mistakes").click()
+    assert page.locator("#tab .jump").count() == shown.out.count('"mistake": true') > 5
+    page.locator("#tab .jump").last.click()
+    played, better = (
+        page.locator(f"#layout .{mark}").get_attribute("data-card") for mark in ("played", "better")
+    )
+    assert f"played {played}." in page.inner_text("#caption")
+    assert f"{better} was better" in page.inner_text("#caption")
+    for tab in ("Mistakes", "Results", "Rules", "Guesses"):
+        page.get_by_role("tab", name=tab).click()
+        check_layout(page, f"six-{tab}")
+    for _ in range(20):
+        page.keyboard.press("c")
+        assert "0%" not in page.locator(".holder").all_inner_texts()
+    assert "assuming that everyone plays like heuristic" in page.inner_text("#tab")
+
+
+def test_an_agents_review_and_a_seats_review_open(sevens, visit, tmp_path):
+    options = ["--model", "heuristic", "--report", tmp_path / "a.html"]
+    sevens("review", "--agent", "random", "--against", "easy", "--games", 3, *options)
+    page = visit((tmp_path / "a.html").as_uri())
+    expect(page.locator("#headline")).to_have_text("Where random loses, in 3 games")
+    check_layout(page, "agent")
+    play_randomly(Game(seed=1), 30).save(tmp_path / "game.json")
+    sevens("review", tmp_path / "game.json", "--seat", 2, *options)
+    page.reload()
+    expect(page.locator("#headline")).to_have_text("The game stopped after 30 moves")
+    assert page.evaluate("steps.every(step => step.board.seats.filter(seat => seat.hand).length == 1)")
+
+
+def test_a_tournaments_charts_keep_names_as_text_and_are_legible_on_a_phone(visit, tmp_path):
+    agents = [load_agent(name) for name in ("random", "easy", "greedy", "medium")]
+    for agent, name in zip(agents, LONG_NAMES[2:], strict=True):
+        agent.name = name
+    write_report(tournament(agents, games=200), tmp_path / "a.html")
+    page = visit((tmp_path / "a.html").as_uri(), NARROW)
+    if folder := os.environ.get("SEVENS_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, "tournament.png"), full_page=True)
+    assert (
+        min(page.eval_on_selector_all("img", "all => all.map(each => each.width / each.naturalWidth)")) > 0.8
+    )
+    page.goto(page.locator("img").first.get_attribute("src"))
+    assert "आशा देवी शर्मा" in "".join(page.locator("text").all_text_contents())
