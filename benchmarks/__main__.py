@@ -6,7 +6,17 @@ import platform
 from importlib import import_module
 from importlib.metadata import version
 
-PARTS = ("startup", "stepping", "scaling", "research", "exact", "evaluation", "verdicts", "learning")
+PARTS = (
+    "startup",
+    "stepping",
+    "batches",
+    "scaling",
+    "research",
+    "exact",
+    "evaluation",
+    "verdicts",
+    "learning",
+)
 
 
 def main() -> None:
@@ -15,7 +25,18 @@ def main() -> None:
     parts = parser.parse_args().parts or PARTS
     if unknown := set(parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()}; choose from {', '.join(PARTS)}")
-    libraries = ("numpy", "numba", "pettingzoo", "gymnasium", "open_spiel", "rlcard", "torch", "sb3_contrib")
+    libraries = (
+        "numpy",
+        "numba",
+        "pettingzoo",
+        "gymnasium",
+        "open_spiel",
+        "rlcard",
+        "pgx",
+        "jax",
+        "torch",
+        "sb3_contrib",
+    )
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print(", ".join(f"{name} {version(name)}" for name in libraries))
     for part in parts:

@@ -1,18 +1,27 @@
 """Seconds from a new process to a first result."""
 
 import os
+import subprocess
+import tarfile
 import tempfile
 import time
+from pathlib import Path
+from shutil import copytree
 from statistics import median
 
 from benchmarks.timing import in_new_process, print_table
 
-_FIRST_STEP = "import sevens_env; sevens_env.Tables(1).step([31])"
+_EARLIER = "35ce7fb"  # the release that first runs are measured against
+_COMMAND = "from sevens_env._cli.main import main; assert main({!r}.split()) == 0"
 _SCRIPTS = {
     "`import pettingzoo`": "import pettingzoo",
     "`import sevens_env`": "import sevens_env",
-    "`sevens --help`": "from sevens_env._cli.main import main; main(['--help'])",
-    "first `Tables.step`, from the cache": _FIRST_STEP,
+    "`sevens --help`": _COMMAND.format("--help"),
+    "first `Tables.step`, from the cache": "import sevens_env; sevens_env.Tables(1).step([31])",
+}
+_FIRST_RUNS = {
+    "`sevens evaluate`": "evaluate master --against heuristic --games 400",
+    "`sevens advise`": "advise --hand 9H,QH,2C,3C,6C,9C,QD,KD,AD,2S,3S,4S --moves 7H,7C,7D,6H,7S,8H,5H",
 }
 
 
@@ -22,13 +31,36 @@ def _seconds(script: str, env: dict[str, str] | None = None) -> float:
     return time.perf_counter() - started
 
 
+def _unpack_earlier(folder: Path) -> None:
+    """From the git history, laid out as it installs."""
+    subprocess.run(["git", "archive", _EARLIER, "--output", folder / "source.tar"], check=True)
+    with tarfile.open(folder / "source.tar") as archive:
+        archive.extractall(folder, filter="data")
+    for inner in ("training", "configs", "checkpoints"):
+        copytree(folder / inner, folder / "sevens_env" / inner)
+
+
+def _first_and_second(command: str, preamble: str = "") -> list[float]:
+    with tempfile.TemporaryDirectory() as empty:
+        env = os.environ | {"NUMBA_CACHE_DIR": empty}
+        return [_seconds(preamble + _COMMAND.format(command), env) for _ in range(2)]
+
+
 def run() -> None:
     rounds = [[_seconds(script) for script in _SCRIPTS.values()] for _ in range(9)]
     times = dict(zip(_SCRIPTS, map(median, zip(*rounds, strict=True)), strict=True))
-    with tempfile.TemporaryDirectory() as empty:
-        times["first `Tables.step`, compiling"] = _seconds(
-            _FIRST_STEP, os.environ | {"NUMBA_CACHE_DIR": empty}
-        )
     peer = times["`import pettingzoo`"]
     rows = [[name, f"{seconds:.2f}", f"{seconds / peer:.2f}"] for name, seconds in times.items()]
     print_table("Start-up", ["new process", "seconds", "against PettingZoo's import"], rows)
+
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        _unpack_earlier(Path(folder))
+        earlier = f"import sys; sys.path.insert(0, {folder!r}); "
+        for name, command in _FIRST_RUNS.items():
+            rounds = [_first_and_second(command) + _first_and_second(command, earlier) for _ in range(3)]
+            first, second, before, _ = map(median, zip(*rounds, strict=True))
+            rows.append([name, f"{first:.1f}", f"{before:.1f}", f"{first / before:.2f}", f"{second:.1f}"])
+    print_table(
+        "First runs", ["nothing compiled", "seconds", f"at `{_EARLIER}`", "ratio", "second run"], rows
+    )

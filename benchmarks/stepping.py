@@ -12,7 +12,6 @@ import rlcard
 
 import sevens_env
 from benchmarks.timing import Work, print_races, timed
-from sevens_env._engine import batch, kernels
 
 _LUCK = np.random.default_rng(0).permutation(53).astype(np.int8) + 1
 
@@ -65,9 +64,9 @@ def _any_legal(masks: Any) -> Any:
     return (masks * np.roll(_LUCK, random.randrange(53))).argmax(axis=1)
 
 
-def tables_step(count: int, threads: int = 1, observation: str = "compact", choosing: bool = False) -> Work:
+def tables_step(count: int, threads: int = 1, choosing: bool = False, **options: Any) -> Work:
     """With `choosing`, the choice of actions is timed too, through the public `act`, as a peer's is."""
-    tables = sevens_env.Tables(count, seed=0, threads=threads, observation=observation)
+    tables = sevens_env.Tables(count, seed=0, threads=threads, **options)
     agent = sevens_env.load_agent("random", seed=0)
 
     def work() -> tuple[int, float]:
@@ -83,9 +82,17 @@ def tables_step(count: int, threads: int = 1, observation: str = "compact", choo
 
 
 def whole_games(count: int = 4096) -> Work:
+    """Counts turns, by the mean length of a game under random play."""
+    tables, agent = sevens_env.Tables(count, seed=0), sevens_env.load_agent("random", seed=0)
+    turns, playing = 0, np.ones(count, bool)
+    while playing.any():
+        turns += int(playing.sum())
+        playing &= ~tables.step(agent.act(tables.observations, tables.masks))[1]
+
     def play() -> int:
-        tables = batch.deal_tables(sevens_env.Rules(), random.getrandbits(60), np.arange(count))
-        return kernels.play_randomly(tables, np.zeros((count, 4)))
+        tables.reset()
+        tables.play_out("random")
+        return turns
 
     return timed(play)
 
@@ -133,7 +140,7 @@ def run() -> None:
     leduc_size = leduc.observation_space("player_0")["observation"].shape[0]
     uno_size = np.prod(rlcard.make("uno").state_shape[0])
     eights_size = pyspiel.load_game("crazy_eights").observation_tensor_size()
-    loops = {"AEC loop": sevens_env.env(), "AEC loop, `compiled`": sevens_env.env(compiled=True)}
+    loops = {"AEC loop": sevens_env.env(), "AEC loop, `compiled=False`": sevens_env.env(compiled=False)}
     peers = {
         f"PettingZoo Leduc hold'em ({leduc_size} values)": aec_loop(leduc),
         f"RLCard UNO ({uno_size} values)": uno(),
@@ -147,7 +154,7 @@ def run() -> None:
             crazy_eights(True),
         ),
         (
-            "whole games in the engine",
+            "`reset` and `Tables.play_out`, 4,096 tables",
             whole_games(),
             "OpenSpiel Crazy Eights, no observations",
             crazy_eights(False),
@@ -159,7 +166,7 @@ def run() -> None:
             "AEC loop, `features`, `compiled`",
             aec_loop(sevens_env.env(observation="features", compiled=True)),
             "not compiled",
-            aec_loop(sevens_env.env(observation="features")),
+            aec_loop(sevens_env.env(observation="features", compiled=False)),
         ),
         *(
             (
@@ -195,4 +202,4 @@ def run() -> None:
         ),
         ("`champion(observation)`", single_calls(False), "`champion.act` on one row", single_calls(True)),
     ]
-    print_races("Our forms, beside each other", "steps/s", forms)
+    print_races("Our APIs, beside each other", "steps/s", forms)

@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import threading
 from types import SimpleNamespace
 
@@ -46,6 +47,6 @@ def sevens(capsys, monkeypatch):
         except SystemExit as stop:
             code = stop.code
         out, err = capsys.readouterr()
-        return SimpleNamespace(code=code, out=out, err=err)
+        return SimpleNamespace(code=code, out=out, err=re.sub("sevens: compiling .*\n", "", err))
 
     return run

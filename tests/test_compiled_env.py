@@ -10,6 +10,7 @@ from pettingzoo.test import api_test, parallel_api_test
 
 import sevens_env
 from sevens_env import IllegalMoveError
+from sevens_env._adapters import aec
 from sevens_env._game.match import Match
 
 OPTIONS = [
@@ -22,7 +23,27 @@ OPTIONS = [
 
 
 def pair(make=sevens_env.env, **options):
-    return make(**options), make(compiled=True, **options)
+    return make(compiled=False, **options), make(compiled=True, **options)
+
+
+@pytest.mark.parametrize("reads_game", [False, True])
+def test_the_default_switches_engines_at_a_reset_in_a_long_run_and_plays_the_same(reads_game, monkeypatch):
+    monkeypatch.setattr(aec, "_TURNS_THAT_REPAY_LOADING", 150)
+    monkeypatch.setattr(aec.SevensEnv, "_python_turns", 0)
+    plain, default, in_python = sevens_env.env(compiled=False), sevens_env.env(), []
+    for seed in (1, None, None, None, None):
+        for env in (plain, default):
+            env.reset(seed=seed)
+        in_python.append(isinstance(default._match, Match))
+        for _ in plain.agent_iter():
+            np.testing.assert_equal(default.last(), plain.last())
+            action = None if plain.last()[2] else plain.last()[0]["action_mask"].argmax()
+            plain.step(action)
+            default.step(action)
+        if reads_game:
+            assert default.game.over
+    assert in_python == [True] * 3 + [reads_game] * 2
+    assert isinstance(plain._match, Match)
 
 
 def all_of(env):

@@ -8,7 +8,7 @@ from pettingzoo import AECEnv
 from sevens_env._adapters import spaces
 from sevens_env._adapters.options import OnIllegal, RenderMode, environment_rules, step_limit
 from sevens_env._adapters.referee import Referee
-from sevens_env._adapters.resets import NOT_RESET, Dealer
+from sevens_env._adapters.resets import NOT_RESET, Dealer, can_compile
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.copies import Independent
 from sevens_env._base.errors import IllegalMoveError, SevensError, unknown
@@ -23,6 +23,9 @@ from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 if TYPE_CHECKING:
     from sevens_env._engine.one_match import CompiledMatch
 
+_TURNS_THAT_REPAY_LOADING = 200_000
+_DERIVED_COST = 10  # of a turn with `features`, in plain turns
+
 
 class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
     """Sevens for all seats, as a PettingZoo AEC environment. It checks its own calls, and needs no wrappers.
@@ -36,8 +39,10 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         observation: "compact", "history" or "features".
         flat: Observations are bare arrays, and each seat's info holds its "action_mask".
         max_cycles: Truncate after this many turns for each seat.
-        compiled: Play the same games on the compiled engine, which is faster but takes seconds to load.
-            A match goes on in plain Python after reset options, or a use of `game`, `state` or `render`.
+        compiled: Whether to play on the compiled engine, which is twice as fast but takes a second or more to
+            load. None switches to it at a reset, once the process has played long enough to repay that. The
+            games are the same either way. A match goes on in plain Python after reset options, or a use of
+            `game`, `state` or `render`.
         **rule_fields: Override fields of `rules`.
 
     Raises:
@@ -51,6 +56,8 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         "is_parallelizable": False,  # PettingZoo's converter needs a fixed turn order; see parallel_env
     }
 
+    _python_turns = 0  # in this process
+
     def __init__(
         self,
         rules: RulesLike = None,
@@ -62,7 +69,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         observation: ObservationName = "compact",
         flat: bool = False,
         max_cycles: int | None = None,
-        compiled: bool = False,
+        compiled: bool | None = None,
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         self.rules = environment_rules(rules, rule_fields)
@@ -76,7 +83,8 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         )
         self._seats = {f"player_{seat}": seat for seat in range(self.rules.players)}
         self.possible_agents = list(self._seats)
-        self._is_flat, self._is_compiled = true_or_false("flat", flat), true_or_false("compiled", compiled)
+        self._is_flat = true_or_false("flat", flat)
+        self._is_compiled = None if compiled is None else true_or_false("compiled", compiled)
         self._most_turns = step_limit("max_cycles", max_cycles) * self.rules.players
         self._is_plain = not self._is_flat and max_cycles is None and self.render_mode != "human"
         space = spaces.observation_box if self._is_flat else spaces.masked_observation_space
@@ -115,7 +123,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         """
         match = (
             self._dealer.new_compiled_match(seed)
-            if self._is_compiled and isinstance(options, dict | None) and not options
+            if isinstance(options, dict | None) and not options and self._wants_compiled()
             else self._dealer.new_match(seed, options, [self._encoding])
         )
         self._match = self._game = None  # until all is in place
@@ -131,6 +139,14 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
         self._match = match
         if self.render_mode == "human":
             self.render()
+
+    def _wants_compiled(self) -> bool:
+        if self._is_compiled is not None:
+            return self._is_compiled
+        if self._match is None or self._game is not None:  # whoever reads `game` gains nothing
+            return False
+        SevensEnv._python_turns += len(self._match.moves) * (_DERIVED_COST if self._encoding.derive else 1)
+        return SevensEnv._python_turns >= _TURNS_THAT_REPAY_LOADING and can_compile()
 
     def observe(self, agent: str) -> Any:
         """What `agent` knows. Its mask is all zeros unless it is to move."""

@@ -48,7 +48,7 @@ class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
         observation: ObservationName = "compact",
         flat: bool = False,
         max_cycles: int | None = None,
-        compiled: bool = False,
+        compiled: bool | None = None,
         **rule_fields: Unpack[RuleFields],
     ) -> None:
         turns = SevensEnv(

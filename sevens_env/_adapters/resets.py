@@ -1,6 +1,7 @@
 """What a reset's seed and options mean, in every environment."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from sevens_env._base.errors import SevensError
@@ -43,8 +44,18 @@ class Dealer:
         from sevens_env._engine.one_match import CompiledMatch
 
         number = reset_seed(self._next_seed if seed is None else seed)
-        self._next_seed = stream(number)
-        return CompiledMatch(self._rules, number, self._next_seed)
+        match = CompiledMatch(self._rules, number, following := stream(number))
+        self._next_seed = following
+        return match
+
+
+@cache
+def can_compile() -> bool:
+    try:
+        import numba
+    except ImportError:
+        return False
+    return not numba.config.DISABLE_JIT
 
 
 def fixed_deal(options: Mapping[str, Any] | None) -> tuple[Any, Any]:

@@ -1,13 +1,21 @@
 """The entry point: run a command, and turn a user's mistake into one line."""
 
 import io
+import logging
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 from sevens_env._base.errors import SevensError
 from sevens_env._base.text import printable
 from sevens_env._cli.parser import build_parser
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(BrokenPipeError):
+            print(f"sevens: {record.getMessage()}", file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -16,6 +24,9 @@ def main(arguments: list[str] | None = None) -> int:
             stream.reconfigure(errors="replace")  # an ASCII terminal
     options = build_parser().parse_args(arguments)
     sys.path.append(os.getcwd())  # for module:callable agents; last, so that it shadows no library
+    notices = logging.getLogger("sevens_env")
+    notices.handlers, notices.propagate = [_Notices()], False
+    notices.setLevel(logging.INFO)
     module, _, function = options.run.partition(":")
     try:
         code = getattr(import_module(f"sevens_env._cli.{module}"), function)(options)

@@ -11,10 +11,12 @@ from numba.extending import overload, register_jitable
 
 from sevens_env._base.errors import SevensError
 from sevens_env._core.shared import SHARED_FUNCTIONS, Function
+from sevens_env._engine.pipeline import WATCHER, InnerPipeline
 
 # Nothing compiled allocates, so numba's reference counting, which threads would fight over, is off.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_INLINED = {**_OPTIONS, "forceinline": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CALLED = {**_OPTIONS, "pipeline_class": InnerPipeline}
+_INLINED = {**_CALLED, "forceinline": True}
 
 
 def _source_digest() -> str:
@@ -47,6 +49,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
+    WATCHER.kernels.add(compiled)
     return compiled
 
 
@@ -58,7 +61,7 @@ def inlined(function: Function) -> Function:
 
 def called(function: Function) -> Function:
     """The same for a function with many callers, which would be slow to compile into each."""
-    register_jitable(**_OPTIONS)(function)
+    register_jitable(**_CALLED)(function)
     return function
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from sevens_env._base.arrays import Array
-from sevens_env._core.cards import PASS, count_cards, lowest_card, nth_card
-from sevens_env._core.chance import advanced, below, branch, fraction
+from sevens_env._core.cards import PASS, lowest_card
+from sevens_env._core.chance import advanced, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.legality import is_forced, legal_actions
 from sevens_env._core.scoring import standing
@@ -18,7 +18,6 @@ from sevens_env._observations.layout import observers_actions, read_observation,
 NO_SEAT = -1
 PORTION = 128  # tables that a thread takes at a time
 _TAKEN, _FRONT, _BACK, _FINISHED = 0, 1, 2, 8  # a step's counters; the last has its own cache line
-_INTERLEAVED = 64  # one table's turns wait on each other, but the processor overlaps different tables'
 
 
 @inlined
@@ -265,23 +264,3 @@ def redeal_tables(tables: Array, streams: Array, numbers: Array, observers: Arra
         if not redeal(table, observers[row]):
             return False
     return True
-
-
-@kernel
-def play_randomly(tables: Array, rewards: Array) -> int:
-    """Finish every match with random legal moves and no observations; return the turns taken."""
-    turns = 0
-    for first in range(0, len(tables), _INTERLEAVED):
-        before = -1
-        while turns > before:
-            before = turns
-            for row in range(first, min(first + _INTERLEAVED, len(tables))):
-                table = tables[row]
-                if not table.over:
-                    legal = legal_actions(table)
-                    table.move_chance = advanced(table.move_chance)
-                    take_turn(
-                        table, nth_card(legal, below(table.move_chance, count_cards(legal))), rewards[row]
-                    )
-                    turns += 1
-    return turns

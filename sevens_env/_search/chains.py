@@ -60,7 +60,7 @@ def list_plays(
                 play = plays[row, counts[row]]
                 play.seat, play.action, play.fitting, play.may_pass = seat, action, table.fitting, may_pass
                 play.played_later = table.hands[seat] & now.layout
-                show(table, seat, play.seen, play.mask, plan)
+                show(table, seat, play.seen[:], play.mask[:], plan)
                 play.seen[ROUNDS] = now.rounds
                 counts[row] += 1
             take_turn(table, action, rewards)

@@ -1,0 +1,56 @@
+"""Spares numba work that only delays the first run.
+
+numba optimises and builds every function by itself, and then again inside each of its callers. Our inner
+functions are only ever called from kernels, so it is enough to do that once, in the kernel.
+"""
+
+import gc
+import logging
+from typing import Any
+
+from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _OnlyLinked(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        defined = [each for each in self._final_module.functions if not each.is_declaration]
+        for function in defined:
+            function.linkage = "linkonce_odr"  # as numba marks what callers link in
+        self._shared_module = self._final_module.clone()
+        for function in defined:
+            function.linkage = "available_externally"  # LLVM emits no machine code for these
+
+
+class InnerPipeline(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _OnlyLinked(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _Watcher(event.Listener):  # type: ignore[misc]
+    """Says why the user must wait. It also rests the garbage collector, which slows compiling."""
+
+    def __init__(self) -> None:
+        self.kernels, self._has_spoken, self._was_collecting = set[Any](), False, False
+
+    def on_start(self, compiling: Any) -> None:
+        if (kernel := compiling.data["dispatcher"]) in self.kernels:
+            if not self._has_spoken:
+                often = (
+                    "It happens once" if kernel.stats.cache_path else "Set NUMBA_CACHE_DIR to do it only once"
+                )
+                logging.getLogger("sevens_env").info(
+                    "compiling for this computer, for some seconds. %s.", often
+                )
+            self._has_spoken, self._was_collecting = True, gc.isenabled()
+            gc.disable()
+
+    def on_end(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"] in self.kernels and self._was_collecting:
+            gc.enable()
+
+
+WATCHER = _Watcher()
+event.register("numba:compile", WATCHER)
