@@ -52,7 +52,7 @@ def test_the_commands_exist(page):
 
 
 def test_the_sample_config_reads(tmp_path):
-    (tmp_path / "sample.toml").write_text(blocks(ROOT / "docs/training.md", "toml")[0])
+    (tmp_path / "sample.toml").write_text(blocks(ROOT / "docs/config.md", "toml")[0])
     assert len(read_config(tmp_path / "sample.toml").tables) == 2
 
 
@@ -65,9 +65,9 @@ def test_links_lead_somewhere():
 
 
 def test_the_references_are_complete():
-    observations, training, networks = (
+    observations, config, networks = (
         (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
-        for name in ("observations", "training", "networks")
+        for name in ("observations", "config", "networks")
     )
     for name, part in [
         *observation_parts("history", "tiny").items(),
@@ -78,7 +78,7 @@ def test_the_references_are_complete():
         name.removesuffix(" pattern").removesuffix(" counts") for name in (*CELLS.features, *OTHERS.features)
     ]
     assert [name for name in features if name not in networks] == []
-    assert [name for name in Config.model_fields if f"`{name}`" not in training] == []
+    assert [name for name in Config.model_fields if f"`{name}`" not in config] == []
 
 
 def test_the_api_reference_is_current():

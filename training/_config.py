@@ -100,7 +100,7 @@ class RuleMix(Document):
 
 
 class Config(Document):
-    """docs/training.md explains each field."""
+    """docs/config.md explains each field."""
 
     format_version: int = FORMAT_VERSION
     steps: Annotated[int, whole(1, _MAX_STEPS)] = 4_000_000
