@@ -18,7 +18,7 @@ from sevens_env._observations.checking import (
     demands_in,
     observers_sets,
 )
-from sevens_env._observations.encodings import COMPACT, Demands, Encoding, converted
+from sevens_env._observations.encodings import COMPACT, WIDE_COMPACT, Demands, Encoding, converted
 from sevens_env._observations.views import mask_of
 
 WORTH_COMPILING = 64  # rows
@@ -178,8 +178,9 @@ class Player(ABC):
 def prepared(player: Player, observations: Any, masks: Any) -> tuple[Player, Array, Bytes]:
     """A user's rows, checked: the player as it plays their rules, and the rows in its encoding."""
     is_batch = type(observations) is np.ndarray and observations.size >= WORTH_COMPILING * COMPACT.size
-    if is_batch and player.encoding is COMPACT and _plainly_sound(observations, masks):
-        rows, given, legal, player = observations, COMPACT, masks, player.under(Demands())
+    given = WIDE_COMPACT if is_batch and observations.shape[1:] == (WIDE_COMPACT.size,) else COMPACT
+    if is_batch and player.encoding is COMPACT and _plainly_sound(observations, masks, given):
+        rows, legal, player = observations, masks, player.under(demands_in(observations[:1], given))
     else:
         rows, given = checked_observations(observations, player.encoding, player.name)
         player = player.under(demands_in(rows, given))
@@ -202,10 +203,10 @@ def encoded(rows: Array, given: Encoding, needed: Encoding) -> Array:
     return derived(rows, needed)
 
 
-def _plainly_sound(observations: Array, masks: Any) -> bool:
+def _plainly_sound(observations: Array, masks: Any, given: Encoding) -> bool:
     from sevens_env._engine.batch import plainly_sound
 
-    return plainly_sound(observations, masks)
+    return plainly_sound(observations, masks, given)
 
 
 def _observers_sets(rows: Array, encoding: Encoding) -> Array:

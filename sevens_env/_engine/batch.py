@@ -16,7 +16,8 @@ from sevens_env._core.table import Table
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, blank_tables
 from sevens_env._game.match import NO_ORDER
-from sevens_env._observations.encodings import COMPACT, Encoding, converted
+from sevens_env._observations.checking import rule_places
+from sevens_env._observations.encodings import Encoding, converted
 from sevens_env._observations.features import write_features
 
 MAX_TABLES = 2_000_000
@@ -97,14 +98,19 @@ def derived(written: Bytes, encoding: Encoding) -> Array:
     return observations
 
 
-def plainly_sound(observations: Array, masks: Any) -> bool:
+def plainly_sound(observations: Array, masks: Any, encoding: Encoding) -> bool:
     """A quick way to a yes for compact rows as `Tables` gives them. The full checks judge all else."""
-    for given, width in ((observations, COMPACT.size), (masks, ACTIONS)):
+    for given, width in ((observations, encoding.size), (masks, ACTIONS)):
         if not (type(given) is np.ndarray and given.dtype == np.int8 and given.flags.carray):
             return False
         if given.shape != (len(observations), width):
             return False
-    return kernels.are_sound(observations, masks, *COMPACT.bounds, np.empty(ACTIONS, np.int8))
+    lowest, highest = (bound.copy() for bound in encoding.bounds)
+    if encoding.is_wide:  # every row must have the first one's rules
+        places = list(rule_places(encoding).values())
+        first = observations[0, places].clip(lowest[places], highest[places])
+        lowest[places] = highest[places] = first
+    return kernels.are_sound(observations, masks, lowest, highest, encoding.house)
 
 
 def check_order_is_known(tables: Array, encodings: Iterable[Encoding]) -> None:

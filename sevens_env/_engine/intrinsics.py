@@ -12,6 +12,7 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 32  # floats in a `Lanes` value
 WINDOW = 16  # bytes in a dot product
+SPAN = 32  # bytes in a check of bounds
 
 _BIT, _BYTE, _INT32, _INT64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -46,7 +47,12 @@ def _instruction(result: Any, arity: int) -> Callable[[Callable[..., Any]], Any]
             ), lower
 
         # numba reads the number of operands from the signature.
-        forms = (lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c))
+        forms = (
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+            lambda _, a, b, c, d: typed(a, b, c, d),
+        )
         form = forms[arity - 1]
         form.__name__ = emit.__name__
         return intrinsic(form)
@@ -60,6 +66,13 @@ def _address(builder: Any, array: Any, index: Any, kind: Any) -> Any:
 
 def _load(builder: Any, array: Any, index: Any, kind: Any) -> Any:
     return builder.load(_address(builder, array, index, kind), align=1)
+
+
+def _filled(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(
+        ir.Constant(ir.VectorType(value.type, count), ir.Undefined), value, _INT32(0)
+    )
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, count), None))
 
 
 def _total(builder: Any, vector: Any, add: Any) -> Any:
@@ -113,6 +126,41 @@ def gather_deck(builder: Any, values: Any, start: Any) -> Any:
     return cards
 
 
+@_instruction(types.none, 4)
+def write_seats_from(builder: Any, out: Any, seats: Any, observer: Any, players: Any) -> None:
+    """Write 52 seats, which count from 1 with 0 for none, so that they count from the observer."""
+    for first, count in _DECK_IN_PARTS:
+        given = _load(builder, seats, _INT64(first), ir.VectorType(_BYTE, count))
+        own, around = (_filled(builder, builder.trunc(each, _BYTE), count) for each in (observer, players))
+        zeros = ir.Constant(given.type, None)
+        turned = builder.add(
+            builder.sub(given, own), builder.select(builder.icmp_signed(">", given, own), zeros, around)
+        )
+        counted = builder.select(builder.icmp_signed("==", given, zeros), zeros, turned)
+        builder.store(counted, _address(builder, out, _INT64(first), counted.type), align=1)
+
+
+@_instruction(types.none, 4)
+def write_overlaps(builder: Any, out: Any, start: Any, cards: Any, sets: Any) -> None:
+    """Write 8 bytes: whether `cards` meets each of 8 sets of cards."""
+    each = _load(builder, sets, _INT64(0), ir.VectorType(_INT64, 8))
+    meets = builder.icmp_signed(
+        "!=", builder.and_(each, _filled(builder, cards, 8)), ir.Constant(each.type, None)
+    )
+    flags = builder.zext(meets, ir.VectorType(_BYTE, 8))
+    builder.store(flags, _address(builder, out, start, flags.type), align=1)
+
+
+@_instruction(types.int64, 4)
+def bytes_outside(builder: Any, values: Any, start: Any, lowest: Any, highest: Any) -> Any:
+    """A bit for each of `SPAN` bytes that lies outside its bounds."""
+    value, low, high = (
+        _load(builder, each, start, ir.VectorType(_BYTE, SPAN)) for each in (values, lowest, highest)
+    )
+    outside = builder.or_(builder.icmp_signed("<", value, low), builder.icmp_signed(">", value, high))
+    return builder.zext(builder.bitcast(outside, ir.IntType(SPAN)), _INT64)
+
+
 @_instruction(types.int64, 3)
 def window_dot(builder: Any, values: Any, start: Any, weights: Any) -> Any:
     """`values[start : start + WINDOW] @ weights`, for int8 values and int16 weights."""
@@ -134,8 +182,7 @@ def store_lanes(builder: Any, out: Any, start: Any, lanes: Any) -> None:
 
 @_instruction(_LANES, 1)
 def fill_lanes(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), value, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, LANES), None))
+    return _filled(builder, value, LANES)
 
 
 @_instruction(_LANES, 2)

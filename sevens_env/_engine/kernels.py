@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from sevens_env._base.arrays import Array
-from sevens_env._core.cards import PASS, lowest_card
+from sevens_env._core.cards import ACTIONS, PASS, lowest_card
 from sevens_env._core.chance import advanced, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.legality import is_forced, legal_actions
@@ -11,11 +13,12 @@ from sevens_env._core.scoring import standing
 from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._engine.observe import show, write_mask, write_state
+from sevens_env._engine.observe import show, write_state
 from sevens_env._observations.features import write_features
 from sevens_env._observations.layout import observers_actions, read_observation, seen_from
 
 NO_SEAT = -1
+_FLAGS = np.arange(2, dtype=np.int8).repeat(ACTIONS).reshape(2, ACTIONS)  # a mask's bounds
 PORTION = 128  # tables that a thread takes at a time
 _TAKEN, _FRONT, _BACK, _FINISHED = 0, 1, 2, 8  # a step's counters; the last has its own cache line
 
@@ -152,20 +155,24 @@ def first_refused(legal: Array, actions: Array) -> int:
 
 
 @kernel
-def are_sound(observations: Array, masks: Array, lowest: Array, highest: Array, true_mask: Array) -> bool:
+def are_sound(observations: Array, masks: Array, lowest: Array, highest: Array, house: int) -> bool:
     """Whether every value is in bounds, and every mask is exactly its observation's."""
     for row in range(len(masks)):
-        seen, mask, is_wrong = observations[row], masks[row], False
-        for index in range(len(seen)):
-            is_wrong |= (seen[index] < lowest[index]) | (seen[index] > highest[index])
-        if is_wrong:
+        seen, mask = observations[row], masks[row]
+        if _strays(seen, lowest, highest) | _strays(mask, _FLAGS[0], _FLAGS[1]):
             return False
-        write_mask(true_mask, observers_actions(seen, 0))
-        for action in range(len(mask)):
-            is_wrong |= mask[action] != true_mask[action]
-        if is_wrong:
+        if intrinsics.gather_deck(mask, 0) | mask[PASS] << PASS != observers_actions(seen, house):
             return False
     return True
+
+
+@inlined
+def _strays(values: Any, lowest: Any, highest: Any) -> int:
+    last = len(values) - intrinsics.SPAN
+    found: int = intrinsics.bytes_outside(values, last, lowest, highest)
+    for part in range(len(values) // intrinsics.SPAN):
+        found |= intrinsics.bytes_outside(values, part * intrinsics.SPAN, lowest, highest)
+    return found
 
 
 @kernel
@@ -215,8 +222,6 @@ def step_tables(
     while first < len(tables):
         for row in range(first, min(first + PORTION, len(tables))):
             table = tables[row]
-            for seat in range(table.players):
-                rewards[row, seat] = final_scores[row, seat] = final_places[row, seat] = 0
             take_turn(table, actions[row], rewards[row])
             if skip_forced:
                 play_forced(table, rewards[row], NO_SEAT, table.rounds)

@@ -13,14 +13,9 @@ from sevens_env._engine.compiling import inlined
 from sevens_env._observations import layout
 from sevens_env._observations.layout import seen_from, write_holders, write_house, write_round, write_wide
 
-_SUIT = 2**13 - 1
-# [ace, build]: the ranks that are laid below the seven.
-_BELOW = np.array(
-    [
-        [sum(1 << rank for rank in range(13) if row_end(rank, ace, build) == 0) for build in range(2)]
-        for ace in range(2)
-    ]
-)
+_ENDS = np.zeros((2, 2, ROW_ENDS), np.int64)  # [ace, build, end]: the cards that are laid there
+for _ace, _build, _card in np.ndindex(2, 2, DECK_SIZE):
+    _ENDS[_ace, _build, row_end(_card, _ace, _build)] |= 1 << _card
 
 
 @inlined
@@ -34,22 +29,15 @@ def _write_play(out: Any, table: Any, observer: int) -> None:
     """The parts that change from turn to turn."""
     intrinsics.spread_deck(out, layout.HAND, table.hands[observer])
     intrinsics.spread_deck(out, layout.LAYOUT, table.layout)
-    played_by, part = table.played_by, out[layout.PLAYED_BY :]
-    own, players = np.int8(observer), table.players  # all in bytes, so that 32 cards go at once
-    for card in range(DECK_SIZE):
-        player = played_by[card]
-        counted = np.int8(player - own) if player > own else np.int8(player - own + players)
-        part[card] = counted if player else np.int8(0)
-
-    below = _BELOW[table.ace, table.build]
+    players, ends = table.players, _ENDS[table.ace & 1, table.build & 1]
+    intrinsics.write_seats_from(out[layout.PLAYED_BY :], table.played_by, observer, players)
     for seat in range(players):
         position = seen_from(observer, seat, players) & 7  # a known range spares numba's index checks
         out[layout.HAND_SIZES + position] = intrinsics.count_ones(table.hands[seat])
         out[layout.PASSES + position] = table.pass_counts[seat]
-        lacks, ends = table.lacks[seat] & table.fitting, layout.LACKS + ROW_ENDS * position
-        for suit in range(4):
-            out[ends + 2 * suit] = lacks & below << 13 * suit != 0
-            out[ends + 2 * suit + 1] = lacks & (_SUIT ^ below) << 13 * suit != 0
+        intrinsics.write_overlaps(
+            out, layout.LACKS + ROW_ENDS * position, table.lacks[seat] & table.fitting, ends
+        )
     out[layout.TO_MOVE] = seen_from(observer, table.seat, players)
     write_wide(out, layout.POT, pot(table))
 

@@ -40,8 +40,8 @@ class Step:
         self, now: Position, actions: Array, encoding: Encoding, skip_forced: bool, threads: int
     ) -> None:
         count, by_seat = len(actions), now.final_scores.shape
-        self.rewards, self.done = np.empty(by_seat), np.empty(count, np.bool_)
-        scores, places = np.empty(by_seat, np.int32), np.empty(by_seat, np.int32)
+        self.rewards, self.done = np.zeros(by_seat), np.empty(count, np.bool_)
+        scores, places = np.zeros(by_seat, np.int32), np.zeros(by_seat, np.int32)
         views = batch.blank_views(count, encoding)
         self._next = Position(now.tables, now.legal, scores, places, np.empty(count, np.int64), *views)
         self._encoding, self._helpers = encoding, min(threads - 1, count // kernels.PORTION)

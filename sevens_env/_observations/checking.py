@@ -73,10 +73,14 @@ def check_enough(needed: Encoding, given: Encoding, asker: str) -> None:
         )
 
 
+def rule_places(encoding: Encoding) -> dict[str, int]:
+    names = {name: "passes_allowed" if name == "passes" else name for name in RULE_FIELDS}
+    return {name: encoding.parts[part].start for name, part in names.items() if part in encoding.parts}
+
+
 def rules_in(rows: Bytes, encoding: Encoding) -> list[Rules]:
     """The distinct rule sets of some rows of bytes. One that cannot be played is a `SevensError`."""
-    names = {name: "passes_allowed" if name == "passes" else name for name in RULE_FIELDS}
-    places = {name: encoding.parts[part].start for name, part in names.items() if part in encoding.parts}
+    places = rule_places(encoding)
     codes = rows[:, list(places.values())]
     distinct = codes[:1] if (codes == codes[:1]).all() else np.unique(codes, axis=0)
     return [_rules_with(*zip(places, each, strict=True)) for each in distinct.tolist()]
