@@ -143,7 +143,7 @@ def test_a_run_is_never_overwritten_by_accident(whole_run, tmp_path):
 def test_divergence_stops_the_run_with_the_last_good_state(tmp_path):
     with pytest.raises(SevensError, match="non-finite"):
         train(out=tmp_path, learning_rate=1e30, **TINY)
-    assert stored_network(tmp_path)[0].is_sound
+    assert all(np.isfinite(each).all() for each in stored_network(tmp_path)[0].tensors.values())
     assert stored_network(train(out=tmp_path, resume=True, learning_rate=0.001))[1].origin["steps"] == 2048
 
 

@@ -87,6 +87,10 @@ class RuleMix(Document):
         return getattr(self, name) or [getattr(Rules, name)]
 
     @property
+    def first_rules(self) -> Rules:
+        return Rules(**{name: self.choices(name)[0] for name in RULE_FIELDS})
+
+    @property
     def demands(self) -> Demands:
         """Of every rule set that can be drawn. One that cannot be played is a `SevensError`."""
         lists = (dict.fromkeys(self.choices(name)) for name in _BEARING_ON_EACH_OTHER)
@@ -95,7 +99,7 @@ class RuleMix(Document):
         )
         singly = (Rules(**{name: value}) for name in ("courts", "passes") for value in self.choices(name))
         if all(len(set(self.choices(name))) == 1 for name in RULE_FIELDS):
-            return demands_of(Rules(**{name: self.choices(name)[0] for name in RULE_FIELDS}))
+            return demands_of(self.first_rules)
         return reduce(or_, map(demands_of, chain(drawn, singly)))._replace(rules=None)
 
 
@@ -152,8 +156,9 @@ class Config(Document):
             )
         return self
 
-    def entropy_at(self, progress: float) -> float:
-        return self.final_entropy + (1 - progress) * (self.entropy - self.final_entropy)
+    def scheduled(self, name: str, progress: float) -> float:
+        first, final = getattr(self, name), getattr(self, f"final_{name}")
+        return float(final + (1 - progress) * (first - final))
 
     @property
     def sharpness(self) -> float:
@@ -163,7 +168,7 @@ class Config(Document):
     @property
     def main_rules(self) -> Rules:
         """The rules that periodic evaluations use: the first of everything listed."""
-        return Rules(**{name: self.tables[0].choices(name)[0] for name in RULE_FIELDS})
+        return self.tables[0].first_rules
 
     @property
     def demands(self) -> Demands:
@@ -211,9 +216,8 @@ def asked_config(source: PathLike | None, rules: RulesLike, overrides: dict[str,
         return overridden(read_config(shipped["own"]), rules, given)
     source = source or "quick"
     config, (fields, folder) = overridden(read_config(source), rules, given), config_fields(source)
-    named = given.keys() | (
-        set() if isinstance(source, str) and source.strip().lower() == "quick" else fields.keys()
-    )
+    is_usual = isinstance(source, str) and source.strip().lower() == "quick"
+    named = given.keys() | (() if is_usual else fields.keys())
     if named & {"network", "widths"} or not config.demands.unshown_in(COMPACT):
         return config
     if config.loss:  # which wants advantages, from the learner's own play

@@ -163,38 +163,30 @@ class Learner:
 
     def _learn(self, batch: Any, random: np.random.Generator) -> dict[str, float]:
         config, progress = self._config, self.steps / self._config.steps
-        rate = config.final_learning_rate + (1 - progress) * (
-            config.learning_rate - config.final_learning_rate
-        )
-        self._optimizer.param_groups[0]["lr"] = rate
-        logged: list[dict[str, float]] = []
+        rate = self._optimizer.param_groups[0]["lr"] = config.scheduled("learning_rate", progress)
+        logged, has_users_code = list[dict[str, float]](), config.loss or isinstance(self.model, OwnModel)
         for _ in range(config.epochs):
-            # A fixed number of minibatches, so that distributed ranks stay in step. Batch norm needs two
-            # rows.
             order = random.permutation(len(batch.masks))
-            for rows in np.array_split(
-                np.resize(order, max(len(order), 2 * config.minibatches)), config.minibatches
-            ):
+            order = np.resize(order, max(len(order), 2 * config.minibatches))  # batch norm needs two rows
+            for rows in np.array_split(order, config.minibatches):  # a fixed number keeps ranks in step
                 loss = self._method.loss(self.model, batch._make(part[rows] for part in batch), progress)
                 self._optimizer.zero_grad()
                 loss.total.backward()
                 self._ranks.average_gradients(self._parameters.values())
                 norm = torch.nn.utils.clip_grad_norm_(self._parameters.values(), config.max_gradient_norm)
-                if (
-                    norm.isnan()
-                    and loss.total.isfinite()
-                    and (config.loss or isinstance(self.model, OwnModel))
-                ):
+                if has_users_code and norm.isnan() and loss.total.isfinite():
                     raise SevensError(
                         f"the network {config.network} cannot go on after {self.steps:,} steps: "
-                        f"{NAN_GRADIENT}. "
-                        "The last good state is saved"
+                        f"{NAN_GRADIENT}. The last good state is saved"
                     )
                 self._optimizer.step()
                 figures = loss.figures | {"loss": loss.total, "gradient_norm": norm}
                 logged.append({f"train/{name}": value.item() for name, value in figures.items()})
         means = {name: sum(each[name] for each in logged) / len(logged) for name in logged[0]}
-        return means | {"train/learning_rate": rate, "train/entropy_bonus": config.entropy_at(progress)}
+        return means | {
+            "train/learning_rate": rate,
+            "train/entropy_bonus": config.scheduled("entropy", progress),
+        }
 
     def state(self) -> LearnerState:
         tensors = _named("network", self.weights) | _named("method", self._method.tensors())

@@ -119,10 +119,8 @@ def _reopen(
     stored = folder.read_config()
     claim.enter_context(folder.claimed())
     journal, state = folder.read_state() or (Journal(), None)
-    begun, whereabouts = (
-        fixed_settings(Config()) | (journal.settings or folder.first_settings(stored)),  # some came later
-        Whereabouts(folder.path, journal.files),
-    )
+    begun = fixed_settings(Config()) | (journal.settings or folder.first_settings(stored))  # some came later
+    whereabouts = Whereabouts(folder.path, journal.files)
     stored = whereabouts.found_again(stored)
     asked = overridden(stored, rules, overrides) if source is None else asked_config(source, rules, overrides)
     if asked.start_from:

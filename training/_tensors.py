@@ -30,14 +30,8 @@ def decode_moves_tensor(observations: Tensor, turns: int) -> tuple[Tensor, Tenso
         for name in ("order", "played_by", "passes", "laps", "players", "dealer", "opening")
     )
     is_played, seats = (order > 0).long(), counting(MAX_PLAYERS)
-    opener = (
-        torch.where(
-            opening == OPEN_LAID,
-            played_by[:, [card_id("7D")]],
-            (played_by * (order == 1)).sum(1, keepdim=True),
-        )
-        - 1
-    )
+    first_player = (played_by * (order == 1)).sum(1, keepdim=True)
+    opener = torch.where(opening == OPEN_LAID, played_by[:, [card_id("7D")]], first_player) - 1
     first = torch.where(opening == OPEN_ANY, dealer + 1, opener)
     offsets = (played_by - 1 - first + players) % players
     # Narrow rows have no laps. There, a card starts one unless its player sits after the last card's.
@@ -52,6 +46,5 @@ def decode_moves_tensor(observations: Tensor, turns: int) -> tuple[Tensor, Tenso
     cell, is_real = (ends[:, None] <= turn[:, :, None]).sum(2), turn < ends[:, -1:]
     is_card = (cell[:, :, None] == ((laps - 1) * MAX_PLAYERS + offsets)[:, None]) * is_played[:, None]
     actions = PASS + (is_card * (counting(DECK_SIZE) - PASS)).sum(2)
-    return torch.where(is_real, (first + players + cell % MAX_PLAYERS) % players, -1), torch.where(
-        is_real, actions, -1
-    )
+    movers = (first + players + cell % MAX_PLAYERS) % players
+    return torch.where(is_real, movers, -1), torch.where(is_real, actions, -1)

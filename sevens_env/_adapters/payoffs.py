@@ -134,11 +134,9 @@ class RewardedBatch(Rewarded):
         return self._payoffs.potentials(observations), resting
 
     def _with_payoffs(self, rewards: Array, before: Array, resting: Array) -> Array:
-        payoffs, (paid, endings), places = (
-            self._payoffs,
-            latest_step(self.unwrapped),
-            self.unwrapped.final_places,
-        )
+        payoffs = self._payoffs
+        paid, endings = latest_step(self.unwrapped)
+        places = self.unwrapped.final_places
         cut = payoffs.potentials(endings.observations[~endings.is_over])
         after = self._position()[0].copy() if payoffs.is_shaped else np.zeros(len(rewards))
         after[endings.rows[~endings.is_over]] = cut

@@ -132,11 +132,9 @@ class _Turns(_AllSeats, BaseWrapper):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         turns = self.unwrapped
-        is_leaving, mover, before = (
-            any(turns.last(observe=False)[2:4]),
-            turns.agent_selection,
-            self._potentials(turns),
-        )
+        is_leaving = any(turns.last(observe=False)[2:4])
+        mover = turns.agent_selection
+        before = self._potentials(turns)
         self.env.step(action)
         self.rewards = (
             dict(self.env.rewards) if is_leaving else self._with_payoffs(self.env.rewards, before, turns)

@@ -108,9 +108,8 @@ class RewardedVecEnv(RewardedBatch, VecEnvWrapper):
         return super().__getattr__(name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name != "class_attributes"
-        }  # unpicklable
+        """`class_attributes` cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "class_attributes"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, class_attributes=dict(inspect.getmembers(type(self))))

@@ -200,9 +200,7 @@ class SeatBatch(HasOpponents):
         ]
 
     def _observe(self, seats: Seats, rows: Array) -> tuple[Array, Bytes]:
-        written, masks = batch.blank_views(len(rows), self._encoding)
-        kernels.observe_learners(seats.shown, rows, seats.seats, written, masks, self._encoding.plan)
-        return batch.derived(written, self._encoding), masks
+        return batch.observe(seats.shown, rows, self._encoding, seats.seats[rows])
 
     def _endings_at(self, seats: Seats, rows: Array) -> Endings:
         is_over, scores = np.empty(len(rows), np.bool_), np.empty(len(rows), np.int64)

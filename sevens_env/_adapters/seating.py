@@ -34,12 +34,10 @@ class Seating:
     def __init__(
         self, rules: Rules, opponents: Opponents, pool: Opponents, seat: int | None, deterministic: bool
     ) -> None:
-        self.opponents, self.pool, self._deterministic, players = (
-            opponents,
-            pool,
-            deterministic,
-            rules.players,
-        )
+        self.opponents = opponents
+        self.pool = pool
+        self._deterministic = deterministic
+        players = rules.players
         if opponents is not None and pool is not None:
             raise SevensError("give opponents or opponent_pool, not both")
         specs = listed_specs(pool if pool is not None else "heuristic" if opponents is None else opponents)

@@ -69,10 +69,8 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         self._seating = Seating(self.rules, opponents, opponent_pool, seat, deterministic)
         self._viewer = Viewer(render_mode)
         self.render_mode = self._viewer.mode
-        self.observation_space, self.action_space = (
-            spaces.observation_box(self._encoding),
-            spaces.action_space(),
-        )
+        self.observation_space = spaces.observation_box(self._encoding)
+        self.action_space = spaces.action_space()
         self.state_space = spaces.state_box(self.rules)
         self._has_full_info = true_or_false("full_info", full_info)
         self._game: Game | None = None

@@ -58,13 +58,9 @@ def _rules_with(*parameters: tuple[str, Any]) -> Rules:
 class SevensGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         rules = Rules(**params or {})
-        turns = (
-            DECK_SIZE + rules.passes
-        ) * rules.players  # a lap without a card uses up a pass of every seat
-        in_a_round = {"cards": 18, "pips": 200, "chips": turns + DECK_SIZE, "order": MAX_PLAYERS}[
-            rules.scoring
-        ]
-        in_a_round *= 2 if wide_fields(rules) else 1  # for larger hands and courts
+        turns = (DECK_SIZE + rules.passes) * rules.players  # a lap without a card costs every seat a pass
+        scores = {"cards": 18, "pips": 200, "chips": turns + DECK_SIZE, "order": MAX_PLAYERS}
+        in_a_round = scores[rules.scoring] * (2 if wide_fields(rules) else 1)  # for larger hands and courts
         most = float(rules.rounds * in_a_round if rules.reward == "score" else 1)
         bounds = pyspiel.GameInfo(
             num_distinct_actions=ACTIONS,
@@ -209,10 +205,8 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
         if match.rules.opening == "laid":
             seen += f"sevens of {[table.dealt_to[card] for card in cards_in(SEVENS & table.deck)]}; "
         # A knocked-out seat's cards follow its last pass, so that an earlier string is the start of a later.
-        shown, last_turns = (
-            [f" {card_name(action)}" for _, action in moves],
-            {seat: turn for turn, (seat, _) in enumerate(moves)},
-        )
+        shown = [f" {card_name(action)}" for _, action in moves]
+        last_turns = {seat: turn for turn, (seat, _) in enumerate(moves)}
         for seat, turn in last_turns.items():
             if moves[turn][1] == PASS and not table.hands[seat]:
                 face_up = (

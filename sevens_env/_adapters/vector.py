@@ -49,17 +49,13 @@ class SevensVectorEnv(Independent, SeatBatch, FollowsNpRandom, VectorEnv):
         self._set_up(num_envs, **options)
         self.num_envs = self._count
         self.render_mode = render_mode and one_of("render_mode", render_mode, _RENDER_MODES)
-        modes, named = (
-            tuple(mode.value for mode in AutoresetMode),
-            getattr(autoreset_mode, "value", autoreset_mode),
-        )
+        modes = tuple(mode.value for mode in AutoresetMode)
+        named = getattr(autoreset_mode, "value", autoreset_mode)
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", named, modes))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = spaces.observation_box(self._encoding)
-        self.single_action_space, self.single_state_space = (
-            spaces.action_space(),
-            spaces.state_box(self.rules),
-        )
+        self.single_action_space = spaces.action_space()
+        self.single_state_space = spaces.state_box(self.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.state_space = batch_space(self.single_state_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -93,10 +89,8 @@ class SevensVectorEnv(Independent, SeatBatch, FollowsNpRandom, VectorEnv):
             }
         if endings.is_over.any():
             for key, values in (("score", endings.scores), ("place", endings.places[:, 0])):
-                last[key], last[f"_{key}"] = (
-                    self._spread(endings, values * endings.is_over),
-                    terminated.copy(),
-                )
+                last[key] = self._spread(endings, values * endings.is_over)
+                last[f"_{key}"] = terminated.copy()
         return observations, rewards, terminated, ended ^ terminated, infos
 
     def render(self) -> Any:

@@ -36,12 +36,8 @@ class Player(ABC):
     sha256: str | None = None
     thread_safe = True
     rule = NO_RULE  # a player with a rule from baselines.py is played inside the engine
-    adapts = (
-        True  # it takes whichever version of its kind the rules call for; a trained network takes one alone
-    )
-    understudy: "Callable[[], Player] | None" = (
-        None  # a default's replacement, under rules that it cannot play
-    )
+    adapts = True  # it takes whichever width the rules call for; a trained network takes only one
+    understudy: "Callable[[], Player] | None" = None  # replaces a default, under rules that it cannot play
     rows_at_once = 2**62  # that play gives it; fewer, where more would overflow the processor's cache
     block = 1024  # deals that an evaluation gives it at once; a power of two
     is_slow = False  # a call takes seconds, so it is asked once all quicker players have moved
@@ -70,9 +66,8 @@ class Player(ABC):
 
     def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
         """The probability of one action in each row."""
-        return self.probabilities(observations, masks, np.full(len(masks), 0.5))[
-            np.arange(len(masks)), actions
-        ]
+        probabilities = self.probabilities(observations, masks, np.full(len(masks), 0.5))
+        return probabilities[np.arange(len(masks)), actions]
 
     def stand_in(self) -> "Player":
         """A quicker player that mostly agrees with this one, if there is one."""
@@ -179,7 +174,7 @@ def prepared(player: Player, observations: Any, masks: Any) -> tuple[Player, Arr
     """A user's rows, checked: the player as it plays their rules, and the rows in its encoding."""
     is_batch = type(observations) is np.ndarray and observations.size >= WORTH_COMPILING * COMPACT.size
     given = WIDE_COMPACT if is_batch and observations.shape[1:] == (WIDE_COMPACT.size,) else COMPACT
-    if is_batch and player.encoding is COMPACT and _plainly_sound(observations, masks, given):
+    if is_batch and player.encoding is COMPACT and _engine().plainly_sound(observations, masks, given):
         rows, legal, player = observations, masks, player.under(demands_in(observations[:1], given))
     else:
         rows, given = checked_observations(observations, player.encoding, player.name)
@@ -198,23 +193,20 @@ def encoded(rows: Array, given: Encoding, needed: Encoding) -> Array:
         return rows
     if needed.derive is None or len(rows) < WORTH_COMPILING:
         return needed.from_source(rows)
-    from sevens_env._engine.batch import derived
-
-    return derived(rows, needed)
+    return _engine().derived(rows, needed)
 
 
-def _plainly_sound(observations: Array, masks: Any, given: Encoding) -> bool:
-    from sevens_env._engine.batch import plainly_sound
+def _engine() -> Any:
+    """Loaded only for large batches, since it brings in numba."""
+    from sevens_env._engine import batch
 
-    return plainly_sound(observations, masks, given)
+    return batch
 
 
 def _observers_sets(rows: Array, encoding: Encoding) -> Array:
     if encoding.derive is not None or len(rows) < WORTH_COMPILING:
         return observers_sets(rows, encoding)
-    from sevens_env._engine.kernels import list_observers_actions
-
-    list_observers_actions(rows, encoding.house, legal := np.empty(len(rows), np.int64))
+    _engine().kernels.list_observers_actions(rows, encoding.house, legal := np.empty(len(rows), np.int64))
     return legal
 
 

@@ -18,6 +18,7 @@ from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import draw_chance
 from sevens_env._engine.threads import stop_if_abandoned
 
+_NO_SEAT = -1
 CALLER = -1  # in a lineup: play stops at this seat's choices
 
 
@@ -51,7 +52,7 @@ def play_on(
     `going_on` may keep only some of the rows.
     """
     if waiting_seats is None:
-        waiting_seats = np.full(len(tables), kernels.NO_SEAT)
+        waiting_seats = np.full(len(tables), _NO_SEAT)
     if last_rounds is None:
         last_rounds = np.full(len(tables), MAX_ROUNDS)
     rules = np.array([NO_RULE if watch or going_on else agent.rule for agent in agents])
@@ -90,12 +91,10 @@ def _queue_movers(
 ) -> None:
     """Play the forced turns and the rule players', then queue each table for the agent whose choice it is."""
     for row in rows:
-        table, paid, waiting_seat, last_round = (
-            tables[row],
-            rewards[row],
-            waiting_seats[row],
-            last_rounds[row],
-        )
+        table = tables[row]
+        paid = rewards[row]
+        waiting_seat = waiting_seats[row]
+        last_round = last_rounds[row]
         while not table.over and table.seat != waiting_seat and table.round <= last_round:
             legal = legal_actions(table)
             action = lowest_card(legal)

@@ -4,7 +4,7 @@ A search this noisy always finds some move that looks better. So a first look on
 priced again on many fresh deals, and is a mistake only if its loss is both certain and large.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,14 +16,13 @@ from sevens_env._analysis.pricing import Pricer, Prices
 from sevens_env._core.chance import branch, stream
 from sevens_env._core.legality import is_forced
 from sevens_env._core.scoring import reward_swing
+from sevens_env._evaluation.matches import Progress
 from sevens_env._game.match import Match
 
 _FIRST_CHAINS, _FIRST_DRAWS = 16, 32
 _AT_ONCE = 32  # decisions
 _CERTAIN = 0.99
 _LARGE = 0.025  # of a typical reward: about two points of win chance
-
-Progress = Callable[[int, int], None]
 
 
 class Turn(NamedTuple):

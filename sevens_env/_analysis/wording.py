@@ -13,27 +13,18 @@ class Units:
     def __init__(self, rules: Rules) -> None:
         self._players, self._is_win = rules.players, rules.reward == "win"
         self.value_name = "chance to win" if self._is_win else "expected reward"
-        self.loss_name = (
-            "points of win chance"
-            if self._is_win
-            else rules.scoring.replace("order", "places")
-            if rules.reward == "score"
-            else "reward"
-        )
+        names = {"win": "points of win chance", "score": rules.scoring.replace("order", "places")}
+        self.loss_name = names.get(rules.reward, "reward")
 
     def value(self, reward: float, interval: Sequence[float] = ()) -> str:
         ends = f" [{', '.join(self.value(end).removesuffix('%') for end in interval)}]" if interval else ""
-        return (
-            f"{(reward * (self._players - 1) + 1) / self._players:z.1%}"
-            if self._is_win
-            else f"{reward:+z.2f}"
-        ) + ends
+        chance = (reward * (self._players - 1) + 1) / self._players
+        return f"{chance:z.1%}{ends}" if self._is_win else f"{reward:+z.2f}{ends}"
 
     def loss(self, gap: float, interval: Sequence[float] = ()) -> str:
         ends = f" [{', '.join(map(self.loss, interval))}]" if interval else ""
-        return (
-            f"{100 * gap * (self._players - 1) / self._players:z.1f}" if self._is_win else f"{gap:z.2f}"
-        ) + ends
+        points = 100 * gap * (self._players - 1) / self._players
+        return f"{points:z.1f}{ends}" if self._is_win else f"{gap:z.2f}{ends}"
 
 
 def advice_note(units: Units, advice: list[Advice]) -> str:
@@ -52,14 +43,9 @@ def guess_note(guesser: str, model: str) -> str:
 
 def holding_words(belief: Belief) -> list[str]:
     """For each other seat. A sample proves neither 0% nor 100%."""
-    return [
-        "0%"
-        if not is_possible
-        else "100%"
-        if sum(belief.possible[1:]) == 1
-        else {"0%": "<1%", "100%": ">99%"}.get(f"{chance:.0%}", f"{chance:.0%}")
-        for chance, is_possible in zip(belief.chances[1:], belief.possible[1:], strict=True)
-    ]
+    possible, sampled = belief.possible[1:], [f"{chance:.0%}" for chance in belief.chances[1:]]
+    words = ["100%" if sum(possible) == 1 else {"0%": "<1%", "100%": ">99%"}.get(it, it) for it in sampled]
+    return [word if is_possible else "0%" for word, is_possible in zip(words, possible, strict=True)]
 
 
 def advice_tables(

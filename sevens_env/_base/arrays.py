@@ -15,9 +15,7 @@ def as_array(values: Any) -> Array:
     try:
         return np.asarray(values)
     except (ValueError, TypeError, RuntimeError):
-        if hasattr(
-            values, "detach"
-        ):  # a torch tensor with gradients, on a GPU, or of a type that numpy lacks
+        if hasattr(values, "detach"):  # a torch tensor: with gradients, on a GPU, or of an odd type
             tensor = values.detach().cpu()
             return (tensor.float() if tensor.is_floating_point() else tensor).numpy()
         if isinstance(values, list | tuple) and values and all(hasattr(each, "detach") for each in values):

@@ -37,11 +37,10 @@ def is_meant_as_file(source: PathLike) -> bool:
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
         if (size := Path(path).stat().st_size) <= limit:
+            most = limit if size else min(limit, _PIPE_BYTES)  # a pipe has no size
             with open(path, "rb") as file:
-                content = (
-                    file.read() if size else file.read(min(limit, _PIPE_BYTES) + 1)
-                )  # a pipe has no size
-            if len(content) <= (limit if size else min(limit, _PIPE_BYTES)):
+                content = file.read(-1 if size else most + 1)
+            if len(content) <= most:
                 return content
     except (OSError, ValueError) as error:
         raise SevensError(f"cannot be read: {getattr(error, 'strerror', error)}") from None

@@ -80,11 +80,9 @@ def beliefs(
 
 def weighed_redeals(tables: Array, rules: Rules, model: AgentSpec, noise: float, seed: int | None) -> Array:
     """One for each table, from a chain of its own, as far as its mover knows."""
-    player, noise, streams = (
-        load_player(model, rules=rules),
-        _checked_noise(noise),
-        _row_streams(seed, len(tables)),
-    )
+    player = load_player(model, rules=rules)
+    noise = _checked_noise(noise)
+    streams = _row_streams(seed, len(tables))
     parts = []
     for rows in np.array_split(np.arange(len(tables)), -(-len(tables) // POSITIONS_AT_ONCE)):
         with rows_of(rows):

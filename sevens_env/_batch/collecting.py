@@ -102,10 +102,8 @@ def collect(
         AgentError: An agent failed, or chose an illegal action.
     """
     resolved, start = resolve_rules(rules, rule_fields), stream(seed)
-    encoding, first = (
-        encoding_named(observation, resolved),
-        whole_number("first_game", first_game, 0, MAX_GAME),
-    )
+    encoding = encoding_named(observation, resolved)
+    first = whole_number("first_game", first_game, 0, MAX_GAME)
     count = whole_number("games", games, 1, MAX_GAME)
     if count * resolved.rounds > MAX_ROUNDS_AT_ONCE:
         raise SevensError(f"games: one call plays at most {MAX_ROUNDS_AT_ONCE:,} rounds; {_IN_PIECES}")

@@ -21,12 +21,11 @@ from sevens_env._analysis.wording import advice_tables
 from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.values import whole_number
 from sevens_env._cli.output import print_summary
-from sevens_env._cli.parser import given, given_rules
+from sevens_env._cli.parser import chosen_rules, given
 from sevens_env._cli.screen import QUIT, UNDO, Screen
 from sevens_env._core.cards import PASS, SEVENS, card_name, cards_in
 from sevens_env._core.chance import checked_seed
 from sevens_env._core.legality import is_forced
-from sevens_env._core.rules import resolve_rules
 from sevens_env._core.turns import moves_at
 from sevens_env._formats.loading import load_player
 from sevens_env._game.from_moves import match_from_moves
@@ -51,10 +50,8 @@ def show_advice(
     """Returns the best move."""
     prices, seat = prices_at(match, model, seed, deals), match.table.seat
     advice, beliefs = advice_from(match, prices), cards_that_matter(match, prices)
-    clockwise, model_name = (
-        short_names([*names[seat:], *names[:seat]]),
-        model.under(demands_of(match.rules)).name,
-    )
+    clockwise = short_names([*names[seat:], *names[:seat]])
+    model_name = model.under(demands_of(match.rules)).name
     for summary in advice_tables(match.rules, advice, beliefs, clockwise, model_name, screen.spell):
         print_summary(screen.console, summary)
     return advice[0]
@@ -81,8 +78,7 @@ def advise(options: Namespace) -> None:
 
 class _Adviser:
     def __init__(self, options: Namespace) -> None:
-        fields = given_rules(options)
-        self._rules, self._screen = resolve_rules(fields.pop("rules", None), fields), Screen()
+        self._rules, self._screen = chosen_rules(options), Screen()
         self._hand, self.moves = " ".join(options.hand), typed_actions(" ".join(options.moves), "move")
         self._setting: dict[str, Any] = given(options, "dealer", "totals")
         if options.round is not None:

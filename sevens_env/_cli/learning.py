@@ -18,9 +18,8 @@ def train(options: Namespace) -> None:
     settings = tidy_keys(dict(map(_setting, options.set)))
     if flags := settings.keys() & {"config", "out", "resume", "progress", "callback"}:
         raise SevensError(f"{flags.pop()} is not a config value, so --set cannot change it")
-    settings |= given(options, "steps", "seed", "device", "network", "observation", "loss") | given_rules(
-        options
-    )
+    settings |= given(options, "steps", "seed", "device", "network", "observation", "loss")
+    settings |= given_rules(options)
     from sevens_env import training
 
     with progress_bar("training") as progress:

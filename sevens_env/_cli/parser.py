@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.text import printable
 from sevens_env._base.version import VERSION
-from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS
+from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS, Rules, resolve_rules
 from sevens_env._formats.specs import CHAMPION, MASTER
 
 _AGENTS = (
@@ -26,7 +26,7 @@ _RULE_HELP = {
     "scoring": "how a round is scored",
     "ace_points": "what an ace counts under pips: 1, 11 or 15",
     "rounds": "rounds in a match, 1 to 100",
-    "reward": "what agents are paid for",
+    "reward": "what agents are rewarded for",
     "courts": "what J, Q and K count under pips",
     "passes": "a seat may pass by choice until it has passed this many times, 0 to 7",
     "knockout": "whether a seat that must pass with no passes left is out: true or false",
@@ -46,46 +46,28 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"sevens-env {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module, add_options in (
-        ("learning", _train),
-        ("learning", _export),
-        ("measuring", _evaluate),
-        ("measuring", _gate),
-        ("measuring", _tournament),
-        ("measuring", _compare),
-        ("learning", _exploit),
-        ("solving", _solve),
-        ("measuring", _benchmark),
-        ("play", _play),
-        ("replay", _replay),
-        ("advising", _advise),
-        ("reviewing", _review),
+    for module, add_options, summary in (
+        ("learning", _train, "train an agent"),
+        ("learning", _export, "write an agent as .safetensors or .onnx"),
+        ("measuring", _evaluate, "measure agents, one seat each, against tables of opponents"),
+        ("measuring", _gate, "test if a new agent is worse than an old one: exit 0 no, 3 yes, 4 undecided"),
+        ("measuring", _tournament, "play every agent against every other, and rate them"),
+        ("measuring", _compare, "compare groups of runs across seeds, with learning curves"),
+        ("learning", _exploit, "find what a best response gains: by training, or exactly on a short deck"),
+        ("solving", _solve, "run CFR on a short deck, and save the policy"),
+        ("measuring", _benchmark, "run the standard benchmark"),
+        ("play", _play, "play in the terminal or a browser, against agents or friends"),
+        ("replay", _replay, "step through a game record, or make a GIF of it"),
+        ("advising", _advise, "estimate the value of each move, for a hand that you type in"),
+        ("reviewing", _review, "find the mistakes in a game record, or in an agent's games"),
     ):
         name = add_options.__name__.removeprefix("_")
-        summary = _SUMMARIES[name]
         command = commands.add_parser(
             name, help=summary, description=summary, epilog=_AGENTS, allow_abbrev=False
         )
         command.set_defaults(run=f"{module}:{name}")
         add_options(command)
     return parser
-
-
-_SUMMARIES = {
-    "train": "train an agent",
-    "export": "write an agent as .safetensors or .onnx",
-    "evaluate": "measure agents, one seat each, against tables of opponents",
-    "gate": "test whether a new agent is worse than an old one; exits with 0 (no), 3 (yes) or 4 (undecided)",
-    "tournament": "play every agent against every other, and rate them",
-    "compare": "compare groups of runs across seeds, with learning curves",
-    "exploit": "find what a best response gains on an agent: by training, or exactly on a short deck",
-    "solve": "run CFR on a short deck, and save the policy",
-    "benchmark": "run the standard benchmark",
-    "play": "play in the terminal or a browser, against agents or friends",
-    "advise": "price the moves of a hand that you type in",
-    "review": "find the mistakes in a game record, or in an agent's games",
-    "replay": "step through a game record, or make a GIF of it",
-}
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -95,6 +77,10 @@ def given(options: Namespace, *names: str) -> dict[str, Any]:
 
 def given_rules(options: Namespace) -> dict[str, Any]:
     return given(options, "rules", *RULE_FIELDS)
+
+
+def chosen_rules(options: Namespace) -> Rules:
+    return resolve_rules(options.rules, given(options, *RULE_FIELDS))
 
 
 def given_pool(options: Namespace) -> dict[str, Any]:

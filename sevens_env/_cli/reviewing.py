@@ -16,9 +16,8 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.outputs import check_output, write_output
 from sevens_env._base.values import whole_number
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
-from sevens_env._cli.parser import given, given_rules
+from sevens_env._cli.parser import chosen_rules, given, given_rules
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import resolve_rules
 from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.summaries import Summary
 from sevens_env._formats.loading import load_player
@@ -86,8 +85,7 @@ def _of_a_record(options: Namespace) -> _Review:
 
 
 def _of_an_agent(options: Namespace) -> _Review:
-    fields = given_rules(options)
-    rules = resolve_rules(fields.pop("rules", None), fields)
+    rules = chosen_rules(options)
     games = whole_number("--games", options.games or USUAL_GAMES, 2, MAX_GAMES)
     specs = options.model, options.agent, options.against or CHAMPION
     model, *players = (load_player(spec, rules=rules) for spec in specs)

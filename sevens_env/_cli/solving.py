@@ -7,47 +7,34 @@ import sevens_env
 from sevens_env._base.errors import SevensError
 from sevens_env._base.outputs import check_output
 from sevens_env._base.text import printable
-from sevens_env._base.values import whole_number
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
 from sevens_env._cli.parser import given, given_rules
 from sevens_env._core.rules import describe_rules
 from sevens_env._evaluation.summaries import Summary
-from sevens_env._exact.solving import MAX_ITERATIONS, USUAL_ITERATIONS
 
 
 def solve(options: Namespace) -> None:
     _check_out(options.out)
-    chosen = given(options, "iterations") | given_rules(options)
+    chosen, is_finished = given(options, "iterations") | given_rules(options), False
     with progress_bar("solving") as advance:
 
         def progress(done: int, iterations: int, nash_conv: float) -> None:
+            nonlocal is_finished
+            is_finished = done == iterations
             advance(done, iterations, note=f"  NashConv {nash_conv:.2g}")
 
         solution = sevens_env.solve(progress=progress, **chosen)
     sevens_env.export_agent(solution, options.out)
-    if options.json:
-        print(
-            json.dumps(
-                {"out": options.out, "iterations": solution.iterations, "nash_conv": solution.nash_conv}
-            )
-        )
-    else:
-        print(
-            printable(
-                f"{options.out}: NashConv {solution.nash_conv:.3g} after {solution.iterations:,} iterations"
-            )
-        )
-    if solution.iterations < whole_number(
-        "iterations", options.iterations or USUAL_ITERATIONS, 1, MAX_ITERATIONS
-    ):
+    found = {"out": options.out, "iterations": solution.iterations, "nash_conv": solution.nash_conv}
+    sentence = "{out}: NashConv {nash_conv:.3g} after {iterations:,} iterations".format_map(found)
+    print(json.dumps(found) if options.json else printable(sentence))
+    if not is_finished:
         raise KeyboardInterrupt
 
 
 def exploit_exactly(options: Namespace) -> None:
-    if stray := [
-        *given(options, "steps", "start_from", "games", "seed", "threads", "opponent_pool"),
-        *["report"] * bool(options.report),
-    ]:
+    stray = [*given(options, "steps", "start_from", "games", "seed", "threads", "opponent_pool")]
+    if stray := stray + ["report"] * bool(options.report):
         raise SevensError(
             f"--{stray[0].replace('_', '-')} is for a trained response, and does not go with --exact"
         )

@@ -136,10 +136,8 @@ class _Table:
             show_advice(screen, sitting.match, self._names, load_player(MASTER), sitting.seed)
 
     def _show_scores(self) -> None:
-        game, sheet = (
-            game_of(self._sitting.match),
-            list(enumerate(self._sitting.score_sheet, 1))[-_ROUNDS_SHOWN:],
-        )
+        game = game_of(self._sitting.match)
+        sheet = list(enumerate(self._sitting.score_sheet, 1))[-_ROUNDS_SHOWN:]
         rows = [
             [
                 name,

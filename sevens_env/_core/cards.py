@@ -35,22 +35,8 @@ _IDS = {name.upper(): action for action, name in enumerate(_NAMES)} | {"P": PASS
 _IDS |= {name[-1] + name[:-1]: card for card, name in enumerate(_NAMES[:DECK_SIZE])}
 # 1 to 13, as data sets write ranks. Before the suit, 1H is more likely a slip for 10H.
 _IDS |= {f"{SUITS[card // 13]}{(card + 1) % 13 + 1}": card for card in range(DECK_SIZE)}
-_RANK_WORDS = (
-    "TWO",
-    "THREE",
-    "FOUR",
-    "FIVE",
-    "SIX",
-    "SEVEN",
-    "EIGHT",
-    "NINE",
-    "TEN",
-    "JACK",
-    "QUEEN",
-    "KING",
-    "ACE",
-)
-_WORDS = dict(zip(_RANK_WORDS, RANKS, strict=True)) | {"OF": ""}
+RANK_WORDS = "TWO|THREE|FOUR|FIVE|SIX|SEVEN|EIGHT|NINE|TEN|JACK|QUEEN|KING|ACE"
+_WORDS = dict(zip(RANK_WORDS.split("|"), RANKS, strict=True)) | {"OF": ""}
 _WORDS |= {word + plural: word[0] for word in ("CLUB", "DIAMOND", "HEART", "SPADE") for plural in ("", "S")}
 # Phones add a variation selector after a suit's symbol, and a printed hand has brackets.
 _PLAIN_SPELLING = str.maketrans(SUIT_SYMBOLS + "♧♢♡♤❤", SUITS * 2 + "H", "[]\ufe0e\ufe0f")

@@ -160,9 +160,7 @@ class Rules:
             raise SevensError(fault)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(
-            {name: getattr(Rules, name) for name in RULE_FIELDS} | state
-        )  # an old pickle has fewer
+        vars(self).update(vars(Rules()) | state)  # an old pickle has fewer
 
     @classmethod
     def load(cls, source: PathLike) -> "Rules":
@@ -304,12 +302,7 @@ def resolve_rules(rules: RulesLike, overrides: Mapping[str, Any]) -> Rules:
     return Rules(**asdict(rules) | dict(overrides)) if overrides else rules
 
 
-DECKS = np.array(
-    [
-        [deck_of(suits, ranks) for ranks in range(len(_CODED["ranks"]))]
-        for suits in range(len(_CODED["suits"]))
-    ]
-)
+DECKS = np.array([[deck_of(suits, ranks) for ranks in range(len(_CODED["ranks"]))] for suits in range(15)])
 
 
 def rule_code(name: str, value: Any) -> int:
@@ -334,7 +327,7 @@ def describe_rules(rules: Rules) -> str:
     """The nearest preset's name, with the fields that differ from it."""
 
     def differences(preset: str) -> list[str]:
-        usual = {name: getattr(Rules, name) for name in RULE_FIELDS} | PRESETS[preset]
+        usual = vars(Rules()) | PRESETS[preset]
         changed = {name: value for name, value in vars(rules).items() if value != usual[name]}
         return [f"{name}={value}" for name, value in changed.items() if name != "players"]
 

@@ -5,12 +5,7 @@ from sevens_env._core.rules import BY_ORDER, CARDS, CHIPS, PIPS, SCORE, WIN, Rul
 from sevens_env._core.shared import shared
 from sevens_env._core.table import Table
 
-TYPICAL_SCORES = {
-    "cards": 2,
-    "pips": 15,
-    "chips": 15,
-    "order": 1,
-}  # how far one round can easily move a score
+TYPICAL_SCORES = {"cards": 2, "pips": 15, "chips": 15, "order": 1}  # how far a round can easily move a score
 
 
 def reward_swing(rules: Rules) -> float:

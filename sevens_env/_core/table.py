@@ -98,11 +98,9 @@ class Table:
 def _with_turns(old: dict[str, Any]) -> dict[str, Any]:
     """Turns went round the table, and no lap went by without a card."""
     played = sorted((card for card in range(DECK_SIZE) if old["order"][card]), key=old["order"].__getitem__)
-    seats, laps, turns = (
-        [old["played_by"][card] - 1 for card in played],
-        bytearray(DECK_SIZE),
-        list(old["passes"]),
-    )
+    seats = [old["played_by"][card] - 1 for card in played]
+    laps = bytearray(DECK_SIZE)
+    turns = list(old["passes"])
     first, lap, last = old["dealer"] + 1 if old["opening"] == OPEN_ANY else next(iter(seats), 0), 1, -1
     for card, seat in zip(played, seats, strict=True):
         offset = (seat - first) % old["players"]

@@ -27,11 +27,9 @@ def take_turn(table: Table, action: int, rewards: list[float]) -> None:
         table.hands[seat] ^= card
         table.layout |= card
         table.plays += 1
-        table.played_by[action], table.order[action], table.laps[action] = (
-            seat + 1,
-            table.plays,
-            table.turns[seat],
-        )
+        table.played_by[action] = seat + 1
+        table.order[action] = table.plays
+        table.laps[action] = table.turns[seat]
         table.fitting = cards_fitting(
             table.layout, table.deck, table.opening, table.ace, table.build, table.knockout
         )
@@ -114,10 +112,8 @@ def move_at(table: Table, seat: int, lap: int) -> int:
 
 def moves_at(table: Table) -> list[tuple[int, int]]:
     """The round's (seat, action) pairs. Each seat has one turn in each lap, until it is out."""
-    first, cards = (
-        first_mover(table),
-        {(table.played_by[card] - 1, table.laps[card]): card for card in cards_in(table.layout)},
-    )
+    first = first_mover(table)
+    cards = {(table.played_by[card] - 1, table.laps[card]): card for card in cards_in(table.layout)}
     seats = [(first + offset) % table.players for offset in range(table.players)]
     return [
         (seat, cards.get((seat, lap), PASS))

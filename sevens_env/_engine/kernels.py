@@ -17,7 +17,6 @@ from sevens_env._engine.observe import show, write_state
 from sevens_env._observations.features import write_features
 from sevens_env._observations.layout import observers_actions, read_observation, seen_from
 
-NO_SEAT = -1
 _FLAGS = np.arange(2, dtype=np.int8).repeat(ACTIONS).reshape(2, ACTIONS)  # a mask's bounds
 PORTION = 128  # tables that a thread takes at a time
 _TAKEN, _FRONT, _BACK, _FINISHED = 0, 1, 2, 8  # a step's counters; the last has its own cache line
@@ -30,13 +29,13 @@ def draw_chance(table: Any) -> float:
 
 
 @inlined
-def play_forced(table: Any, rewards: Any, waiting_seat: int, last_round: int) -> None:
-    """Play on until a seat has a choice, `waiting_seat` is to move or `last_round` has ended."""
-    while not table.over and table.seat != waiting_seat and table.round <= last_round:
-        legal = legal_actions(table)
-        if not is_forced(legal):
-            return
+def play_forced(table: Any, rewards: Any) -> int:
+    """Play on until a seat has a choice, and return the number of turns."""
+    turns = 0
+    while not table.over and is_forced(legal := legal_actions(table)):
         take_turn(table, lowest_card(legal), rewards)
+        turns += 1
+    return turns
 
 
 @inlined
@@ -71,17 +70,9 @@ def fix_deals(tables: Array, dealers: Array, decks: Array) -> None:
 
 @kernel
 def observe(tables: Array, rows: Array, seats: Array, observations: Array, masks: Array, plan: Any) -> None:
-    for index, row in enumerate(rows):
-        show(tables[row], seats[index], observations[index], masks[index], plan)
-
-
-@kernel
-def observe_learners(
-    tables: Array, rows: Array, seats: Array, observations: Array, masks: Array, plan: Any
-) -> None:
     """A finished table has only the pass, so that no mask is empty."""
     for index, row in enumerate(rows):
-        show(tables[row], seats[row], observations[index], masks[index], plan)
+        show(tables[row], seats[index], observations[index], masks[index], plan)
         masks[index, PASS] |= tables[row].over
 
 
@@ -224,7 +215,7 @@ def step_tables(
             table = tables[row]
             take_turn(table, actions[row], rewards[row])
             if skip_forced:
-                play_forced(table, rewards[row], NO_SEAT, table.rounds)
+                play_forced(table, rewards[row])
             done[row] = table.over
             if table.over:
                 for seat in range(table.players):

@@ -8,7 +8,7 @@ from sevens_env._base.arrays import Array
 from sevens_env._core.cards import ALL_CARDS, DECK_SIZE
 from sevens_env._core.turns import take_turn
 from sevens_env._engine.compiling import kernel
-from sevens_env._engine.kernels import NO_SEAT, play_forced
+from sevens_env._engine.kernels import play_forced
 from sevens_env._engine.observe import show
 
 
@@ -20,7 +20,7 @@ def write_decisions(tables: Array, counts: Array, actions: Array, paid: Array, o
     for number in range(len(tables)):
         table, rewards, first, end = tables[number], paid[number], end, end + counts[number]
         for row in range(first, end):
-            play_forced(table, rewards, NO_SEAT, table.rounds)
+            play_forced(table, rewards)
             seat = seats[row] = table.seat
             returns[row] = -rewards[seat]
             show(table, seat, observations[row], masks[row], plan)
@@ -32,6 +32,6 @@ def write_decisions(tables: Array, counts: Array, actions: Array, paid: Array, o
             for card in range(DECK_SIZE if table.deck != ALL_CARDS else 0):
                 held[card] = held[card] if table.deck >> card & 1 else -1
             take_turn(table, actions[row], rewards)
-        play_forced(table, rewards, NO_SEAT, table.rounds)
+        play_forced(table, rewards)
         for row in range(first, end):
             returns[row] += rewards[seats[row]]

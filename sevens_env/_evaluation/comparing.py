@@ -94,10 +94,8 @@ def compare(
         )
     for note in notes:
         warnings.warn(note, ComparisonWarning, stacklevel=2)
-    total, done = (
-        sum(map(len, finals.values())) + sum(len(run) for runs in histories.values() for run in runs),
-        0,
-    )
+    total = sum(map(len, finals.values())) + sum(len(run) for runs in histories.values() for run in runs)
+    done = 0
 
     def measured(player: Player, count: int) -> Result:
         nonlocal done
@@ -205,9 +203,8 @@ def _curve(runs: list[dict[int, tuple[Array, float]]]) -> list[CurvePoint]:
 
     def at(run: dict[int, Any], steps: int, part: int) -> Any:
         before, after = max(each for each in run if each <= steps), min(each for each in run if each >= steps)
-        return run[before][part] + (run[after][part] - run[before][part]) * (steps - before) / max(
-            after - before, 1
-        )
+        share = (steps - before) / max(after - before, 1)
+        return run[before][part] + (run[after][part] - run[before][part]) * share
 
     shared = [
         steps for steps in (runs[0] if runs else ()) if all(min(run) <= steps <= max(run) for run in runs)
@@ -224,10 +221,8 @@ def _curve(runs: list[dict[int, tuple[Array, float]]]) -> list[CurvePoint]:
 def _pair(first: str, second: str, values: dict[str, Array], rules: Rules) -> Pair:
     wins, rewards = (contrast(values[first][:, metric], values[second][:, metric]) for metric in range(2))
     at = _METRICS.index(metric := deciding_metric(rules))
-    (lead, interval, *_), means = (
-        (wins, rewards)[at],
-        [values[name][:, at].mean(axis=1) for name in (first, second)],
-    )
+    lead, interval, *_ = (wins, rewards)[at]
+    means = [values[name][:, at].mean(axis=1) for name in (first, second)]
     if seeds := [each for each in means if len(each) > 1]:
         spread, gap = sum(each.var(ddof=1) for each in seeds), gap_to_settle(lead, interval)
         # Two more, since the spread of so few is itself uncertain.

@@ -64,10 +64,8 @@ class Contest:
         """`until` gets the last agent's leads in win rate over the first, deal by deal, and may stop play."""
         players, everyone = self.deals.rules.players, [*self.agents, *filter(None, self.opponents.players)]
         sheets = [Sheet(self.deals.rules, self.keeps_deals, self.reduce_luck) for _ in self.agents]
-        is_slow, threads = (
-            any(each.is_slow for each in everyone),
-            matches.thread_count(self.threads, everyone),
-        )
+        is_slow = any(each.is_slow for each in everyone)
+        threads = matches.thread_count(self.threads, everyone)
         # Precision is looked at where blocks of any size end together, so that batching changes no figure.
         stride, expected = SLOW_BLOCK if is_slow or self.reduce_luck else matches.LARGEST_BLOCK, count
 
@@ -132,11 +130,9 @@ class Contest:
     def _result(self, index: int, sheet: Sheet) -> Result:
         agent, rules, table = self.agents[index], self.deals.rules, self.opponents.name
         others = [each or agent for each in self.opponents.listed]
-        hashes, metric, games = (
-            [each.sha256 for each in others],
-            deciding_metric(rules),
-            sheet.deals * rules.players,
-        )
+        hashes = [each.sha256 for each in others]
+        metric = deciding_metric(rules)
+        games = sheet.deals * rules.players
 
         def judged(tally: Tally, other: str, par: float = 0.0) -> str:
             low, high = tally.interval

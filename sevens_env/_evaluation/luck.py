@@ -58,10 +58,8 @@ class Blend:
 
     def __init__(self, rules: Rules) -> None:
         every = np.array(list(product(range(_PARTS, -1, -1), repeat=len(_REFERENCES))))
-        self._weights, self._metric = (
-            every[every.sum(axis=1) == _PARTS],
-            METRICS.index(deciding_metric(rules)),
-        )
+        self._weights = every[every.sum(axis=1) == _PARTS]
+        self._metric = METRICS.index(deciding_metric(rules))
         self._games, (self._sums, self._squares) = 0, np.zeros((2, len(self._weights)))
 
     def by_deal(self, estimates: Array) -> dict[str, Array]:
@@ -86,9 +84,7 @@ class Estimate:
         self._players, self._lineups = [*seated, *self._references], lineups
         self._games = np.arange(numbers.start * deals.rules.players, numbers.stop * deals.rules.players)
         self._seats = self._games % deals.rules.players
-        self._choices: list[
-            tuple[Array, Array, Array]
-        ] = []  # rows, tables, and its move and each reference's
+        self._choices = list[tuple[Array, Array, Array]]()  # rows, tables, and its move and each reference's
 
     def watch(self, choices: Choices) -> None:
         """Keeps the agent's choices that differ from some reference's."""

@@ -46,10 +46,8 @@ class Opponents(NamedTuple):
         """The distinct players, the agent first; and which of them has each [deal, rotation, chair]."""
         others, players = [each or agent for each in self.players], deals.rules.players
         seated = list(dict.fromkeys([agent, *others]))
-        indices, chairs = (
-            np.array(list(map(seated.index, others))),
-            np.zeros((len(numbers), players, players), int),
-        )
+        indices = np.array(list(map(seated.index, others)))
+        chairs = np.zeros((len(numbers), players, players), int)
         if self.shares:
             drawn = sample(np.array([self.shares]), deals.seating_chances(numbers, players * (players - 1)))
             chairs[..., 1:] = indices[drawn].reshape(len(numbers), players, -1)

@@ -111,23 +111,18 @@ def deals_as_csv(results: list[Result]) -> str:
 
 def _table(fields: Iterable[dict[str, Any]]) -> str:
     rows = [dict(_columns(each)) for each in fields]
-    # Columns that came after the first release go last, so that the others keep their places.
-    names = dict.fromkeys(name for row in rows for name in row)
-    text = io.StringIO()
-    writer = csv.DictWriter(
-        text,
-        sorted(
-            names,
-            key=lambda name: (
-                name.endswith(("verdict", "reduce_luck", "reply_rate", "fallback_rate", "versions.describe")),
-                name.removeprefix("rules.") in LATER_FIELDS,
-                bool(re.match(r"(position|place)_\d", name)),
-            ),
-        ),
-    )
+    names = sorted(dict.fromkeys(name for row in rows for name in row), key=_lateness)
+    writer = csv.DictWriter(text := io.StringIO(), names)
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
+
+
+def _lateness(column: str) -> tuple[bool, ...]:
+    """Columns that came after the first release go last, so that the others keep their places."""
+    is_last = column.endswith(("verdict", "reduce_luck", "reply_rate", "fallback_rate", "versions.describe"))
+    is_later_rule = column.removeprefix("rules.") in LATER_FIELDS
+    return is_last, is_later_rule, bool(re.match(r"(position|place)_\d", column))
 
 
 def _as_markdown(report: Report) -> str:

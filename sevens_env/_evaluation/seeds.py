@@ -36,9 +36,8 @@ def _group(values: Array, random: np.random.Generator) -> _Group:
 
 def _luck(by_deal: Array, noise: float, random: np.random.Generator) -> Array:
     """Draws of the error that the choice of deals makes, beyond the noise counted with the seeds."""
-    return random.standard_t(len(by_deal) - 1, _DRAWS) * np.sqrt(
-        max(by_deal.var(ddof=1) - noise, 0) / len(by_deal)
-    )
+    error = np.sqrt(max(by_deal.var(ddof=1) - noise, 0) / len(by_deal))
+    return random.standard_t(len(by_deal) - 1, _DRAWS) * error
 
 
 def _interval(draws: Array) -> Interval:
@@ -50,19 +49,16 @@ def mean_with_interval(values: Array) -> tuple[float, Interval]:
     """From [run, deal]."""
     random = np.random.default_rng(0)
     group = _group(values, random)
-    return float(values.mean()), _interval(
-        values.mean() + group.errors + _luck(values.mean(axis=0), group.noise, random)
-    )
+    draws = values.mean() + group.errors + _luck(values.mean(axis=0), group.noise, random)
+    return float(values.mean()), _interval(draws)
 
 
 def contrast(first: Array, second: Array) -> tuple[float, Interval, float, Interval]:
     """The first group's lead, and the chance that a new run of it beats a new run of the second."""
     random = np.random.default_rng(0)
-    one, two, by_deal = (
-        _group(first, random),
-        _group(second, random),
-        first.mean(axis=0) - second.mean(axis=0),
-    )
+    one = _group(first, random)
+    two = _group(second, random)
+    by_deal = first.mean(axis=0) - second.mean(axis=0)
     leads = by_deal.mean() + one.errors + two.errors + _luck(by_deal, one.noise + two.noise, random)
     chances = ndtr(leads / np.sqrt(one.spreads + two.spreads + 1e-24))
     return float(by_deal.mean()), _interval(leads), float(chances.mean()), _interval(chances)

@@ -105,10 +105,8 @@ def _against_one(results: list[Result]) -> list[Summary]:
     if not (paired := [(result.agent, result.difference) for result in results if result.difference]):
         return [own._replace(verdicts=[result.verdict for result in results if result.verdict])]
     rows = [[agent, *(figure(difference, metric) for metric in METRICS)] for agent, difference in paired]
-    title, verdicts = (
-        f"Difference from {paired[0][1].versus}, on the same deals",
-        _verdicts(dict(paired).values()),
-    )
+    title = f"Difference from {paired[0][1].versus}, on the same deals"
+    verdicts = _verdicts(dict(paired).values())
     return [own, Summary(title, ["agent", _LEAD, *headings], rows, verdicts=verdicts)]
 
 
@@ -119,10 +117,8 @@ def _verdicts(found: Iterable[Difference | Pair | Rating]) -> list[str]:
 def _details(results: list[Result]) -> list[Summary]:
     if not all(result.positions for result in results):
         return []
-    numbers, note = (
-        range(1, results[0].rules.players + 1),
-        "Position 1 moves first in the match's first round.",
-    )
+    numbers = range(1, results[0].rules.players + 1)
+    note = "Position 1 moves first in the match's first round."
     by_position = [[each.agent, *(figure(at, "win_rate") for at in each.positions)] for each in results]
     by_place = [[each.agent, *(figure(place, "share") for place in each.places)] for each in results]
     return [

@@ -60,13 +60,9 @@ def too_large(rules: Rules, histories: float) -> TooLargeError:
     smaller = []
     suits = sorted(rules.suits, key=lambda suit: suit != rules.opening.replace("laid", "7D")[1:])
     for count in range(1, len(suits) + 1):
-        for low, high in (
-            (low, high) for low in range(2, 8) for high in range(7, 11) if 0 <= 14 - low - high <= 1
-        ):
+        for ranks in ("3-10", "4-9", "4-10", "5-8", "5-9", "6-7", "6-8", "7-7"):
             with suppress(SevensError):
-                smaller.append(
-                    replace(rules, suits="".join(suits[:count]), ranks=f"{low}-{high}", build="both")
-                )
+                smaller.append(replace(rules, suits="".join(suits[:count]), ranks=ranks, build="both"))
     fitting = [
         each
         for each in smaller
@@ -75,11 +71,8 @@ def too_large(rules: Rules, histories: float) -> TooLargeError:
     advice = 'rules="small" fits'
     if fitting:
         best = max(fitting, key=lambda each: count_cards(deck_in(each)))
-        advice = (
-            f'suits="{best.suits}", ranks="{best.ranks}"'
-            + ', build="both"' * (rules.build != "both")
-            + " fits"
-        )
+        build = ', build="both"' * (rules.build != "both")
+        advice = f'suits="{best.suits}", ranks="{best.ranks}"{build} fits'
     return TooLargeError(
         f"{describe_rules(rules)} has about {histories:.1e} histories, and exact answers are limited to "
         f"{MAX_HISTORIES:,}; {advice}"

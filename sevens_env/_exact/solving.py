@@ -73,24 +73,12 @@ def solve(
         for number in range(1, total + 1):
             discounts = number**_ALPHA / (number**_ALPHA + 1), ((number - 1) / number) ** _GAMMA
             for seat, views in enumerate(seats):
-                _improve(
-                    views,
-                    tree.parents,
-                    tree.starts,
-                    *sequence_values(tree, policy, seat),
-                    regrets,
-                    policy,
-                    average,
-                    *discounts,
-                )
+                values = sequence_values(tree, policy, seat)
+                _improve(views, tree.parents, tree.starts, *values, regrets, policy, average, *discounts)
             done = number
             if number % _CHECK_EVERY == 0 or number == total:
-                candidates = (_normalized(tree, each) for each in (average, policy))
-                best = min(
-                    best,
-                    *((nash_conv_of(tree, each), each) for each in candidates),
-                    key=lambda tried: tried[0],
-                )
+                for candidate in (_normalized(tree, average), _normalized(tree, policy)):
+                    best = min(best, (nash_conv_of(tree, candidate), candidate), key=lambda tried: tried[0])
                 if progress:
                     progress(number, total, best[0])
     origin = {"source": "sevens solve", "iterations": done, "nash_conv": best[0], "sevens-env": VERSION}

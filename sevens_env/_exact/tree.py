@@ -13,11 +13,12 @@ from sevens_env._agents.tabular import KEY_BYTES, view_key
 from sevens_env._base.arrays import Array
 from sevens_env._core.cards import ACTIONS, count_cards, lowest_card, nth_card
 from sevens_env._core.dealing import dealt_sizes, start_round
-from sevens_env._core.legality import is_forced, legal_actions
+from sevens_env._core.legality import legal_actions
 from sevens_env._core.rules import MAX_PLAYERS, Rules, deck_in
 from sevens_env._core.turns import take_turn
 from sevens_env._engine import batch
 from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.kernels import play_forced
 from sevens_env._engine.observe import show
 from sevens_env._engine.records import blank_tables
 from sevens_env._exact.sizes import MAX_HISTORIES, check_fits, deal_total, estimated_histories, too_large
@@ -57,10 +58,8 @@ class Tree:
 
     def tables_at(self, views: Array) -> Array:
         """For each, one of the positions that its seat cannot tell apart."""
-        tables, slots = (
-            _blank(self.rules, len(views)),
-            np.empty(batch.most_choices(_blank(self.rules, 1)), np.int64),
-        )
+        tables = _blank(self.rules, len(views))
+        slots = np.empty(batch.most_choices(_blank(self.rules, 1)), np.int64)
         _replay(tables, self._deals, self._choices, self._first_choices[views], slots, np.zeros(MAX_PLAYERS))
         return tables
 
@@ -144,15 +143,6 @@ def _begin(table: Any, holders: Any) -> None:
     start_round(table)
 
 
-@inlined
-def _play_forced(table: Any, rewards: Any) -> int:
-    turns = 0
-    while not table.over and is_forced(legal_actions(table)):
-        take_turn(table, lowest_card(legal_actions(table)), rewards)
-        turns += 1
-    return turns
-
-
 @kernel
 def _walk(
     stack: Array,
@@ -174,7 +164,7 @@ def _walk(
         while depth >= 0 and histories <= MAX_HISTORIES:
             table, frame = stack[depth], frames[depth]
             if frame.left < 0:  # just arrived
-                histories += 1 + _play_forced(table, rewards)
+                histories += 1 + play_forced(table, rewards)
                 frame.left, frame.edge = 0 if table.over else legal_actions(table), _EDGE * choice
                 if table.over:
                     for seat in range(table.players):
@@ -185,22 +175,18 @@ def _walk(
                     show(table, table.seat, seen, mask, plan)
                     noted = choices[choice]
                     noted.key, noted.deal, noted.came_by = view_key(words), deal, frame.came_by
-                    noted.own_edge, noted.seat, noted.size = (
-                        frame.own_edges[table.seat],
-                        table.seat,
-                        count_cards(frame.left),
-                    )
+                    noted.own_edge = frame.own_edges[table.seat]
+                    noted.seat = table.seat
+                    noted.size = count_cards(frame.left)
                 ending, choice = ending + table.over, choice + (not table.over)
             if not frame.left:
                 depth -= 1
                 continue
             depth += 1
             stack[depth], frames[depth] = table, frame
-            frames[depth].left, frames[depth].came_by, frames[depth].own_edges[table.seat] = (
-                -1,
-                frame.edge,
-                frame.edge,
-            )
+            frames[depth].left = -1
+            frames[depth].came_by = frame.edge
+            frames[depth].own_edges[table.seat] = frame.edge
             take_turn(stack[depth], lowest_card(frame.left), rewards)
             frame.left, frame.edge = frame.left & frame.left - 1, frame.edge + 1
     return histories, choice, ending
@@ -213,7 +199,7 @@ def _replay(tables: Array, deals: Array, choices: Array, wanted: Array, slots: A
         while edge >= 0:
             slots[depth], edge, depth = edge % _EDGE, choices[edge // _EDGE].came_by, depth + 1
         _begin(table, deals[choices[wanted[row]].deal])
-        _play_forced(table, rewards)
+        play_forced(table, rewards)
         for step in range(depth - 1, -1, -1):
             take_turn(table, nth_card(legal_actions(table), slots[step]), rewards)
-            _play_forced(table, rewards)
+            play_forced(table, rewards)

@@ -118,9 +118,8 @@ def load_distinct(
     """Each spec loaded once, so that its seats are asked together; and each spec's index among those."""
     keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
     distinct = dict(zip(keys, specs, strict=True))
-    return [load_player(spec, deterministic, rules) for spec in distinct.values()], list(
-        map(list(distinct).index, keys)
-    )
+    players = [load_player(spec, deterministic, rules) for spec in distinct.values()]
+    return players, list(map(list(distinct).index, keys))
 
 
 def seated_players(

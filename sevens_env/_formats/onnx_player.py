@@ -57,11 +57,9 @@ class OnnxPlayer(ForeignPlayer):
 
     def __init__(self, model: bytes, name: str, preprocessing: Preprocessing | None = None) -> None:
         super().__init__(name, deterministic=False)
-        self.model, self._session, self._preprocess = (
-            model,
-            _session_for(model),
-            preprocessing or Preprocessing(),
-        )
+        self.model = model
+        self._session = _session_for(model)
+        self._preprocess = preprocessing or Preprocessing()
         self.thread_safe = not self.is_preprocessed or bool(self._preprocess.content)
         stored = self._session.get_modelmeta().custom_metadata_map
         check_format_version(stored.get("sevens_env.format_version", 1), ONNX_FORMAT_VERSION)

@@ -54,11 +54,9 @@ class Sb3Player(PolicyPlayer):
         import torch
 
         observations, masks = trial_positions(self.encoding)
-        logits, given, masking = (
-            self.logits(observations, masks),
-            self.preprocess(observations),
-            self._masking(masks),
-        )
+        logits = self.logits(observations, masks)
+        given = self.preprocess(observations)
+        masking = self._masking(masks)
         try:
             predicted = self.policy.predict(given, deterministic=True, **masking)[0]
             with torch.no_grad():
@@ -206,10 +204,8 @@ def _plain_mlp(source: Sb3Player) -> Network | None:
         or not isinstance(normalizer, Normalizer | None)
     ):
         return None
-    layers, activations = (
-        [*list(body)[::2], policy.action_net],
-        {type(layer) for layer in list(body)[1::2]} or {nn.Tanh},
-    )
+    layers = [*list(body)[::2], policy.action_net]
+    activations = {type(layer) for layer in list(body)[1::2]} or {nn.Tanh}
     if activations not in ({nn.Tanh}, {nn.ReLU}) or any(type(layer) is not nn.Linear for layer in layers):
         return None
     if [type(part) for part in policy.pi_features_extractor.children()] != [nn.Flatten]:

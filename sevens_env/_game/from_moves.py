@@ -63,14 +63,10 @@ def _one_reading(told: Told, first: int | None, dealer: Any) -> tuple[CheckedMov
     seats, is_skipping = range(rules.players), rules.scoring == "order"
     if rules.opening == "laid":
         firsts = [seat for seat in seats if told.face_up[seat] & OPENING_CARDS[OPEN_LAID]]
+    elif first is not None:
+        firsts = [first]
     else:
-        firsts = (
-            [first]
-            if first is not None
-            else list(seats)
-            if is_skipping
-            else [-len(told.moves) % rules.players]
-        )
+        firsts = list(seats) if is_skipping else [-len(told.moves) % rules.players]
     for sizes in dict.fromkeys(tuple(dealt_sizes(seat, rules)) for seat in seats) if is_skipping else [None]:
         for seat in firsts:
             checked = CheckedMoves(told, seat, sizes)

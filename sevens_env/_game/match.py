@@ -203,12 +203,10 @@ class Match:
 
     def copy(self) -> "Match":
         twin = Match.__new__(Match)
-        twin.rules, twin.table, twin.deals, twin.moves = (
-            self.rules,
-            self.table.copy(),
-            self.deals,
-            self.moves[:],
-        )
+        twin.rules = self.rules
+        twin.table = self.table.copy()
+        twin.deals = self.deals
+        twin.moves = self.moves[:]
         twin.last_mover, twin.legal, twin.snapshot = self.last_mover, self.legal, self.snapshot
         twin.is_whole, twin._views = self.is_whole, None
         return twin

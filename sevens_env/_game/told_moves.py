@@ -42,10 +42,8 @@ class CheckedMoves:
         self._lacks: list[dict[int, str]] = [{} for _ in range(players)]  # with how each seat showed it
         self._passes, self.moves_checked = [0] * players, 0
         self.movers, self._has_ended = self._movers_from(first)
-        own_cards = {action for seat, action in zip(self.movers, told.moves, strict=False) if not seat} - {
-            PASS
-        }
-        self._dealt = told.hand | self._put_down[0] | sum(1 << card for card in own_cards)
+        own_moves = {action for seat, action in zip(self.movers, told.moves, strict=False) if not seat}
+        self._dealt = told.hand | self._put_down[0] | sum(1 << card for card in own_moves - {PASS})
 
     def _movers_from(self, first: int) -> tuple[list[int], bool]:
         """The seat of each move, then the seat to move, unless the round has ended."""
@@ -129,10 +127,8 @@ class CheckedMoves:
 
     def _follow(self, seat: int, action: int, number: int) -> str | None:
         if action == PASS:
-            lacking, reason = (
-                0 if self._may_pass(seat) else self._fitting,
-                f"that seat passed at move {number}, when it fitted",
-            )
+            lacking = 0 if self._may_pass(seat) else self._fitting
+            reason = f"that seat passed at move {number}, when it fitted"
             is_out = is_knocked_out(self._passes[seat], self._rules.passes, self._rules.knockout)
             self._passes[seat] += 1
             if is_out and number < len(self.movers) and (fault := self._knock_out(seat, number)):

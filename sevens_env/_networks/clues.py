@@ -131,9 +131,8 @@ def _note_arm(notes: list[int], seen: list[int], arm: int) -> None:
         pattern = 2 * pattern + is_ours if step < 6 else pattern
         ours, reach = ours + is_ours, step + 1 if is_ours else reach
     notes[_PATTERN + arm] = 128 * (1 + arm % 2) * (seen[layout.SCORING] == PIPS) + pattern
-    notes[_COUNTS + arm] = (((depth == 0) * 6 + min(reach - ours, 5)) * 7 + min(left - reach, 6)) * 3 + min(
-        ours, 2
-    )
+    needed, released = min(reach - ours, 5), min(left - reach, 6)
+    notes[_COUNTS + arm] = (((depth == 0) * 6 + needed) * 7 + released) * 3 + min(ours, 2)
 
 
 @shared
@@ -176,10 +175,8 @@ def next_card(notes: list[int], arm: int) -> int:
 @shared
 def cell_rows(notes: list[int], seen: list[int], seat: int, arm: int, out: list[int], at: int) -> int:
     cards, holders, played = int(ARMS[notes[_SHAPE], arm]), notes[_HOLDERS + arm], notes[_PLAYED + seat]
-    unseen, since = (
-        min(count_cards(cards & notes[_UNSEEN]), 6),
-        played & notes[_CHOSEN_AFTER + notes[_FITTED + arm]],
-    )
+    unseen = min(count_cards(cards & notes[_UNSEEN]), 6)
+    since = played & notes[_CHOSEN_AFTER + notes[_FITTED + arm]]
     holds = CERTAIN if holders == 1 << seat else POSSIBLE if holders >> seat & 1 else LACKED
     holds = OURS if notes[_HAND] >> notes[_NEXT + arm] & 1 else holds
     at = _arm_rows(notes, arm, CELL_ARM, out, at)

@@ -29,10 +29,8 @@ from sevens_env._networks.reading_layers import BASE_SCALE, LOWEST_ODDS, ODDS_SC
 from sevens_env._observations import layout
 
 # The layers, in the order of `dense_sizes`.
-_SEAT_CELLS, _CELL_CELL, _CELL_ARM, _CELL_SEAT, _SEAT_AGAIN, _TABLE_SEATS, _RIVAL_SEAT, _RIVAL_TABLE = range(
-    8
-)
-_THREAT, _MOVE_BASE, _MOVE_ODDS, _MOVE_TABLE, _MOVE_ARM, _PAIR_CELL, _PAIR_RIVAL = range(8, 15)
+_SEAT_CELLS, _CELL_CELL, _CELL_ARM, _CELL_SEAT, _SEAT_AGAIN, _TABLE_SEATS, _RIVAL_SEAT = range(7)
+_RIVAL_TABLE, _THREAT, _MOVE_BASE, _MOVE_ODDS, _MOVE_TABLE, _MOVE_ARM, _PAIR_CELL, _PAIR_RIVAL = range(7, 15)
 _VERDICT_PAIRS, _VERDICT_MOVE, _LOGIT = range(15, 18)
 # The vectors. Those by seat, or by seat and arm, take a run of places.
 _ZEROS, _SUM, _TABLE, _CONTEXT, _MOVE, _PAIR, _PAIRS, _INPUT = range(8)
@@ -61,32 +59,16 @@ class CompiledReading:
         cards, logits, hidden = self._base.judge(observations, masks)
         vectors = aligned(np.zeros(_VECTORS * self._stride))
         scratch = np.zeros(clues.NOTES, np.int64), np.empty(clues.MOST_ROWS, np.int64), np.empty(MAX_PLAYERS)
-        _score(
-            (vectors, self._stride, *self._parts, *self._sizes),
-            scratch,
-            self._trust,
-            observations,
-            cards,
-            logits,
-            hidden,
-        )
+        net = vectors, self._stride, *self._parts, *self._sizes
+        _score(net, scratch, self._trust, observations, cards, logits, hidden)
         return cards, logits
 
 
 @inlined
 def _dense(net: Any, to: int, addend: int, layer: int, source: int, relu: bool) -> None:
     """to = addend + layer(source), where `to` is not `source`."""
-    _apply(
-        net[0],
-        net[1] * to,
-        net[1] * addend,
-        net[1] * source,
-        net[2],
-        net[3][layer, 0],
-        net[3][layer, 1],
-        net[3][layer, 2],
-        relu,
-    )
+    stride, start, inputs, outputs = net[1], net[3][layer, 0], net[3][layer, 1], net[3][layer, 2]
+    _apply(net[0], stride * to, stride * addend, stride * source, net[2], start, inputs, outputs, relu)
 
 
 @called

@@ -85,10 +85,8 @@ class MovesNetwork(Network):
         entries = node(
             "Where", node("Equal", starts, np.int32(features.OFF)), np.int32(0), node("Add", starts, sums)
         )
-        rows, embedding = (
-            node("Gather", table.rows, entries),
-            node("Identity", self.tensors["embedding.weight"]),
-        )
+        rows = node("Gather", table.rows, entries)
+        embedding = node("Identity", self.tensors["embedding.weight"])
 
         def summed(first: int, last: int, groups: int) -> str:
             part = node("Reshape", node("Slice", rows, [first], [last], [1]), [0, groups, -1])

@@ -94,10 +94,6 @@ class Network(ABC):
     def encoding(self) -> Encoding:
         return ENCODINGS[self.shape.observation]
 
-    @property
-    def is_sound(self) -> bool:
-        return all(map(has_sound_weights, self.tensors.values()))
-
     @cached_property
     def layers(self) -> list[tuple[Array, Array]]:
         """The weight [out, in] and bias of layers.0, layers.1 and so on."""

@@ -83,10 +83,8 @@ class ReadingNetwork(Network):
     def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
         seen, notes, rows = observation.tolist(), [0] * clues.NOTES, [0] * clues.MOST_ROWS
         clues.note_round(notes, seen)
-        seats, arms = (
-            range(1, seen[layout.PLAYERS]),
-            [arm for arm in range(ROW_ENDS) if clues.is_live(notes, arm)],
-        )
+        seats = range(1, seen[layout.PLAYERS])
+        arms = [arm for arm in range(ROW_ENDS) if clues.is_live(notes, arm)]
 
         def summed(end: int, embedding: str = "others") -> Array:
             return self.tensors[f"{embedding}.weight"][rows[:end]].sum(axis=0)
@@ -114,17 +112,14 @@ class ReadingNetwork(Network):
         hidden, base_logits = self.base.judge(observation, cards)
         log_odds = _log_softmax(base_logits)
         odds = np.stack([np.maximum(log_odds, LOWEST_ODDS) * ODDS_SCALE, np.exp(log_odds)], axis=1)
-        opened = np.array(cards)[:, np.newaxis] == np.array(
-            [clues.next_card(notes, arm) for arm in arms], int
-        )
+        opened = np.equal.outer(cards, [clues.next_card(notes, arm) for arm in arms])
         at_moves = opened.astype(np.float32) @ cells  # [seat, move, width]
         moves = np.stack([summed(clues.move_rows(notes, card, rows, 0)) for card in cards])
         moves = moves + dense("move_base", hidden * BASE_SCALE) + dense("move_odds", odds)
         moves = moves + dense("move_table", table) + dense("move_arm", at_moves.sum(axis=0))
         pairs = _relu(moves + dense("pair_cell", at_moves) + dense("pair_rival", rivals)[:, np.newaxis])
-        verdicts = dense("verdict_pairs", (threats[:, np.newaxis] * pairs).sum(axis=0)) + dense(
-            "verdict_move", _relu(moves)
-        )
+        pooled = (threats[:, np.newaxis] * pairs).sum(axis=0)
+        verdicts = dense("verdict_pairs", pooled) + dense("verdict_move", _relu(moves))
         return dense("logit", _relu(verdicts))[:, 0] + self.tensors["trust"] * odds[:, 0]
 
 

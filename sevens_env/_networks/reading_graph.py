@@ -40,26 +40,21 @@ class _Position:
         self.order, self.unseen = seen.part(layout.ORDER, DECK_SIZE), 1 - self.hand - self.laid
         self.players, self.scoring = value(layout.PLAYERS), value(layout.SCORING)
         self.is_seated = self.players > _SEATS  # seat
-        self.played = (
-            seen.part(layout.PLAYED_BY, DECK_SIZE).insert(1).equals(_SEATS[:, np.newaxis] + 1)
-        )  # seat, card
+        played_by = seen.part(layout.PLAYED_BY, DECK_SIZE)
+        self.played = played_by.insert(1).equals(_SEATS[:, np.newaxis] + 1)  # seat, card
         self.chosen = self.laid * (1 - value(layout.SEVENS_FIRST) * _IS_SEVEN)
 
         shape = (value(layout.ACE_RULE) + 2 * value(layout.BUILD)).sum(1)
-        self.arms, self.beyond = (
-            shape.look_up(_members(ARMS)),
-            shape.look_up(_members(BEYOND)),
-        )  # arm or card, card
+        self.arms = shape.look_up(_members(ARMS))  # arm, card
+        self.beyond = shape.look_up(_members(BEYOND))  # card, card
         inner = shape.look_up(INNER[..., np.newaxis] == _CARDS)
         self.fitted = inner.dot(self.order) + self.laid.sum(1).insert(1).at_most(1) * _IS_SEVEN
         self._note_arms(shape)
         self._note_plays(value(layout.SEVENS_FIRST))
 
     def _note_arms(self, shape: Value) -> None:
-        depths = np.where(LINES[..., np.newaxis] == _CARDS, np.arange(LINES.shape[2])[:, np.newaxis], 0).sum(
-            axis=2
-        )
-        depths, depth = shape.look_up(depths), self.arms.dot(self.laid)
+        by_depth = np.where(LINES[..., np.newaxis] == _CARDS, np.arange(LINES.shape[2])[:, np.newaxis], 0)
+        depths, depth = shape.look_up(by_depth.sum(axis=2)), self.arms.dot(self.laid)
         self.next_card = self.arms * depths.equals(depth.insert(2))  # arm, card
         self.is_open, self.unseen_here = self.next_card.sum(2), self.arms.dot(self.unseen)
         ends = [[row_end(card, each % 2, each // 2) for card in range(DECK_SIZE)] for each in range(SHAPES)]
@@ -143,10 +138,8 @@ def _cells(at: _Position, embed: _Embedding) -> Value:
     places = here * at.order.insert(1).insert(1)
     last = here * places.equals(places.max(3).insert(3))
     beyond = (last @ at.beyond.insert(1)) * at.arms.insert(1)
-    gap, sizes = (
-        (beyond * at.laid.insert(1).insert(1)).sum(3),
-        at.seen.part(layout.HAND_SIZES + 1, len(_SEATS)),
-    )
+    gap = (beyond * at.laid.insert(1).insert(1)).sum(3)
+    sizes = at.seen.part(layout.HAND_SIZES + 1, len(_SEATS))
     manner = {
         "waited": of_last(at.waited),
         "choice": of_last(at.choice),
@@ -176,17 +169,13 @@ def _cells(at: _Position, embed: _Embedding) -> Value:
 
 def _seats(at: _Position, embed: _Embedding) -> Value:
     """seat, width"""
-    seen, players, manner = (
-        at.seen,
-        at.players - NARROW_MIN_PLAYERS,
-        {"waited": at.waited, "choice": at.choice},
-    )
+    seen = at.seen
+    players = at.players - NARROW_MIN_PLAYERS
+    manner = {"waited": at.waited, "choice": at.choice}
     sizes, totals = seen.part(layout.HAND_SIZES + 1, len(_SEATS)), seen.part(layout.TOTALS, 2 * MAX_PLAYERS)
     totals = (totals.reshape(MAX_PLAYERS, 2) * np.array([1, 256])).sum(2)
-    gaps, reached = (
-        (totals.part(1, len(_SEATS)) - totals.part(0, 1)).insert(2),
-        np.array(clues.STANDING_STEPS) - 0.5,
-    )
+    gaps = (totals.part(1, len(_SEATS)) - totals.part(0, 1)).insert(2)
+    reached = np.array(clues.STANDING_STEPS) - 0.5
     steps = ((gaps > reached) - (0 - gaps > reached)).sum(2) * (1 - seen.part(layout.REWARD, 1).equals(SCORE))
     recent = embed("recent play", age=at.age, **manner) * (at.age < 2).insert(2)
     return (
@@ -205,9 +194,8 @@ def _table(at: _Position, embed: _Embedding) -> Value:
         return at.seen.part(place, 1)
 
     rounds_left = (value(layout.ROUNDS) - value(layout.ROUND) - 1) * (1 - value(layout.REWARD).equals(SCORE))
-    ace_pips = (1 + (value(layout.ACE_POINTS) > 1) + (value(layout.ACE_POINTS) > 11)) * at.scoring.equals(
-        PIPS
-    )
+    ace = value(layout.ACE_POINTS)
+    ace_pips = (1 + (ace > 1) + (ace > 11)) * at.scoring.equals(PIPS)
     return (
         at.is_open.insert(1) @ embed.arms("table's arm", at)
         + embed("own size", players=at.players - NARROW_MIN_PLAYERS, hand_size=value(layout.HAND_SIZES))
@@ -258,8 +246,7 @@ def reading_graph(node: Graph, network: Network, base: MovesNetwork) -> str:
     )
     moves += dense("move_table", table) + dense("move_arm", at_moves.sum(1))
     pairs = (moves.insert(1) + dense("pair_cell", at_moves) + dense("pair_rival", rivals).insert(2)).relu()
-    verdicts = dense("verdict_pairs", (pairs * threats.insert(3)).sum(1)) + dense(
-        "verdict_move", moves.relu()
-    )
+    pooled = (pairs * threats.insert(3)).sum(1)
+    verdicts = dense("verdict_pairs", pooled) + dense("verdict_move", moves.relu())
     logits = (dense("logit", verdicts.relu()) + low_odds * tensors["trust"]).sum(2)
     return node("Pad", logits.name, [0, 0, 0, 1])  # the pass is no choice

@@ -118,11 +118,9 @@ def plainly_legal(observation: Any, mask: Any) -> CardSet:
 
 
 def _check_histories(rows: Bytes, encoding: Encoding) -> None:
-    order, played_by, players = (
-        rows[:, _PARTS["order"]],
-        rows[:, _PARTS["played_by"]],
-        rows[:, layout.PLAYERS],
-    )
+    order = rows[:, _PARTS["order"]]
+    played_by = rows[:, _PARTS["played_by"]]
+    players = rows[:, layout.PLAYERS]
     laid, sizes, played = rows[:, _PARTS["layout"]] != 0, rows[:, _PARTS["hand_sizes"]], order != 0
     if not encoding.is_wide and (played != laid).all(axis=1).any():
         raise SevensError(_A_STATE)

@@ -79,10 +79,8 @@ def table_seen_in(observation: Any) -> tuple[Rules, Table]:
     (rules,), wide = rules_in(rows, given), given.in_width(True)
     table, values = Table(rules), converted(rows, given, wide)[0].tolist()
     layout.read_observation(table, values, *wide.plan)
-    sizes, positions = (
-        values[layout.HAND_SIZES : layout.HAND_SIZES + rules.players],
-        list(filter(None, table.finish)),
-    )
+    sizes = values[layout.HAND_SIZES : layout.HAND_SIZES + rules.players]
+    positions = list(filter(None, table.finish))
     is_out = [rules.scoring == "order" and (table.over or not size) for size in sizes]
     if (
         sum(sizes) + count_cards(table.layout) != count_cards(table.deck)
@@ -122,11 +120,9 @@ def decode_moves(observations: Any, turns: int | None = None) -> tuple[Array, Ar
 
 def _moves_in(rows: Bytes, width: int | None) -> tuple[Array, Array]:
     """On a grid of [row, lap, seat from the first mover], in which a seat has its turns until it is out."""
-    laps, players, first = (
-        rows[:, layout.LAPS :],
-        rows[:, [layout.PLAYERS]].astype(np.int64),
-        first_movers(rows),
-    )
+    laps = rows[:, layout.LAPS :]
+    players = rows[:, [layout.PLAYERS]].astype(np.int64)
+    first = first_movers(rows)
     seats, (owners, cards) = (first[:, np.newaxis] + np.arange(MAX_PLAYERS)) % players, np.nonzero(laps)
     offsets = (rows[owners, layout.PLAYED_BY + cards] - 1 - first[owners]) % players[owners, 0]
     turns = np.take_along_axis(rows[:, HISTORY.parts["passes"]], seats, axis=1) * (

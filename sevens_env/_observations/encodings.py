@@ -99,18 +99,14 @@ class Encoding:
         return derived
 
 
-COMPACT, HISTORY = (
-    Encoding("compact", NARROW, layout.COMPACT_LAYOUT),
-    Encoding("history", NARROW, layout.HISTORY_LAYOUT),
-)
+COMPACT = Encoding("compact", NARROW, layout.COMPACT_LAYOUT)
+HISTORY = Encoding("history", NARROW, layout.HISTORY_LAYOUT)
 WIDE_COMPACT = Encoding("compact", WIDE, layout.WIDE_COMPACT_LAYOUT)
 WIDE_HISTORY = Encoding("history", WIDE, layout.WIDE_HISTORY_LAYOUT)
 FEATURES = Encoding("features", NARROW, FEATURE_LAYOUT, np.float32, write_features)
 WIDE_FEATURES = Encoding("features", WIDE, WIDE_FEATURE_LAYOUT, np.float32, write_features)
-STATE, WIDE_STATE = (
-    Encoding("state", NARROW, layout.STATE_LAYOUT),
-    Encoding("state", WIDE, layout.WIDE_STATE_LAYOUT),
-)
+STATE = Encoding("state", NARROW, layout.STATE_LAYOUT)
+WIDE_STATE = Encoding("state", WIDE, layout.WIDE_STATE_LAYOUT)
 ENCODINGS = {encoding.name: encoding for encoding in (COMPACT, HISTORY, FEATURES)}
 # Only for rows and models from outside, which cannot say what they are.
 BY_SIZE = {
@@ -188,9 +184,8 @@ def first_movers(rows: Bytes) -> Array:
 def _laps_in(rows: Bytes) -> Array:
     """With no passes by choice, a card starts a new lap unless its player sits after the last card's."""
     order = rows[:, HISTORY.parts["order"]].astype(np.int64)
-    offsets = (rows[:, HISTORY.parts["played_by"]] - 1 - first_movers(rows)[:, np.newaxis]) % rows[
-        :, [layout.PLAYERS]
-    ]
+    seats = rows[:, HISTORY.parts["played_by"]] - 1
+    offsets = (seats - first_movers(rows)[:, np.newaxis]) % rows[:, [layout.PLAYERS]]
     by_place = np.zeros((len(rows), DECK_SIZE + 1), np.int64)
     np.put_along_axis(by_place, order, offsets, axis=1)
     by_place[:, 0] = MAX_PLAYERS

@@ -67,11 +67,9 @@ _FAINT = 0.25
 @shared
 def write_features(out: Array, seen: list[int], house: int) -> None:
     """Write over zeros; wide features from wide bytes. docs/observations.md states each part."""
-    hand, laid, legal = (
-        read_cards(seen, layout.HAND),
-        read_cards(seen, layout.LAYOUT),
-        observers_actions(seen, house),
-    )
+    hand = read_cards(seen, layout.HAND)
+    laid = read_cards(seen, layout.LAYOUT)
+    legal = observers_actions(seen, house)
     unseen = deck_seen(seen, house) & ~hand & ~laid
     _write_cards(out, HAND, hand, _FAINT)
     _write_cards(out, LAYOUT, laid, _FAINT)
@@ -163,13 +161,11 @@ def _write_ahead(
             if not step:
                 out[ARM_OUTLOOK + arm] = legal >> card & 1
             if hand >> card & 1:
-                ours, our_pips, needed, released, released_pips = (
-                    ours + 1,
-                    our_pips + pips,
-                    needed + released,
-                    0,
-                    0,
-                )
+                ours = ours + 1
+                our_pips = our_pips + pips
+                needed = needed + released
+                released = 0
+                released_pips = 0
             else:
                 released, released_pips = released + 1, released_pips + pips
             step += 1
@@ -195,9 +191,8 @@ def _write_waiting(out: Array, seen: list[int], house: int, arm: int, latest: in
     for card in range(DECK_SIZE):  # counted in place, and scaled below
         seat = seen[layout.PLAYED_BY + card] - 1
         if seat > 0 and seen[layout.ORDER + card]:
-            out[
-                (IGNORED if seen[layout.ORDER + card] > since else DECLINED) + ROW_ENDS * (seat - 1) + arm
-            ] += 1
+            part = IGNORED if seen[layout.ORDER + card] > since else DECLINED
+            out[part + ROW_ENDS * (seat - 1) + arm] += 1
     for seat in range(1, players):
         at = ROW_ENDS * (seat - 1) + arm
         turns_before = max(lap - (seen_from(first, seat, players) > mover), 0)

@@ -80,7 +80,7 @@ OBSERVATION_SIZE = len(COMPACT_LAYOUT.low)
 HISTORY_LAYOUT, STATE_LAYOUT = deepcopy(COMPACT_LAYOUT), deepcopy(COMPACT_LAYOUT)
 ORDER = HISTORY_LAYOUT.add("order", DECK_SIZE, 0, DECK_SIZE)
 HOLDERS = STATE_LAYOUT.add("holders", DECK_SIZE, 0, MAX_PLAYERS)
-HISTORY_SIZE, STATE_SIZE = len(HISTORY_LAYOUT.low), len(STATE_LAYOUT.low)
+HISTORY_SIZE = len(HISTORY_LAYOUT.low)
 
 # A wide layout goes on from the narrow one with these, which count from an encoding's `house`.
 _HOUSE_LAYOUT = Layout()
@@ -158,9 +158,7 @@ def write_round(out: bytearray, table: Table, observer: int) -> None:
     out[DEALER] = seen_from(observer, table.dealer, table.players)
     out[ROUND] = table.round
     out[PLAYERS] = table.players
-    out[OPENING] = (
-        table.opening if table.opening <= OPEN_ANY else OPEN_7H
-    )  # the nearest that narrow bytes have
+    out[OPENING] = table.opening if table.opening <= OPEN_ANY else OPEN_7H  # the nearest narrow value
     out[SEVENS_FIRST] = table.sevens_first
     out[ACE_RULE] = table.ace
     out[BUILD] = table.build
@@ -215,11 +213,9 @@ def observers_actions(seen: list[int], house: int) -> CardSet:
     """The observer's legal actions; the pass alone if it is not to move."""
     if seen[TO_MOVE] or shows_an_ended_round(seen):
         return ONLY_PASS
-    laid, deck, knockout = (
-        read_cards(seen, LAYOUT),
-        deck_seen(seen, house),
-        house_value(seen, house, KNOCKOUT),
-    )
+    laid = read_cards(seen, LAYOUT)
+    deck = deck_seen(seen, house)
+    knockout = house_value(seen, house, KNOCKOUT)
     fitting = cards_fitting(laid, deck, seen[OPENING], seen[ACE_RULE], seen[BUILD], knockout)
     may_pass = may_choose_to_pass(laid, seen[PASSES], house_value(seen, house, PASSES_ALLOWED))
     return actions_from(read_cards(seen, HAND), fitting, seen[SEVENS_FIRST], may_pass)

@@ -88,10 +88,8 @@ class Views:
     def __init__(self, table: Table) -> None:
         players = table.players
         self._table, self._sheet = table, bytearray(_PAGES + players * PAGE)
-        self._gather, self._compact = (
-            np.ndarray(len(self._sheet), _INT8, self._sheet).take,
-            _places(players, PAGE),
-        )
+        self._gather = np.ndarray(len(self._sheet), _INT8, self._sheet).take
+        self._compact = _places(players, PAGE)
         self._counted, self._ends = _counted(players), _row_ends(table.ace, table.build)
         self.note_totals()
         for seat in range(players):

@@ -85,10 +85,8 @@ def _fitted(text: str, size: int, width: float) -> str:
 
 
 def _draw_layout(picture: Image.Image, scene: Scene, top: int) -> None:
-    left, top = (
-        (_WIDTH - len(scene.rows[0]) * _ROW_STEP[0] + 8) // 2,
-        top + (4 - len(scene.rows)) * _ROW_STEP[1] // 2,
-    )
+    left = (_WIDTH - len(scene.rows[0]) * _ROW_STEP[0] + 8) // 2
+    top = top + (4 - len(scene.rows)) * _ROW_STEP[1] // 2
     newest = scene.last_move[1] if scene.last_move else None
     for suit, row in enumerate(scene.rows):
         for column, card in enumerate(row):

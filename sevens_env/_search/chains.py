@@ -74,12 +74,10 @@ def start_chains(chains: Array, dealt: Array) -> None:
     """From an even redeal each, whose likelihood is the first to be found."""
     for row in range(len(chains)):
         chain = chains[row]
-        chain.chance, chain.changed, chain.cursor, chain.slack = (
-            branch(dealt[row].move_chance, 0),
-            -1,
-            _FROM_THE_END,
-            np.inf,
-        )
+        chain.chance = branch(dealt[row].move_chance, 0)
+        chain.changed = -1
+        chain.cursor = _FROM_THE_END
+        chain.slack = np.inf
         for seat in range(MAX_PLAYERS):
             chain.hands[seat] = chain.proposed[seat] = dealt[row].hands[seat]
 
@@ -151,11 +149,9 @@ def run_chains(
     past: Any, plan: Any, chains: Array, waiting: Array, answers: Array, questions: Any, draws: Array
 ) -> int:
     """Take the answers to the last questions, and ask the next; returns how many chains still wait."""
-    (tables, all_plays, counts), (burn_in, thinning, noise), (observations, masks, cards) = (
-        past,
-        plan,
-        questions,
-    )
+    tables, all_plays, counts = past
+    burn_in, thinning, noise = plan
+    observations, masks, cards = questions
     asking = 0
     for index, number in enumerate(waiting):
         chain = chains[number]

@@ -12,11 +12,9 @@ class Merger:
     """Tables with the same stream of deals must have the same deal and lineup."""
 
     def __init__(self, tables: Array) -> None:
-        self._tables, self._deals, self._leaders = (
-            tables,
-            tables["deal_chance"].copy(),
-            np.arange(len(tables)),
-        )
+        self._tables = tables
+        self._deals = tables["deal_chance"].copy()
+        self._leaders = np.arange(len(tables))
         # A hash table, so large that it never fills.
         self._met = np.zeros((1 << (len(tables) * batch.most_choices(tables)).bit_length(), 2), np.int32)
 

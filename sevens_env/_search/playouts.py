@@ -77,6 +77,5 @@ def movers_returns(
     tables: Array, rows: Array, actions: Array, agents: Sequence[Player], lineups: Array
 ) -> Array:
     """What `play_out` pays to the seat that takes each action."""
-    return play_out(tables, rows, actions, agents, lineups).rewards[
-        np.arange(len(rows)), tables["seat"][rows]
-    ]
+    rewards = play_out(tables, rows, actions, agents, lineups).rewards
+    return rewards[np.arange(len(rows)), tables["seat"][rows]]

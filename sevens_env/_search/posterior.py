@@ -36,23 +36,17 @@ class Posterior:
         noise: float = NOISE,
     ) -> None:
         batch.check_order_is_known(tables, [HISTORY])
-        self._model, self._streams, self._each, self._plan = (
-            model,
-            streams,
-            each,
-            (burn_in, self.thinning, noise),
-        )
+        self._model = model
+        self._streams = streams
+        self._each = each
+        self._plan = burn_in, self.thinning, noise
         owners = np.arange(len(tables)).repeat(each)
         starts = take(tables, owners)
         self._hide(starts, streams[owners], observers[owners])
-        self._tables, self._drawn = (
-            take(starts, np.arange(0, len(starts), each)),
-            np.zeros(len(tables), np.int64),
-        )
-        plays, counts = (
-            np.empty((len(tables), batch.most_choices(tables)), chains.PLAY),
-            np.empty(len(tables), np.int64),
-        )
+        self._tables = take(starts, np.arange(0, len(starts), each))
+        self._drawn = np.zeros(len(tables), np.int64)
+        plays = np.empty((len(tables), batch.most_choices(tables)), chains.PLAY)
+        counts = np.empty(len(tables), np.int64)
         spares, rewards = copied(self._tables), np.zeros(MAX_PLAYERS)
         if not chains.list_plays(self._tables, spares, observers, plays, counts, rewards, self.encoding.plan):
             raise SevensError(NO_GAME)

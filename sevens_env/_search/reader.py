@@ -79,9 +79,7 @@ class Reader(Searcher):
         gains, squares, differing = np.zeros((3, count, slots, slots))  # of one slot's return over another's
         spent, leaders, lap = np.zeros(count), leanings.argmax(axis=1), CHAINS * DRAWS_A_LAP
         live, drawn, is_small = np.arange(count), 0, self.rollouts < _SMALL_BUDGET
-        turns = (
-            np.arange(lap).reshape(DRAWS_A_LAP, CHAINS).T.ravel()
-        )  # a part of a lap draws on every chain first
+        turns = np.arange(lap).reshape(DRAWS_A_LAP, CHAINS).T.ravel()  # part of a lap uses every chain first
         while len(live):
             moves = racing[live].sum(axis=1)
             draws = (
@@ -110,9 +108,8 @@ class Reader(Searcher):
             leads = np.where(racing[live], over_leader + leanings[live], -np.inf)
             leaders[live] = leads.argmax(axis=1)
             variances = squares[live, :, leaders[live]] / sizes[:, np.newaxis] ** 2
-            racing[live] &= leads - leads.max(axis=1, keepdims=True) > -_STANDARD_ERRORS * np.sqrt(
-                variances + self._trust
-            )
+            errors = np.sqrt(variances + self._trust)
+            racing[live] &= leads - leads.max(axis=1, keepdims=True) > -_STANDARD_ERRORS * errors
             if drawn >= _QUIET_DRAWS:
                 racing[live] &= variances > 0
             racing[live, leaders[live]] = True

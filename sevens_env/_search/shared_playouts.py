@@ -78,10 +78,8 @@ def _finish_matches(tables: Array, totals: Array, stock: Any, expected: Array) -
                 table.totals[seat] = totals[row, seat]
             for later in range(1, table.rounds - table.round):
                 table.deal_chance = advanced(table.deal_chance)
-                scores, seat = (
-                    stock[below(table.deal_chance, len(stock))],
-                    (table.dealer + later) % table.players,
-                )
+                scores = stock[below(table.deal_chance, len(stock))]
+                seat = (table.dealer + later) % table.players
                 for score in scores:
                     table.totals[seat] += score
                     seat = seat_after(seat, table.players)

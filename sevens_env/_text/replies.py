@@ -3,12 +3,11 @@
 import re
 from collections.abc import Collection
 
-from sevens_env._core.cards import card_id
+from sevens_env._core.cards import RANK_WORDS, card_id
 
 _RANK, _SYMBOL = "(?:10|[2-9TJQKA])", "[♣♦♥♠♧♢♡♤❤]"
-_RANK_WORD = "two|three|four|five|six|seven|eight|nine|ten|jack|queen|king|ace"
 _MOVE = (
-    rf"(?<![\w'])((?:{_RANK}|{_RANK_WORD}) (?:of )?(?:club|diamond|heart|spade)s?|{_RANK} ?{_SYMBOL}"
+    rf"(?<![\w'])((?:{_RANK}|{RANK_WORDS}) (?:of )?(?:club|diamond|heart|spade)s?|{_RANK} ?{_SYMBOL}"
     rf"|{_SYMBOL}{_RANK}|{_RANK}[CDHS]|pass)(?!\w)"
 )
 _FILLER = r"(?:[^\w♣♦♥♠]|\b(?:is|be|will|would|to|play|the|my|card)\b){0,40}?"

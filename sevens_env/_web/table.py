@@ -154,10 +154,8 @@ class Table:
 
     def _do_rematch(self, asked: dict[str, Any]) -> None:
         level = one_of("level", asked.get("level", _SAME), (_SAME, *_LEVELS))
-        preset, rules = (
-            one_of("preset", asked.get("preset", _SAME), (_SAME, *PRESETS)),
-            self.sitting.match.rules,
-        )
+        preset = one_of("preset", asked.get("preset", _SAME), (_SAME, *PRESETS))
+        rules = self.sitting.match.rules
         if preset != _SAME:
             rules = replace(Rules(players=rules.players), **PRESETS[preset])
         self.sitting = self.sitting.rematch(rules, _LEVELS.get(level))

@@ -65,9 +65,8 @@ class Critic(Method):
         holders = np.eye(_HOLDERS, dtype=np.float32)[states[:, layout.HOLDERS : layout.HOLDERS + DECK_SIZE]]
         shapes = np.broadcast_to(part(layout.ACE_RULE, 2)[:, np.newaxis], (len(states), 4, 2))
         by_suit = np.concatenate([holders.reshape(len(states), 4, -1), shapes], axis=2)
-        totals = part(layout.TOTALS, 2 * MAX_PLAYERS).reshape(-1, MAX_PLAYERS, 2) @ np.array(
-            [1, 256], np.float32
-        )
+        total_bytes = part(layout.TOTALS, 2 * MAX_PLAYERS)
+        totals = total_bytes[:, 0::2] + 256 * total_bytes[:, 1::2]
         table = [part(layout.HAND_SIZES, MAX_PLAYERS, 0.25), part(layout.PASSES, MAX_PLAYERS, 0.25)]
         table += [np.tanh((totals - totals[:, :1]) / 16), 1 / (part(layout.ROUNDS) - part(layout.ROUND))]
         table += [np.eye(4, 3, dtype=np.float32)[states[:, at]] for at in (layout.SCORING, layout.REWARD)]
@@ -103,15 +102,8 @@ class Critic(Method):
             if choices.agent == LEARNER:
                 now = take(tables, choices.rows)
                 seats = now["seat"].astype(np.int64)
-                moments.append(
-                    _Seen(
-                        choices,
-                        seats,
-                        now["round"],
-                        rewards[choices.rows, seats],
-                        batch.states(now, seats, self._encoding),
-                    )
-                )
+                states = batch.states(now, seats, self._encoding)
+                moments.append(_Seen(choices, seats, now["round"], rewards[choices.rows, seats], states))
 
         play_on(tables, np.arange(len(tables)), rewards, rollout.players, lineups, watch=keep)
         by_score = tables["reward"] == SCORE

@@ -31,7 +31,8 @@ class Method(Weighted, ABC):
 
     def policy_loss(self, model: Model, tried: Any, progress: float, weights: Tensor | None = None) -> Loss:
         """PPO's or the user's. `tried` has `slots` and `advantages` as [position, move]."""
-        logits, bonus = model(tried.observations, tried.masks).logits, self.config.entropy_at(progress)
+        logits = model(tried.observations, tried.masks).logits
+        bonus = self.config.scheduled("entropy", progress)
         slots, old, advantages = map(model.tensor, (tried.slots, tried.log_probabilities, tried.advantages))
         if self.own_loss is None:
             weights = logits.new_ones(len(logits)) if weights is None else weights

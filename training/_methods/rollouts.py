@@ -56,9 +56,8 @@ class Rollout(NamedTuple):
         """They give the learner about so many choices."""
         tables = deal(self.config.tables, decisions // 4 + 8, self.random)
         lineups = self.league.lineups(tables["players"].astype(np.int64), self.random)
-        seats = ((lineups == LEARNER) & (np.arange(MAX_PLAYERS) < tables["players"][:, np.newaxis])).sum(
-            axis=1
-        )
+        is_seated = np.arange(MAX_PLAYERS) < tables["players"][:, np.newaxis]
+        seats = ((lineups == LEARNER) & is_seated).sum(axis=1)
         deck_share = np.bitwise_count(tables["deck"]) / DECK_SIZE
         in_a_round = _CHOICES_IN_A_ROUND * deck_share**1.5 + tables["passes"] * tables["players"] / 3
         expected = (in_a_round * seats * tables["rounds"] / tables["players"]).cumsum()

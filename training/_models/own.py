@@ -80,10 +80,8 @@ class OwnModel(Model):
             raise SevensError(f"the network {self._name} cannot learn: {NAN_GRADIENT}")
 
     def plays_as(self, agent: PolicyPlayer, tensors: Tensors, sharpness: float) -> bool:
-        own, trials = (
-            OnnxPlayer(self.agent_file(tensors, sharpness, [], {}), ""),
-            trial_positions(self.encoding),
-        )
+        own = OnnxPlayer(self.agent_file(tensors, sharpness, [], {}), "")
+        trials = trial_positions(self.encoding)
         return bool(np.abs(own.probabilities(*trials) - agent.probabilities(*trials)).max() < _SAME_PLAY)
 
     def tensors(self) -> Tensors:

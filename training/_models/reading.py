@@ -33,10 +33,8 @@ class ReadingModel(StoredModel):
     def __init__(self, widths: tuple[int, ...], base: MovesNetwork) -> None:
         super().__init__()
         self.shape = reading_shape(widths, base.shape.widths)
-        self._base, self._base_tensors = (
-            CompiledMoves(base),
-            {BASE + name: each for name, each in base.tensors.items()},
-        )
+        self._base = CompiledMoves(base)
+        self._base_tensors = {BASE + name: each for name, each in base.tensors.items()}
         self.cells = nn.EmbeddingBag(clues.CELLS.rows, widths[0], mode="sum")
         self.others = nn.EmbeddingBag(clues.OTHERS.rows, widths[1], mode="sum")
         self.dense = nn.ModuleDict(

@@ -80,11 +80,8 @@ class RunFolder:
         except OSError as error:
             raise SevensError(f"cannot use {self.path} as a run folder: {error.strerror}") from None
         try:
-            for draft in [
-                *self.path.glob(DRAFTS),
-                *self.path.glob(f"{outputs.RUN_CHECKPOINTS}/{DRAFTS}"),
-            ]:  # left by a process that was killed
-                draft.unlink()
+            for draft in [*self.path.glob(DRAFTS), *self.path.glob(f"{outputs.RUN_CHECKPOINTS}/{DRAFTS}")]:
+                draft.unlink()  # left by a process that was killed
             yield
         finally:
             lock.release()
@@ -96,13 +93,8 @@ class RunFolder:
             raise SevensError(
                 f"{self.path} already holds a run; add --resume to go on, or choose another folder"
             )
-        ours: tuple[str, ...] = (
-            "*.safetensors",
-            f"{outputs.RUN_AGENT}.onnx",
-            f"{outputs.RUN_BEST}.onnx",
-            outputs.RUN_CHECKPOINTS,
-        )
-        ours += (outputs.RUN_EVALUATIONS, outputs.RUN_VERSIONS, outputs.RUN_CURVE)
+        ours = ["*.safetensors", f"{outputs.RUN_AGENT}.onnx", f"{outputs.RUN_BEST}.onnx"]
+        ours += [outputs.RUN_CHECKPOINTS, outputs.RUN_EVALUATIONS, outputs.RUN_VERSIONS, outputs.RUN_CURVE]
         if in_the_way := [path for pattern in ours for path in self.path.glob(pattern)]:
             raise SevensError(
                 f"a run in {self.path} could overwrite {in_the_way[0].name}; choose another folder"
@@ -161,10 +153,8 @@ class RunFolder:
 
     def _check_nothing_was_learned(self) -> None:
         """The first save writes the agent just before the state, so only an untrained one may stand alone."""
-        agent, later = (
-            outputs.run_agent(self.path),
-            (outputs.RUN_CHECKPOINTS, f"{outputs.RUN_BEST}.*", "tensorboard"),
-        )
+        agent = outputs.run_agent(self.path)
+        later = outputs.RUN_CHECKPOINTS, f"{outputs.RUN_BEST}.*", "tensorboard"
         is_untrained = not agent.exists()
         with suppress(SevensError):
             is_untrained = is_untrained or load_player(agent).origin.get("steps") == 0

@@ -83,10 +83,8 @@ class Keeper:
     def _evaluate(self) -> dict[str, float]:
         config, steps = self._config, self._learner.steps
         figures: dict[str, float] = {}
-        deals, player = (
-            Deals(config.main_rules, config.seed, Purpose.SELECTION),
-            self._learner.player(self._learner.weights),
-        )
+        deals = Deals(config.main_rules, config.seed, Purpose.SELECTION)
+        player = self._learner.player(self._learner.weights)
         exact = {"nash_conv": self._nash_conv.of(player)} if self._nash_conv else {}
         for spec, opponent in self._opponents.items():
             contest = Contest(deals, [player], Opponents([opponent]), config.threads)
