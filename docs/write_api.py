@@ -13,7 +13,8 @@ from sevens_env._adapters.vector import SevensVectorEnv
 
 HEAD = """# API reference
 
-Written by `make api`, from the docstrings. OpenSpiel's names are under [Toolkits](toolkits.md#openspiel).
+Every public function and class, with its arguments. `make api` writes this page from the docstrings.
+OpenSpiel's names are under [Toolkits](toolkits.md#openspiel).
 
 | constant | meaning |
 |---|---|

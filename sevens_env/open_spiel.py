@@ -51,20 +51,20 @@ def as_bot(agent: AgentSpec, seed: int | None = None, *, deterministic: bool = F
 
     Args:
         agent: An agent spec.
-        seed: Fixes its luck; fresh if None.
-        deterministic: A network takes its likeliest move.
+        seed: Fixes its random choices; random if None.
+        deterministic: A network takes its most likely move.
     """
     return _Bot(load_agent(agent, seed, deterministic=deterministic))
 
 
 def as_agent(bot: Any, name: str | None = None, *, seed: int | None = None) -> Agent:
-    """An `Agent` for our evaluator. The bot sees a state with the hidden cards drawn anew.
+    """An `Agent` for our evaluator. The bot sees a state with the hidden cards drawn again.
 
     Args:
         bot: A `pyspiel.Bot` that keeps nothing between moves, or a function from a state to an action. It is
             always player 0.
         name: What results call it.
-        seed: Fixes the hidden cards that it is shown; fresh if None.
+        seed: Fixes the hidden cards that it is shown; random if None.
 
     Raises:
         SevensError: `bot` is neither.

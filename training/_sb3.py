@@ -67,8 +67,8 @@ class _LogitsFirst(nn.Module):
 class SelfPlay(BaseCallback):
     """A Stable-Baselines3 callback that fills the opponents' seats from a pool of the policy's past selves.
 
-    It works on `sb3_vec_env`, and on single environments under Stable-Baselines3's own vector forms, with or
-    without `VecNormalize`.
+    It works on `sb3_vec_env`, and on single environments under Stable-Baselines3's own vector environments,
+    with or without `VecNormalize`.
 
     Args:
         every: Decisions between snapshots, which are taken between updates.

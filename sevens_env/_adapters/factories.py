@@ -31,9 +31,10 @@ def sb3_vec_env(
     Args:
         num_envs: The number of tables.
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
-        seed: For the first reset; fresh if None.
+        seed: For the first reset; random if None.
         render_mode: "rgb_array", for `get_images`.
-        **options: Those of the Gymnasium vector form: `opponents`, `observation`, rule fields and so on.
+        **options: Those of the Gymnasium vector environment: `opponents`, `observation`, rule fields and so
+            on.
 
     Raises:
         SevensError: An argument is not valid, or the `train` extra is not installed.

@@ -27,10 +27,10 @@ def with_rewards(
     potential: Potential | None = None,
     discount: float = 1.0,
 ) -> Any:
-    """Wrap any form of the environment, or `Tables`, so that it pays your own rewards.
+    """Wrap any of the environments, or `Tables`, so that it gives your own rewards.
 
     Args:
-        env: A PettingZoo or Gymnasium form, one of the two vector forms, or `Tables`.
+        env: A PettingZoo, Gymnasium or Stable-Baselines3 environment, or `Tables`.
         places: The payoff for each place, first to last, instead of the rules' "win" or "rank" reward. Seats
             that tie share the mean of their places. Penalties for illegal moves stay. Over an earlier
             `with_rewards`, these places replace its places, and the two potentials add up.

@@ -34,7 +34,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         opponents: One spec for every other seat, or a list that sits clockwise; "heuristic" if None.
         opponent_pool: Specs to draw from instead, for each seat and episode.
         seat: The learner's; drawn for each episode if None.
-        deterministic: Networks among the opponents take their likeliest move.
+        deterministic: Networks among the opponents take their most likely move.
         on_illegal: "penalize" plays the lowest legal action in place of an illegal one; or "raise".
         illegal_penalty: What that costs.
         render_mode: What `render` gives: text, a window or an image.

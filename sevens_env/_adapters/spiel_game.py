@@ -174,7 +174,7 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
         return "\n".join(f"player {seat}: {self.recall(seat)}" for seat in range(self._players))
 
     def resample_from_infostate(self, player: int, sampler: Any) -> "SevensState":
-        """This round's hidden cards are drawn evenly. Finished rounds, which cannot matter, stay."""
+        """This round's hidden cards are drawn uniformly. Finished rounds, which cannot matter, stay."""
         if (match := self._in_play) is None:
             raise SevensError("a state cannot be resampled while the cards are being dealt")
         twin, history = SevensState(self.get_game(), self._start), self.history()

@@ -23,8 +23,8 @@ class Agent:
     need not be called. It is asked about many games at once, so it must keep no state between moves.
 
     Attributes:
-        observation: The kind that it is given: "compact", "history" or "features". Some house rules make it
-            wider.
+        observation: The encoding that it is given: "compact", "history" or "features". Some house rules make
+            it wider.
         name: What results and errors call it; by default, the class's name.
         deterministic: Whether a position always gets the same move. Results record it.
     """
@@ -65,7 +65,7 @@ class Agent:
         """A legal action for each row, as int64 [row].
 
         Args:
-            observations: [row, width]. A loaded agent takes `history` in place of any other kind.
+            observations: [row, width]. A loaded agent takes `history` in place of any other encoding.
             masks: [row, 53], non-zero for each legal action.
 
         Raises:
@@ -75,7 +75,7 @@ class Agent:
         return self._ask(player, observations, masks)
 
     def probabilities(self, observations: Any, masks: Any) -> Array:
-        """The chance of each action, [row, 53], zero on illegal ones.
+        """The probability of each action, [row, 53], zero on illegal ones.
 
         `observations` and `masks` are as for `act`. An agent without a policy to read gives 1 to the move
         that one call chooses.

@@ -35,10 +35,10 @@ def policy_agent(
             function gets numpy arrays. A torch module gets float observations in its own precision and bool
             masks, on its own device, in evaluation mode and without gradients; it is not copied, so the
             agent follows its training.
-        observation: The kind that it takes: "compact", "history" or "features".
+        observation: The encoding that it takes: "compact", "history" or "features".
         name: What results and errors call it; by default, the function's or the class's name.
-        deterministic: Take the likeliest move, and do not sample.
-        seed: Fixes the agent's luck in calls of its own; fresh if None.
+        deterministic: Take the most likely move, and do not sample.
+        seed: Fixes its random choices when you call it; random if None.
 
     Raises:
         SevensError: `policy` cannot be called. A bad answer later raises an `AgentError`.

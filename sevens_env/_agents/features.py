@@ -18,7 +18,7 @@ def features(observations: Any) -> Array:
         float32 in [0, 1], with a row for each. `observation_parts("features")` names the columns.
 
     Raises:
-        SevensError: The rows are of another kind, or no game gives them.
+        SevensError: The rows are in another encoding, or no game gives them.
     """
     rows, given = checked_observations(observations, HISTORY, "features")
     return encoded(rows, given, FEATURES.in_width(given.is_wide))

@@ -109,7 +109,7 @@ class Player(ABC):
 
     @property
     def observation(self) -> str:
-        """The kind that a user should give it."""
+        """The encoding that a user should give it."""
         return self.encoding.name
 
     def check_positions(self, observations: Array) -> None:  # noqa: B027 (most players take any checked row)

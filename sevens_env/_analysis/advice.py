@@ -34,8 +34,8 @@ class Advice:
         value: The mover's expected reward after it; under the `score` reward, for this round.
         loss: How far `value` lies below the best move's.
         loss_interval: A 95% interval for that. One that starts at 0 means that this move may be the best.
-        opens: For each hidden card that the move lets out, the chance that each seat holds it, with seats
-            counted from the mover.
+        opens: For each hidden card that the move lets out, the probability that each seat holds it, with
+            seats counted from the mover.
         value_interval: A 95% interval for `value`.
         deals: How many deals the figures come from.
     """
@@ -64,14 +64,14 @@ class Belief(NamedTuple):
 def advise(
     game: Game, seed: int | None = 0, *, model: AgentSpec = MASTER, deals: int = USUAL_DEALS
 ) -> list[Advice]:
-    """Price each legal move of the seat to move, from what that seat knows alone. It takes about a second.
+    """Estimate the value of each legal move, using only what the mover knows. It takes about a second.
 
     Hidden cards are dealt in proportion to how well they explain the moves so far, and every move is played
     out on the same deals.
 
     Args:
         game: An unfinished game that knows its round's moves.
-        seed: Fixes the deals; fresh if None.
+        seed: Fixes the deals; random if None.
         model: The agent that all seats are taken to play like; "all-rounder" where the default cannot play.
         deals: How many to try. It is rounded up to a multiple of 64.
 

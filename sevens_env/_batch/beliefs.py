@@ -40,7 +40,7 @@ def beliefs(
     noise: float = NOISE,
     seed: int | None = None,
 ) -> Array:
-    """Each card's chance of being in each seat's hand, given how the other seats have played.
+    """Each card's probability of being in each seat's hand, given how the other seats have played.
 
     Deals are drawn in proportion to how likely they make the moves so far, had `model` made them.
 
@@ -51,13 +51,13 @@ def beliefs(
         draws: Deals to average over for each row, rounded up to a multiple of 32.
         noise: The share of moves taken to be random, which keeps beliefs sane when a seat plays as the
             model never would.
-        seed: Fixes the draws; fresh if None.
+        seed: Fixes the draws; random if None.
 
     Returns:
-        [row, card, seat], with seats counted from the observer. A played card's chances are all zero.
+        [row, card, seat], with seats counted from the observer. A played card's probabilities are all zero.
 
     Raises:
-        SevensError: The rows are of another kind, or no game gives them.
+        SevensError: The rows are in another encoding, or no game gives them.
     """
     rows, given = checked_observations(observations, HISTORY, "beliefs")
     player = load_player(model).under(demands_in(rows, given))

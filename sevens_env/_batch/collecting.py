@@ -27,7 +27,7 @@ _IN_PIECES = "gather it in pieces, with first_game= and the same seed"
 
 @dataclass(frozen=True, eq=False)
 class Decisions(Mapping[str, Array]):
-    """A row for each real decision, game by game and in the order of play. It is a mapping of its fields too.
+    """A row for each decision, game by game and in the order of play. It is a mapping of its fields too.
 
     Attributes:
         observations: What the mover saw, [row, width].
@@ -91,10 +91,10 @@ def collect(
         agents: One spec for all seats, or a list with one for each.
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         games: Matches to play. Game `n` is dealt as table `n` of `Tables` with the same seed.
-        seed: Fixes the deals and the agents' luck; fresh if None.
-        observation: The kind to write down. Each agent still gets the kind that it declares.
+        seed: Fixes the deals and the agents' random choices; random if None.
+        observation: The encoding to store. Each agent still gets the one that it declares.
         first_game: The number of the first game. Pieces with one seed join up into exactly the larger set.
-        deterministic: Networks take their likeliest move.
+        deterministic: Networks take their most likely move.
         **rule_fields: Override fields of `rules`.
 
     Raises:

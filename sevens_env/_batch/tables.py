@@ -28,8 +28,8 @@ class Tables:
     Args:
         count: The number of tables.
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
-        seed: Fixes every deal; fresh if None. A table's games depend on the seed and its own index alone.
-        skip_forced: A step also plays on to the next real choice.
+        seed: Fixes every deal; random if None. A table's games depend on the seed and its own index alone.
+        skip_forced: A step also plays on to the next decision.
         threads: Threads that share each step.
         observation: "compact", "history" or "features".
         **rule_fields: Override fields of `rules`.
@@ -176,7 +176,7 @@ class Tables:
             self._begin(tables)
 
     def step(self, actions: Any) -> tuple[Array, Array]:
-        """Take one turn at each table, and deal finished tables anew.
+        """Take one turn at each table, and deal finished tables again.
 
         Args:
             actions: An integer for each table.
@@ -225,7 +225,7 @@ class Tables:
 
         Args:
             seat: One seat for all tables, or one for each.
-            observation: Another kind than the batch's own.
+            observation: Another encoding than the batch's own.
 
         Returns:
             `observations` and `masks`. A mask is all zeros unless its seat is to move.
@@ -248,12 +248,13 @@ class Tables:
     def redeal(
         self, seed: int | None = None, *, model: "AgentSpec | None" = None, noise: float = 0.02
     ) -> None:
-        """Deal each table's hidden cards and later rounds anew, as far as its mover knows.
+        """Deal each table's hidden cards and later rounds again, as far as its mover knows.
 
         Args:
-            seed: Fixes the draws, which differ from table to table; fresh if None.
+            seed: Fixes the draws, which differ from table to table; random if None.
             model: An agent spec. Deals are then drawn in proportion to how likely they make the moves so far
-                under its `probabilities`, which takes about a millisecond a table. Otherwise they are even.
+                under its `probabilities`, which takes about a millisecond a table. Otherwise they are
+                uniform.
             noise: With a model, the share of moves taken to be random.
         """
         with self._lock:
@@ -280,9 +281,9 @@ class Tables:
         Args:
             agents: One spec for all seats, or a list with one for each. Load a file once, and pass the agent.
             first_actions: An action for each table's mover to take first.
-            seed: Fixes the agents' luck, which differs from table to table. By default, it follows from the
-                tables' own, so that a second call gives the same.
-            deterministic: Networks take their likeliest move.
+            seed: Fixes the agents' random choices, which differs from table to table. By default, it follows
+                from the tables' own, so that a second call gives the same.
+            deterministic: Networks take their most likely move.
 
         Returns:
             `rewards[table, seat]`, from here to the end of the match.

@@ -119,7 +119,7 @@ def _matches(command: ArgumentParser, games: str, has_report: bool = True) -> No
         "--games", metavar="N", help=f"matches to play, rounded up to a multiple of the seats ({games})"
     )
     command.add_argument(
-        "--deterministic", action="store_true", help="networks take their likeliest move, and do not sample"
+        "--deterministic", action="store_true", help="networks take their most likely move, and do not sample"
     )
     command.add_argument("--threads", metavar="N", help="threads to play on (one for each core, up to 8)")
     command.add_argument("--json", action="store_true", help="print JSON in place of text")
@@ -151,7 +151,9 @@ def _one_table(command: ArgumentParser) -> Any:
 
 
 def _seed(command: ArgumentParser, default: str) -> None:
-    command.add_argument("--seed", metavar="S", help=f"fixes the deals and the agents' luck ({default})")
+    command.add_argument(
+        "--seed", metavar="S", help=f"fixes the deals and the agents' random choices ({default})"
+    )
 
 
 def _train(command: ArgumentParser) -> None:

@@ -127,7 +127,7 @@ class Rules:
         scoring: A round is scored by "cards" left, their "pips", "chips", or the "order" of going out.
         ace_points: What an ace counts under pips: 1, 11 or 15.
         rounds: Rounds in a match, 1 to 100.
-        reward: Agents are paid for a "win", their "rank" or their "score".
+        reward: Agents are rewarded for a "win", their "rank" or their "score".
         courts: Under pips, J, Q and K count "ten" each, or their "rank": 11, 12 and 13.
         passes: A seat may pass by choice until it has passed this many times in the round, 0 to 7.
         knockout: A seat that must pass with all its passes used is out. Needs scoring="order".

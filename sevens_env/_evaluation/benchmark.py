@@ -53,7 +53,7 @@ def benchmark(
     Args:
         agents: A spec, or several; by default, the baselines and the shipped networks.
         games: Matches for each table and agent.
-        deterministic: Networks take their likeliest move.
+        deterministic: Networks take their most likely move.
         threads: By default, one for each core, up to 8. They change no figure.
         progress: Gets the games played and the games in all.
         version: 1 has 11 tables. 2 adds 7 for the later presets, each left out for a network that cannot

@@ -61,8 +61,8 @@ def compare(
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         games: Matches for each run's final agent.
         curve_games: Matches for each checkpoint; by default, a fifth of `games`.
-        seed: Fixes the deals and the agents' luck; fresh if None.
-        deterministic: Networks take their likeliest move.
+        seed: Fixes the deals and the agents' random choices; random if None.
+        deterministic: Networks take their most likely move.
         threads: By default, one for each core, up to 8. They change no figure.
         progress: Gets the agents measured and the agents in all.
         **rule_fields: Override fields of `rules`.

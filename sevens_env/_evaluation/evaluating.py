@@ -52,9 +52,9 @@ def evaluate(
             in which "self" is the agent again.
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         games: Matches for each result, rounded up to a multiple of the seats; 20,000 if None.
-        seed: Fixes the deals and the agents' luck; fresh if None.
+        seed: Fixes the deals and the agents' random choices; random if None.
         precision: Stop once each win rate (each difference, for several agents) is within ± this.
-        deterministic: Networks take their likeliest move.
+        deterministic: Networks take their most likely move.
         history: A run folder stands for all its checkpoints.
         records: A folder for records of the first games.
         record_games: How many of those, for each result.

@@ -50,8 +50,8 @@ def gate(
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         margin: The drop in win rate to guard against; 0.003 is 0.3 points.
         games: The most matches for each agent.
-        seed: Fixes the deals and the agents' luck; fresh if None.
-        deterministic: Networks take their likeliest move.
+        seed: Fixes the deals and the agents' random choices; random if None.
+        deterministic: Networks take their most likely move.
         opponent_pool: In place of `against`, as in `evaluate`.
         threads: By default, one for each core, up to 8. They change no figure.
         progress: Gets the games played and the most games.

@@ -69,11 +69,11 @@ def _network_note(results: list[Result]) -> str:
     played = [(each.agent, each.agent_sha256, each.agent_deterministic) for each in results]
     played += [(each.opponent, each.opponent_sha256, each.opponent_deterministic) for each in results]
     styles = _distinct(
-        "take their likeliest move" if fixed else "sample their moves" for _, file, fixed in played if file
+        "take their most likely move" if fixed else "sample their moves" for _, file, fixed in played if file
     )
     if len(styles) > 1:
         likeliest = _distinct(name for name, file, fixed in played if file and fixed)
-        return f" Networks sample their moves, except {', '.join(likeliest)} (likeliest move)."
+        return f" Networks sample their moves, except {', '.join(likeliest)} (most likely move)."
     return f" Networks {styles[0]}." if styles else ""
 
 

@@ -36,8 +36,8 @@ def tournament(
         agents: 2 to 64 specs. Their order changes no figure.
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         games: Matches for each cell of the cross-table, and for each agent at mixed tables.
-        seed: Fixes the deals and the agents' luck; fresh if None.
-        deterministic: Networks take their likeliest move.
+        seed: Fixes the deals and the agents' random choices; random if None.
+        deterministic: Networks take their most likely move.
         threads: By default, one for each core, up to 8. They change no figure.
         progress: Gets the games played and the games in all.
         **rule_fields: Override fields of `rules`.

@@ -56,7 +56,7 @@ def solve(
         rules: A `Rules`, a preset's name such as "tiny" or a TOML file's path. One round, with at most 50
             million histories.
         iterations: Passes over the tree for each seat.
-        seed: Fixes the agent's luck in calls of its own; fresh if None. The policy does not depend on it.
+        seed: Fixes its random choices when you call it; random if None. The policy does not depend on it.
         progress: Gets the iterations done, the iterations in all, and the lowest NashConv so far.
         **rule_fields: Override fields of `rules`.
 

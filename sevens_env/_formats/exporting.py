@@ -30,11 +30,11 @@ def export_agent(
         source: A run folder, a shipped agent, an agent file, a Stable-Baselines3 `.zip`, a `policy_agent` of
             a torch module, the module itself, or what `solve` returns.
         out: Ends in `.onnx`, or in `.safetensors` for our own networks, plain MLPs and solutions.
-        observation: The kind that a bare torch module takes.
-        rules: For a module that runs on both widths of that kind: rules that call for the one to export.
+        observation: The encoding that a bare torch module takes.
+        rules: For a module that runs on both widths of that encoding: rules that call for the one to export.
 
     Raises:
-        SevensError: The source cannot be written in that format, its export plays otherwise than it does,
+        SevensError: The source cannot be written in that format, its export plays differently,
             or `out` is one of a run's own files.
     """
     suffix = Path(out).suffix.lower()

@@ -58,14 +58,14 @@ def load_agent(
     Args:
         spec: A built-in name, a file, a run folder, `module:name`, an `Agent` or a function of one
             observation.
-        seed: Fixes the agent's luck in calls of its own; fresh if None.
-        deterministic: A network takes its likeliest move, and does not sample.
+        seed: Fixes its random choices when you call it; random if None.
+        deterministic: A network takes its most likely move, and does not sample.
         base: For "search" and "reader", the agent to look ahead with. The spec "search@ROLLOUTS:BASE" says
             the same.
         rollouts: For those two, the budget for a move.
         preprocess: For a `.zip` or `.onnx` that was trained on changed observations: a `VecNormalize`, its
             saved file, or a function of rows. The spec "MODEL+FILE" or "MODEL+module:function" says the same.
-        temperature: Divides a network's logits: above 1 it plays more loosely, and 0 takes the likeliest
+        temperature: Divides a network's logits: above 1 it plays more randomly, and 0 takes the likeliest
             move. The spec "AGENT@TEMPERATURE" says the same.
 
     Raises:

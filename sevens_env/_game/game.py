@@ -20,7 +20,7 @@ class Game:
 
     Args:
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
-        seed: Fixes all that is left to chance; fresh if None.
+        seed: Fixes all that is left to chance; random if None.
         deck: The first round's cards, as ids or names, in the order of dealing.
         dealer: The first round's dealer.
         **rule_fields: Override fields of `rules`.
@@ -48,7 +48,7 @@ class Game:
         Args:
             observation: A flat `compact` or `history` array, or the dict that holds one. Only `history`
                 gives the game this round's `moves`.
-            seed: Fixes the hidden cards, which are drawn evenly, and the later rounds.
+            seed: Fixes the hidden cards, which are drawn uniformly, and the later rounds.
 
         Raises:
             SevensError: No game gives this observation.
@@ -77,7 +77,7 @@ class Game:
                 names.
             moves: All of the round's moves so far, passes included, written in the same way.
             rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
-            seed: Fixes the hidden cards, which are drawn evenly, and the later rounds; fresh if None.
+            seed: Fixes the hidden cards, which are drawn uniformly, and the later rounds; random if None.
             dealer: Counted clockwise from the owner. It is needed only where it decides who has an extra
                 card.
             totals: Each seat's match total, the owner's first.
@@ -192,11 +192,11 @@ class Game:
     __copy__ = copy
 
     def resample(self, seat: int, seed: int | None = None) -> "Game":
-        """A copy with the hidden cards, and later rounds, dealt anew.
+        """A copy with the hidden cards, and later rounds, dealt again.
 
         Args:
-            seat: The deal is drawn evenly among those that agree with all that this seat knows.
-            seed: Fixes the draw; fresh if None.
+            seat: The deal is drawn uniformly among those that agree with all that this seat knows.
+            seed: Fixes the draw; random if None.
         """
         return game_of(self._match.resampled(self._checked_seat(seat), seed))
 

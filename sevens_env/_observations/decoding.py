@@ -109,7 +109,7 @@ def decode_moves(observations: Any, turns: int | None = None) -> tuple[Array, Ar
         clockwise from the observer.
 
     Raises:
-        SevensError: The rows are of another kind, or no game gives them.
+        SevensError: The rows are in another encoding, or no game gives them.
     """
     rows, given = checked_observations(observations, HISTORY, "decode_moves")
     return _moves_in(

@@ -136,7 +136,7 @@ def state_encoding(rules: Rules) -> Encoding:
 def observation_parts(
     observation: ObservationName = "compact", rules: RulesLike = None, **rule_fields: Unpack[RuleFields]
 ) -> Mapping[str, slice]:
-    """Where each named part lies in a kind of observation.
+    """Where each named part lies in an observation.
 
     Args:
         observation: "compact", "history" or "features".

@@ -38,7 +38,7 @@ def play_out(
     """What follows an action at each of `rows`. `tables` stays as it is.
 
     Copies of one table share their luck, so two actions are compared on equal terms. Later rounds are dealt
-    anew, so a move can change only this round's `score` reward, and play stops there, unless `one_round`
+    again, so a move can change only this round's `score` reward, and play stops there, unless `one_round`
     says for each table whether it does.
     With `merging`, neighbouring rows of one deal that reach the same position share its ending.
     """

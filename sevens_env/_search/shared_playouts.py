@@ -23,7 +23,7 @@ _ENDINGS = 8  # of the match, for each playout that stops with its round
 class SharedPlayouts:
     """One player has every seat. With over `most_played` rounds to come, a playout stops with its round.
 
-    Later rounds are dealt anew, so a move reaches them only through the totals. Their scores are then drawn
+    Later rounds are dealt again, so a move reaches them only through the totals. Their scores are then drawn
     from a stock of rounds that the player has played from level totals.
     """
 

@@ -27,7 +27,7 @@ def describe(observation: Any, version: int = 1) -> str:
         version: Of the wording. A version's text never changes.
 
     Raises:
-        SevensError: The observation is of another kind, or no game gives it.
+        SevensError: The observation is in another encoding, or no game gives it.
     """
     whole_number("version", version, 1, WORDING_VERSION)
     match = Match.seen_in(observation, 0)

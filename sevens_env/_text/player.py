@@ -59,7 +59,7 @@ def text_agent(
             its replies from there, and asks only what is left.
         name: What results and the transcript call it; by default, the function's name. Replies are kept by
             name, so give each model its own.
-        seed: Fixes the agent's luck in calls of its own; fresh if None.
+        seed: Fixes its random choices when you call it; random if None.
 
     Raises:
         SevensError: An argument is not valid. An error in `ask` is later raised as an `AgentError`.

@@ -41,7 +41,7 @@ class Rollout(NamedTuple):
 
     @property
     def playout_players(self) -> list[Player]:
-        """The learner, or its stand-in, takes its likeliest moves, so that playouts are quieter."""
+        """The learner, or its stand-in, takes its most likely moves, so that playouts are quieter."""
         return [(self.league.playout_player or self.learner).likeliest(), *self.opponents]
 
     def matches(self, gathered: Callable[[], int]) -> Iterator[tuple[Array, Array]]:

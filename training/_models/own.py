@@ -36,7 +36,7 @@ def made_network(make: Callable[..., Any], options: dict[str, Any], name: str) -
 
 
 def observation_taken(module: nn.Module, demands: Demands) -> str:
-    """The kind that it declares, or else the first that it runs on."""
+    """The encoding that it declares, or else the first that it runs on."""
     if isinstance(declared := getattr(module, "observation", None), str):
         return encoding_named(declared).name
     player = ModulePlayer(module, COMPACT, "")
