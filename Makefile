@@ -38,7 +38,7 @@ bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(PARTS)
 
 results: .venv/ready
-	$(BIN)/sevens benchmark --report docs/results.md
+	$(BIN)/sevens benchmark --version 2 --report docs/results.md
 
 api: .venv/ready
 	$(BIN)/python docs/write_api.py > docs/api.md

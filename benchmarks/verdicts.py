@@ -1,4 +1,4 @@
-"""How many games `reduce_luck` and `gate` save."""
+"""How many games a comparison needs, and how many `reduce_luck` and `gate` save."""
 
 import time
 
@@ -8,6 +8,7 @@ import sevens_env
 from benchmarks.timing import print_table
 
 _PLAIN_GAMES, _REDUCED_GAMES = 400_000, 4000
+_GAPS = (10, 3, 1, 0.3)  # points of win rate
 
 
 def _measured(agent: str, games: int, reduce_luck: bool) -> tuple[str, float, float]:
@@ -21,7 +22,20 @@ def _measured(agent: str, games: int, reduce_luck: bool) -> tuple[str, float, fl
     return figure, float(np.var(found.deal_values["win_rate"])), (time.perf_counter() - started) / games
 
 
+def _games_needed(first: str, second: str) -> list[str]:
+    """A gap of 2.8 standard errors is found four times in five."""
+    one, other = sevens_env.evaluate([first, second], "heuristic", games=_PLAIN_GAMES, deal_values=True)
+    assert one.deal_values and other.deal_values
+    spread = np.subtract(one.deal_values["win_rate"], other.deal_values["win_rate"]).std()
+    needed = (one.rules.players * (2.8 * 100 * spread / gap) ** 2 for gap in _GAPS)
+    return [f"`{first}` and `{second}`", *(f"{float(f'{games:.2g}'):,.0f}" for games in needed)]
+
+
 def run() -> None:
+    pairs = (("heuristic", "easy"), ("heuristic", "champion"), ("champion", "indian-specialist"))
+    headings = ["two agents as different as", *(f"gap of {gap:g}" for gap in _GAPS)]
+    print_table("Games needed", headings, [_games_needed(*pair) for pair in pairs])
+
     rows = []
     for agent in ("champion", "random", "medium"):
         plain, before, _ = _measured(agent, _PLAIN_GAMES, False)

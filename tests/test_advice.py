@@ -303,13 +303,8 @@ def test_a_reviews_mean_loss_is_not_inflated_by_noise():
     def worth_the_same(self, matches, streams, chains, draws):
         for match in matches:
             actions = np.array(cards_in(match.legal))
-            yield Prices(
-                actions,
-                noise.normal(0, 3 / np.sqrt(draws), (chains, len(actions))),
-                None,
-                chains * draws,
-                1.0,
-            )
+            returns = noise.normal(0, 3 / np.sqrt(draws), (chains, len(actions)))
+            yield Prices(actions, returns, None, chains * draws, 1.0, None)
 
     with patch.object(Pricer, "price", worth_the_same):
         decisions = price_turns(turns, load_player("greedy"), 0, lambda *_: None)

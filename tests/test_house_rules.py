@@ -281,7 +281,7 @@ def test_advice_prices_the_pass_beside_the_cards():
 
 
 @pytest.mark.parametrize(
-    "rules", [["--rules", "shichinarabe"], ["--rules", "small", "--players", 2, "--passes", 1]]
+    "rules", [["--rules", "shichinarabe"], ["--rules", "tiny", "--players", 2, "--passes", 1]]
 )
 def test_every_command_works_with_no_extra_option(rules, sevens, tmp_path):
     record = tmp_path / "game.json"

@@ -192,6 +192,15 @@ def test_a_nan_gradient_is_named_as_that(network, tmp_path):
         train(out=tmp_path, network=lambda: network(266, 53), learning_rate=0.1, **BRIEF)
 
 
+def test_a_nan_gradient_in_torchscript_is_refused_before_anything_is_written(tmp_path):
+    def traced():
+        return torch.jit.trace(MaskedLog(266, 53), (torch.zeros(2, 266), torch.ones(2, 53, dtype=torch.bool)))
+
+    with pytest.raises(SevensError, match="cannot learn: its gradient is NaN"):
+        train(out=tmp_path / "run", network=traced, **BRIEF)
+    assert not (tmp_path / "run").exists()
+
+
 @pytest.mark.parametrize("state_is_older", [False, True])
 def test_a_run_resumes_only_with_the_code_that_its_agent_had(state_is_older, sevens, tmp_path, monkeypatch):
     def write(activation):

@@ -43,7 +43,7 @@ def test_a_name_stays_text_in_a_page_that_needs_no_other_file(report, tmp_path):
     page = (tmp_path / "out.html").read_text(encoding="utf-8")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert re.findall(r'(?:src|href)="(\w+:)', page) == ["data:"] * 3
+    assert re.findall(r'(?:src|href)="(\w+:)', page) == ["data:"] * 4  # cross-table, ratings, two opponents
 
 
 def test_a_name_stays_text_in_markdown_and_in_the_terminal(report, tmp_path, sevens):
@@ -65,6 +65,6 @@ def test_checkpoints_are_plotted(tmp_path):
         ],
         tmp_path / "out.png",
     )
-    assert Image.open(tmp_path / "out.png").size == (1008, 384)
+    assert Image.open(tmp_path / "out.png").size == (3 * 504, 2 * 384)  # two curves, and two differences
     with pytest.raises(SevensError, match="must end in"):
         write_report(results, tmp_path / "out.pdf")

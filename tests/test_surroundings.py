@@ -38,6 +38,12 @@ def test_several_processes_compile_at_once_and_leave_a_cache_that_works(tmp_path
     assert "data saved" not in cached
 
 
+def test_a_command_says_that_it_compiles_and_only_when_it_does(tmp_path):
+    command = ["-m", "sevens_env", "play", "--humans", "0", "--opponents", "greedy"]
+    first, second = (python(*command, env={"NUMBA_CACHE_DIR": str(tmp_path)}).stderr for _ in range(2))
+    assert (first.count("compiling"), "It happens once" in first, second) == (1, True, "")
+
+
 def test_importing_loads_nothing_heavy():
     heavy = "{'torch', 'numba', 'scipy', 'pydantic', 'PIL', 'tkinter', 'matplotlib', 'rich'}"
     script = "import sys, sevens_env._cli.main; e = sevens_env.env(); e.reset(); e.step(31)"

@@ -133,6 +133,7 @@ def test_the_prompt_can_be_replaced_and_the_agent_can_be_an_environments_opponen
 
 @pytest.mark.parametrize("stop", ["error", "interrupt"])
 def test_an_evaluation_goes_on_from_its_transcript_and_asks_nothing_twice(stop, tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     answered, limit, lock = [], [25], threading.Lock()
 
     def ask(prompt):

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.filterwarnings("error:.*Illegal moves cost")
     [
         *(("maskable_ppo", [kind, "60000"]) for kind in ("native", "normalized", "dummy", "subproc")),
         ("tables_ppo", ["300000"]),
+        ("jax_reinforce", ["300000"]),
         ("torchrl_ppo", ["60000"]),
         ("tianshou_dqn", ["40000"]),
         ("flat_ppo", ["20000"]),

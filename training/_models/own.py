@@ -75,8 +75,10 @@ class OwnModel(Model):
         logits = self._judge(twin, *trial_positions(self.encoding))
         if not logits.requires_grad:
             raise SevensError(f"the logits of the network {self._name} have no gradient, so it cannot learn")
-        logits.log_softmax(dim=1)[:, 0].sum().backward()
-        if any(each.grad is not None and not each.grad.isfinite().all() for each in twin.parameters()):
+        # Not backward(): a copy of a TorchScript module keeps no gradients.
+        trained = [each for each in twin.parameters() if each.requires_grad]
+        gradients = torch.autograd.grad(logits.log_softmax(dim=1)[:, 0].sum(), trained, allow_unused=True)
+        if any(each is not None and not each.isfinite().all() for each in gradients):
             raise SevensError(f"the network {self._name} cannot learn: {NAN_GRADIENT}")
 
     def plays_as(self, agent: PolicyPlayer, tensors: Tensors, sharpness: float) -> bool:
