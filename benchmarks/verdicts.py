@@ -25,7 +25,8 @@ def _measured(agent: str, games: int, reduce_luck: bool) -> tuple[str, float, fl
 def _games_needed(first: str, second: str) -> list[str]:
     """A gap of 2.8 standard errors is found four times in five."""
     one, other = sevens_env.evaluate([first, second], "heuristic", games=_PLAIN_GAMES, deal_values=True)
-    assert one.deal_values and other.deal_values
+    assert one.deal_values
+    assert other.deal_values
     spread = np.subtract(one.deal_values["win_rate"], other.deal_values["win_rate"]).std()
     needed = (one.rules.players * (2.8 * 100 * spread / gap) ** 2 for gap in _GAPS)
     return [f"`{first}` and `{second}`", *(f"{float(f'{games:.2g}'):,.0f}" for games in needed)]

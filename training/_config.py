@@ -220,7 +220,7 @@ def asked_config(source: PathLike | None, rules: RulesLike, overrides: dict[str,
     named = given.keys() | (() if is_usual else fields.keys())
     if named & {"network", "widths"} or not config.demands.unshown_in(COMPACT):
         return config
-    if config.loss:  # which wants advantages, from the learner's own play
+    if config.loss:  # a paper's loss expects self-play
         named |= {"method", "playout_agent", "opponents"}
     house = read_config(shipped["house"]).model_dump(exclude={"tables", *named})
     return _resolved(Config.parse(config.model_dump() | house), folder, {})

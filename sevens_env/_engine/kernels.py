@@ -32,8 +32,8 @@ def draw_chance(table: Any) -> float:
 def play_forced(table: Any, rewards: Any) -> int:
     """Play on until a seat has a choice, and return the number of turns."""
     turns = 0
-    while not table.over and is_forced(legal := legal_actions(table)):
-        take_turn(table, lowest_card(legal), rewards)
+    while not table.over and is_forced(legal_actions(table)):
+        take_turn(table, lowest_card(legal_actions(table)), rewards)
         turns += 1
     return turns
 
