@@ -190,12 +190,12 @@ def run() -> None:
             tables_step(4096),
         ),
         *(
-            (f"`Tables.step`, {count:,} tables", tables_step(count), "the vector form", vector_step(count))
+            (f"`Tables.step`, {count:,} tables", tables_step(count), "the vector env", vector_step(count))
             for count in (1024, 4096)
         ),
-        ("`sb3_vec_env`, 1,024 tables", sb3_step(1024), "the vector form", vector_step(1024)),
+        ("`sb3_vec_env`, 1,024 tables", sb3_step(1024), "the vector env", vector_step(1024)),
         (
-            "the vector form, 1,024 tables",
+            "the vector env, 1,024 tables",
             vector_step(1024),
             "`SyncVectorEnv` of 64",
             vector_step(64, "sync"),

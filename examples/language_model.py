@@ -12,7 +12,7 @@ from transformers import pipeline
 import sevens_env
 
 
-def main(model: str = "HuggingFaceTB/SmolLM2-135M-Instruct", games: str = "80") -> sevens_env.Result:
+def main(model: str = "HuggingFaceTB/SmolLM2-135M-Instruct", games: str = "40") -> sevens_env.Result:
     chat = pipeline("text-generation", model, dtype="float32")
 
     def ask(prompt: str) -> str:

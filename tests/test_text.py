@@ -180,10 +180,11 @@ print(len(calls))
     assert len(set(prompts)) == len(prompts) == 10 + rest
 
 
-def test_a_version_1_transcript_answers_its_evaluation_however_it_was_saved(tmp_path):
+@pytest.mark.parametrize("line_end", [b" \r\n\r\n", b"\r"])
+def test_a_version_1_transcript_answers_its_evaluation_however_it_was_saved(line_end, tmp_path):
     path = tmp_path / "log.jsonl"
     path.write_bytes(
-        b"\xef\xbb\xbf" + (SAMPLES / "transcript-v1.jsonl").read_bytes().replace(b"\n", b" \r\n\r\n")
+        b"\xef\xbb\xbf" + (SAMPLES / "transcript-v1.jsonl").read_bytes().replace(b"\n", line_end)
     )
     agent = text_agent(pytest.fail, transcript=path, name="sample")
     assert evaluate(agent, "heuristic", "tiny", games=6)[0].illegal_reply_rate == 0

@@ -44,16 +44,15 @@ class Transcript:
         self._replies[_key(agent, luck, prompt)] = reply
 
     def _read(self, content: bytes) -> None:
-        lines = content.split(b"\n")
-        self._lacks_line_end = bool(lines[-1])
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(content.splitlines(keepends=True), 1):
+            self._lacks_line_end = not line.endswith((b"\n", b"\r"))
             try:
                 if text := line.decode("utf-8-sig").strip():
                     self._note(json.loads(text))
             except SevensError:
                 raise
             except (ValueError, LookupError, TypeError, RecursionError):
-                if number < len(lines) or not _START.startswith(line[: len(_START)]):
+                if not self._lacks_line_end or not _START.startswith(line[: len(_START)]):
                     raise SevensError(f"line {number} is not a line of a transcript") from None
                 self._whole_bytes, self._lacks_line_end = len(content) - len(line), False
 
