@@ -16,6 +16,7 @@ from sevens_env._core.chance import Purpose, stream
 from sevens_env._core.rules import DECKS, MAX_PLAYERS, RULE_FIELDS, rule_code
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, join, take
+from sevens_env._engine.threads import slices
 from sevens_env._networks.slots import EMPTY
 from sevens_env.training._config import Config, RuleMix
 from sevens_env.training._league import LEARNER, League
@@ -85,7 +86,9 @@ class Rollout(NamedTuple):
 
     def policy(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
         """[position, slot]: the legal actions, and the learner's log-probabilities."""
-        legal, logits = self.learner.scores(observations, masks)
+        parts = slices(len(masks), -(-len(masks) // self.learner.rows_at_once))
+        scores = [self.learner.scores(observations[part], masks[part]) for part in parts]
+        legal, logits = map(np.concatenate, zip(*scores, strict=True))
         return legal, log_softmax(np.where(legal == EMPTY, -np.inf, logits), axis=1)
 
 
