@@ -13,6 +13,7 @@ import rlcard
 import sevens_env
 from benchmarks.timing import Work, print_races, timed
 
+_LONG_RUN = 250_000  # turns, by which the default AEC environment has switched to the compiled engine
 _LUCK = np.random.default_rng(0).permutation(53).astype(np.int8) + 1
 
 
@@ -145,6 +146,9 @@ def run() -> None:
         f"PettingZoo Leduc hold'em ({leduc_size} values)": aec_loop(leduc),
         f"RLCard UNO ({uno_size} values)": uno(),
     }
+    start, turns = aec_loop(loops["AEC loop"]), 0
+    while turns < _LONG_RUN:
+        turns += start()[0]
     races = [
         *((name, aec_loop(env), *peer) for name, env in loops.items() for peer in peers.items()),
         (

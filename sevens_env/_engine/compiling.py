@@ -53,6 +53,16 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def kernel_for(*examples: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A kernel for arguments of just these types. It checks none, which saves half a microsecond a call."""
+
+    def compile_now(function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled: Any = kernel(function)
+        return compiled if numba.config.DISABLE_JIT else compiled.compile(tuple(map(numba.typeof, examples)))
+
+    return compile_now
+
+
 def inlined(function: Function) -> Function:
     """Let kernels call a function."""
     register_jitable(**_INLINED)(function)

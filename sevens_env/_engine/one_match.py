@@ -15,13 +15,14 @@ from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import standing
 from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine.batch import derived
-from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.compiling import inlined, kernel, kernel_for
 from sevens_env._engine.observe import show, write_mask
 from sevens_env._engine.records import blank_tables, python_table, upgraded
 from sevens_env._game.match import PLAIN_INTEGERS, Match
 from sevens_env._observations.encodings import Encoding
 
 _INT8 = np.dtype(np.int8)
+_TABLES, _BYTES = blank_tables(1, Rules()), np.empty(1, _INT8)  # examples of their types
 
 
 @dataclass(slots=True)
@@ -107,13 +108,13 @@ def _deal(tables: Array, stream: int) -> tuple[int, int, int, bool]:
     return _turn_at(tables[0])
 
 
-@kernel
+@kernel_for(_TABLES, 0, np.empty(1))
 def _play(tables: Array, action: int, rewards: Any) -> tuple[int, int, int, bool]:
     take_turn(tables[0], action, rewards)
     return _turn_at(tables[0])
 
 
-@kernel
+@kernel_for(_TABLES, 0, _BYTES, _BYTES, 0, False)
 def _show(tables: Array, seat: int, observation: Array, mask: Array, house: int, has_order: bool) -> None:
     show(tables[0], seat, observation, mask, (house, has_order))
     if seat != tables[0].seat:
