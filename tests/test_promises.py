@@ -185,7 +185,8 @@ def test_version_2_rules_and_records_and_a_version_3_config_open():
 
 
 def choices_of(spec):
-    observations, masks = positions(40, 8, "history")
+    spec, _, preset = spec.partition(" in ")
+    observations, masks = positions(40, 8, "history", *[lambda _: preset] * bool(preset))
     rows = np.flatnonzero(masks.sum(axis=1) > 1)[:: 2 if "reader" in spec else 8 if "@" in spec else 1]
     return load_agent(spec, seed=0).act(observations[rows], masks[rows]).tolist()
 
