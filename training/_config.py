@@ -37,7 +37,7 @@ _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
 # A user's file of such a name means theirs.
-_LATER_CONFIGS = ("own", "house", "house-response", "all-rounder", "small-deck")
+_LATER_CONFIGS = ("own", "house", "house-response", "all-rounder", "veteran", "small-deck")
 
 
 def _listed(value: Any) -> Any:

@@ -166,7 +166,7 @@ def _named(spec: Spec) -> Player:
     if file_of(spec):
         player = _from_file(spec, getattr(spec, "preprocess", None))
         player.name = name
-        if spec == _ALL_ROUNDER and isinstance(player, OnnxPlayer):
+        if isinstance(spec, BuiltIn) and isinstance(player, OnnxPlayer):
             player.quicker = load_player(BuiltIn("heuristic")).under(Demands(is_wide=True))
         return player
     if isinstance(spec, BuiltIn):
