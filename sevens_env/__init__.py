@@ -2,6 +2,7 @@
 
 import importlib as _importlib
 import typing as _typing
+from importlib.util import find_spec as _find_spec
 
 from sevens_env._adapters.factories import env, parallel_env, raw_env, sb3_vec_env
 from sevens_env._adapters.factories import register as _register
@@ -157,5 +158,7 @@ __all__ = [
     "write_report",
 ]
 
+if not _find_spec("sevens_env.checkpoints"):  # imported from a clone, where such folders lie beside this one
+    __path__.append(f"{__path__[0]}/..")
 _register()
 _forward_moved_modules()

@@ -72,6 +72,18 @@ def test_training_works_beside_the_users_own_training_folder(wheel, tmp_path):
     assert trained.stdout == "run/agent.safetensors\n", trained.stderr
 
 
+def test_python_started_in_a_clone_finds_the_agents_and_the_trainer(wheel, tmp_path):
+    """There, the clone's own sevens_env comes before the installed one."""
+    install(wheel, tmp_path)
+    script = (
+        "import sevens_env; from sevens_env.training import train; print(sevens_env.load_agent('master'))"
+    )
+    done = subprocess.run(
+        [tmp_path / "venv/bin/python", "-c", script], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.stdout == "<Agent master>\n", done.stderr
+
+
 def test_without_torch_a_home_or_anywhere_to_cache_all_else_works(wheel, tmp_path):
     sevens, package = install(wheel, tmp_path, without=TRAIN_EXTRA)
     for folder in [package, *filter(Path.is_dir, package.iterdir())]:
