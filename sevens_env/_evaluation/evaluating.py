@@ -62,7 +62,7 @@ def evaluate(
         progress: Gets the games played and the games in all.
         deal_values: Keep each deal's figures in the results.
         reduce_luck: Estimate the same figures from far fewer games, with no more calls of the agent. It adds
-            about 0.1 s a game, so it is for slow agents. Each opponent must state its probabilities.
+            about 0.01 s a game, so it is for slow agents. Each opponent must state its probabilities.
         opponent_pool: A dict from specs to weights. It makes one more table, in place of the default ones,
             whose seats are each drawn from it for each match.
         **rule_fields: Override fields of `rules`.
