@@ -69,7 +69,8 @@ def test_every_rule_field_has_a_flag(sevens, flag):
 
 def test_tables_of_results_are_printed(sevens, tmp_path):
     assert "Difference from greedy" in sevens("evaluate", "greedy", "champion", "--games", 8).out
-    assert "their most likely move" in sevens("evaluate", "champion", "--games", 8, "--deterministic").out
+    printed = sevens("evaluate", "champion", "--games", 8, "--deterministic").out
+    assert "take their most likely move" in printed
     assert "stops, 4 players" in sevens("benchmark", "greedy", "random", "--games", 8).out
     assert "Lower bound on exploitability" in sevens("exploit", "greedy", "--steps", 64, "--games", 8).out
     assert "Ratings" in sevens("tournament", "greedy", "random", "--games", 8, "--out", tmp_path).out

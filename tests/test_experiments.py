@@ -152,7 +152,5 @@ def test_the_histories_of_two_runs_are_two_labelled_curves(sevens, runs, monkeyp
     )
     arguments = ["--against", "random", "--history", "--games", 40, "--report", runs / "h.png"]
     assert sevens("evaluate", runs / "quick-0", runs / "still-0", *arguments).code == 0
-    assert {(label.rpartition("/")[2], points) for label, points in labels} == {
-        ("quick-0", 2),
-        ("still-0", 2),
-    }
+    curves = [(label.rpartition("/")[2], points) for label, points in labels]
+    assert curves == [("quick-0", 2), ("still-0", 2)] * 2  # a PNG is drawn twice

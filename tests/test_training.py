@@ -19,6 +19,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from sevens_env import SevensError, evaluate, load_agent
 from sevens_env._formats.exporting import stored_network
+from sevens_env._networks.network import has_sound_weights
 from sevens_env.training import exploit, train
 from sevens_env.training._config import overridden, read_config, shipped_configs
 from sevens_env.training._league import LEARNER, League
@@ -143,7 +144,7 @@ def test_a_run_is_never_overwritten_by_accident(whole_run, tmp_path):
 def test_divergence_stops_the_run_with_the_last_good_state(tmp_path):
     with pytest.raises(SevensError, match="non-finite"):
         train(out=tmp_path, learning_rate=1e30, **TINY)
-    assert all(np.isfinite(each).all() for each in stored_network(tmp_path)[0].tensors.values())
+    assert all(map(has_sound_weights, stored_network(tmp_path)[0].tensors.values()))
     assert stored_network(train(out=tmp_path, resume=True, learning_rate=0.001))[1].origin["steps"] == 2048
 
 
