@@ -160,7 +160,7 @@ class Rules:
             raise SevensError(fault)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(Rules()) | state)  # an old pickle has fewer
+        vars(self).update(_DEFAULTS | state)  # an old pickle has fewer
 
     @classmethod
     def load(cls, source: PathLike) -> "Rules":
@@ -302,7 +302,13 @@ def resolve_rules(rules: RulesLike, overrides: Mapping[str, Any]) -> Rules:
     return Rules(**asdict(rules) | dict(overrides)) if overrides else rules
 
 
-DECKS = np.array([[deck_of(suits, ranks) for ranks in range(len(_CODED["ranks"]))] for suits in range(15)])
+_DEFAULTS = {name: getattr(Rules, name) for name in RULE_FIELDS}
+DECKS = np.array(
+    [
+        [deck_of(suits, ranks) for ranks in range(len(_CODED["ranks"]))]
+        for suits in range(len(_CODED["suits"]))
+    ]
+)
 
 
 def rule_code(name: str, value: Any) -> int:
@@ -327,7 +333,7 @@ def describe_rules(rules: Rules) -> str:
     """The nearest preset's name, with the fields that differ from it."""
 
     def differences(preset: str) -> list[str]:
-        usual = vars(Rules()) | PRESETS[preset]
+        usual = _DEFAULTS | PRESETS[preset]
         changed = {name: value for name, value in vars(rules).items() if value != usual[name]}
         return [f"{name}={value}" for name, value in changed.items() if name != "players"]
 
