@@ -215,7 +215,10 @@ def asked_config(source: PathLike | None, rules: RulesLike, overrides: dict[str,
     if source is None and ":" in str(given.get("network")):
         return overridden(read_config(shipped["own"]), rules, given)
     source = source or "quick"
-    config, (fields, folder) = overridden(read_config(source), rules, given), config_fields(source)
+    fields, folder = config_fields(source)
+    with blaming(source):
+        written = parsed_config(fields, folder)
+    config = overridden(written, rules, given)
     is_usual = isinstance(source, str) and source.strip().lower() == "quick"
     named = given.keys() | (() if is_usual else fields.keys())
     if named & {"network", "widths"} or not config.demands.unshown_in(COMPACT):
