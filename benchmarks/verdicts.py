@@ -6,6 +6,7 @@ import numpy as np
 
 import sevens_env
 from benchmarks.timing import print_table
+from sevens_env._evaluation.verdicts import ERRORS_TO_SETTLE
 
 _PLAIN_GAMES, _REDUCED_GAMES = 400_000, 4000
 _GAPS = (10, 3, 1, 0.3)  # points of win rate
@@ -23,12 +24,12 @@ def _measured(agent: str, games: int, reduce_luck: bool) -> tuple[str, float, fl
 
 
 def _games_needed(first: str, second: str) -> list[str]:
-    """A gap of 2.8 standard errors is found four times in five."""
+    """A gap of `ERRORS_TO_SETTLE` standard errors is found four times in five."""
     one, other = sevens_env.evaluate([first, second], "heuristic", games=_PLAIN_GAMES, deal_values=True)
     assert one.deal_values
     assert other.deal_values
     spread = np.subtract(one.deal_values["win_rate"], other.deal_values["win_rate"]).std()
-    needed = (one.rules.players * (2.8 * 100 * spread / gap) ** 2 for gap in _GAPS)
+    needed = (one.rules.players * (ERRORS_TO_SETTLE * 100 * spread / gap) ** 2 for gap in _GAPS)
     return [f"`{first}` and `{second}`", *(f"{float(f'{games:.2g}'):,.0f}" for games in needed)]
 
 
