@@ -41,6 +41,7 @@ class Player(ABC):
     rows_at_once = 2**62  # that play gives it; fewer, where more would overflow the processor's cache
     block = 1024  # deals that an evaluation gives it at once; a power of two
     is_slow = False  # a call takes seconds, so it is asked once all quicker players have moved
+    is_on_gpu = False  # a trainer's network, whose calls should be few and large
     replies: Counter[str] | None = None  # a text agent's counts so far, which its copies share
     versions: tuple[tuple[str, str], ...] = ()  # of anything else that its results depend on
 
@@ -174,7 +175,7 @@ def prepared(player: Player, observations: Any, masks: Any) -> tuple[Player, Arr
     """A user's rows, checked: the player as it plays their rules, and the rows in its encoding."""
     is_batch = type(observations) is np.ndarray and observations.size >= WORTH_COMPILING * COMPACT.size
     given = WIDE_COMPACT if is_batch and observations.shape[1:] == (WIDE_COMPACT.size,) else COMPACT
-    if is_batch and player.encoding is COMPACT and _engine().plainly_sound(observations, masks, given):
+    if is_batch and player.encoding is COMPACT and _plainly_sound(observations, masks, given):
         rows, legal, player = observations, masks, player.under(demands_in(observations[:1], given))
     else:
         rows, given = checked_observations(observations, player.encoding, player.name)
@@ -193,20 +194,23 @@ def encoded(rows: Array, given: Encoding, needed: Encoding) -> Array:
         return rows
     if needed.derive is None or len(rows) < WORTH_COMPILING:
         return needed.from_source(rows)
-    return _engine().derived(rows, needed)
+    from sevens_env._engine import batch  # here and below: only large batches bring in numba
+
+    return batch.derived(rows, needed)
 
 
-def _engine() -> Any:
-    """Loaded only for large batches, since it brings in numba."""
+def _plainly_sound(observations: Array, masks: Any, encoding: Encoding) -> bool:
     from sevens_env._engine import batch
 
-    return batch
+    return batch.plainly_sound(observations, masks, encoding)
 
 
 def _observers_sets(rows: Array, encoding: Encoding) -> Array:
     if encoding.derive is not None or len(rows) < WORTH_COMPILING:
         return observers_sets(rows, encoding)
-    _engine().kernels.list_observers_actions(rows, encoding.house, legal := np.empty(len(rows), np.int64))
+    from sevens_env._engine import kernels
+
+    kernels.list_observers_actions(rows, encoding.house, legal := np.empty(len(rows), np.int64))
     return legal
 
 

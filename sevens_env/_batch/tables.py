@@ -281,7 +281,7 @@ class Tables:
         Args:
             agents: One spec for all seats, or a list with one for each. Load a file once, and pass the agent.
             first_actions: An action for each table's mover to take first.
-            seed: Fixes the agents' random choices, which differs from table to table. By default, it follows
+            seed: Fixes the agents' random choices, which differ from table to table. By default, it follows
                 from the tables' own, so that a second call gives the same.
             deterministic: Networks take their most likely move.
 
