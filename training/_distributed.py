@@ -29,11 +29,17 @@ class Ranks:
 
     def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
         if self.count > 1:
+            gradients = []
             for parameter in parameters:
                 if parameter.grad is None:  # unused in this rank's batch, but perhaps not in another's
                     parameter.grad = torch.zeros_like(parameter)
-                dist.all_reduce(parameter.grad)
-                parameter.grad /= self.count
+                gradients.append(parameter.grad)
+            joined = torch.cat([each.flatten() for each in gradients])  # each exchange costs a round trip
+            dist.all_reduce(joined)
+            for gradient, total in zip(
+                gradients, joined.split([each.numel() for each in gradients]), strict=True
+            ):
+                gradient.copy_(total.view_as(gradient) / self.count)
 
     def share_buffers(self, module: torch.nn.Module) -> None:
         """Such as batch norm's statistics, which follow each rank's own batches."""
