@@ -43,7 +43,7 @@ def module_inputs(module: Any, observations: Array, masks: Bytes) -> tuple[Any, 
     device = next((tensor.device for tensor in chain(module.parameters(), module.buffers())), "cpu")
     dtypes = {tensor.dtype for tensor in module.parameters() if tensor.is_floating_point()}
     dtype = dtypes.pop() if len(dtypes) == 1 else torch.float32
-    inputs = torch.from_numpy(observations).to(device, dtype, copy=True)
+    inputs = torch.from_numpy(observations).to(device).to(dtype, copy=True)  # bytes travel, not floats
     return inputs, torch.from_numpy(masks != 0).to(device)
 
 

@@ -49,13 +49,15 @@ def play_on(
 
     `lineups[table, seat]` indexes `agents`. Play stops early at a `CALLER`'s choice, at any turn of a table's
     waiting seat, and after its last round. Agents are not asked about forced turns. At each choice,
-    `going_on` may keep only some of the rows.
+    `going_on` may keep only some of the rows. Beside a network on a GPU, neither it nor `watch` sees a rule
+    player's choices, so that all tables reach the network together.
     """
     if waiting_seats is None:
         waiting_seats = np.full(len(tables), _NO_SEAT)
     if last_rounds is None:
         last_rounds = np.full(len(tables), MAX_ROUNDS)
-    rules = np.array([NO_RULE if watch or going_on else agent.rule for agent in agents])
+    sees_rules = (watch or going_on) and not any(agent.is_on_gpu for agent in agents)
+    rules = np.array([NO_RULE if sees_rules else agent.rule for agent in agents])
     while len(rows):
         stop_if_abandoned()
         queues, lengths = np.empty((len(agents), len(rows)), np.int64), np.zeros(len(agents), np.int64)

@@ -16,6 +16,7 @@ from sevens_env._engine.records import take
 from sevens_env._search.merging import Merger
 
 _PLAYOUT_BLOCK = 4096  # tables that fit in the processor's cache
+_GPU_BLOCK = 2**21
 
 
 class Played(NamedTuple):
@@ -44,7 +45,8 @@ def play_out(
     """
     rewards, totals = np.zeros((len(rows), MAX_PLAYERS)), np.zeros((len(rows), MAX_PLAYERS), np.int64)
     stops_early = tables["reward"] == SCORE if one_round is None else one_round
-    for block in _blocks(tables["deal_chance"][rows] if merging else np.arange(len(rows))):
+    size = _GPU_BLOCK if any(agent.is_on_gpu for agent in agents) else _PLAYOUT_BLOCK
+    for block in _blocks(tables["deal_chance"][rows] if merging else np.arange(len(rows)), size):
         copies = take(tables, rows[block])
         merger = Merger(copies) if merging else None
         every = np.arange(len(copies))
@@ -66,10 +68,10 @@ def play_out(
     return Played(rewards, totals)
 
 
-def _blocks(groups: Array) -> Iterator[slice]:
+def _blocks(groups: Array, size: int) -> Iterator[slice]:
     """No run of equal groups is cut in two, or its results would depend on the batch."""
     starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    cuts = starts[np.flatnonzero(np.diff(starts // _PLAYOUT_BLOCK, prepend=-1))].tolist()
+    cuts = starts[np.flatnonzero(np.diff(starts // size, prepend=-1))].tolist()
     return (slice(*ends) for ends in pairwise([*cuts, len(groups)]))
 
 
