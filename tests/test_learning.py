@@ -25,6 +25,7 @@ BASE = {"steps": 3072, "batch": 1024, "evaluations": 1, "evaluation_games": 4, "
 BASE |= {"evaluate_against": "random", "learning_rate": 0.03}
 OWN = BASE | {"network": "networks:Small", "opponents": {"self": 2, "snapshots": 1, "greedy": 1}}
 OWN |= {"snapshot_every": 1024, "players": [3, 5]}
+NEEDS_MUON = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
 
 
 def figures_of(folder, **settings):
@@ -85,6 +86,8 @@ def usual_weights(tmp_path_factory):
         ("playouts", {"batch": 512}),
         ("playouts", {"max_gradient_norm": 0.001}),
         ("playouts", {"opponents": {"greedy": 1}}),
+        *((method, {"behaviour_agent": "greedy"}) for method in ("playouts", "ranking")),
+        pytest.param("critic", {"optimizer": "muon"}, marks=NEEDS_MUON),
         ("critic", {"gae_lambda": 0.1}),
         ("ranking", {"temperature": 1}),
     ],
@@ -98,6 +101,37 @@ def test_each_setting_reaches_the_weights(method, setting, usual_weights):
 def test_the_same_settings_give_the_same_weights(usual_weights):
     weights, usual = usual_weights
     assert weights("playouts") == usual["playouts"]
+
+
+def test_with_both_stand_ins_the_network_is_not_called_to_gather(tmp_path, monkeypatch):
+    asked, choose = [], NetworkPlayer.choose
+    monkeypatch.setattr(NetworkPlayer, "choose", lambda *given: asked.append(1) or choose(*given))
+    settings = BASE | {"method": "ranking", "playout_agent": "greedy", "callback": lambda _: False}
+    train(out=tmp_path / "a", behaviour_agent="heuristic", **settings)
+    assert not asked
+    train(out=tmp_path / "b", **settings)
+    assert asked
+
+
+def test_settings_that_cannot_work_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(SevensError, match="critic learns from the learner's own matches"):
+        figures_of(tmp_path, method="critic", behaviour_agent="greedy")
+    with pytest.raises(SevensError, match="champion cannot play under"):
+        train(out=tmp_path, rules="tiny", behaviour_agent="champion")
+    monkeypatch.delattr(torch.optim, "Muon", raising=False)
+    with pytest.raises(SevensError, match=r"muon needs torch 2\.9"):
+        figures_of(tmp_path, optimizer="muon")
+    assert not (tmp_path / "config.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [({}, 2), ({"playout_agent": "easy"}, 3), ({"mixed_tables": True}, 4), ({"behaviour_agent": "easy"}, 5)],
+)
+def test_a_run_is_written_in_the_oldest_format_that_holds_it(settings, version, tmp_path):
+    figures_of(tmp_path, steps=64, **settings)
+    assert (tmp_path / "config.toml").read_text().startswith(f"format_version = {version}\n")
+    train(out=tmp_path, resume=True, steps=128)
 
 
 def test_gains_are_scaled_to_unit_size_within_each_kind_of_reward():

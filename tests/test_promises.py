@@ -297,6 +297,14 @@ def test_a_version_3_run_resumes_with_its_loss_and_exact_figures(tmp_path):
     assert evaluations[0]["nash_conv"] == pytest.approx(0.0626789, abs=1e-6)
 
 
+def test_a_version_5_config_opens_and_its_run_goes_on(tmp_path):
+    run, started = shutil.copytree(SAMPLES / "run-v5", tmp_path / "run"), []
+    training.train(out=run, resume=True, steps=4096, progress=lambda done, *_: started.append(done))
+    for config in map(read_config, (SAMPLES / "config-v5.toml", run / "config.toml")):
+        assert (config.optimizer, config.behaviour_agent) == ("muon", "heuristic")
+    assert started[0] == 2048
+
+
 def test_a_version_4_config_opens_and_its_run_goes_on(tmp_path):
     run, started = shutil.copytree(SAMPLES / "run-v4", tmp_path / "run"), []
     training.train(out=run, resume=True, steps=4096, progress=lambda done, *_: started.append(done))

@@ -3,6 +3,7 @@
 from sevens_env._base.errors import needing_train_extra as _needing_train_extra
 
 with _needing_train_extra("training"):
+    from sevens_env.training._belief_network import BeliefNetwork
     from sevens_env.training._exploit import exploit
     from sevens_env.training._methods.ppo import Batch, ppo_loss
     from sevens_env.training._networks import ArmNetwork, DeckNetwork, MoveTransformer, SuitNetwork
@@ -13,6 +14,7 @@ with _needing_train_extra("training"):
 __all__ = [
     "ArmNetwork",
     "Batch",
+    "BeliefNetwork",
     "DeckNetwork",
     "MoveTransformer",
     "SelfPlay",

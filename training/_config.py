@@ -26,18 +26,22 @@ from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, dema
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
 PLAYOUTS, CRITIC, RANKING = "playouts", "critic", "ranking"
-FORMAT_VERSION = 4  # a config is written in the oldest one that holds it, from 2
+ADAM, MUON = "adam", "muon"
+FORMAT_VERSION = 5  # a config is written in the oldest one that holds it, from 2
 _ADDED_IN = {
     **dict.fromkeys(("network", "network_options", "observation", "method"), 2),
     **dict.fromkeys(("max_gradient_norm", "gae_lambda", "temperature"), 2),
     **dict.fromkeys(("playout_agent", "loss"), 3),  # with the house rules
     "mixed_tables": 4,
+    **dict.fromkeys(("optimizer", "behaviour_agent"), 5),
 }
+SINGLE_AGENTS = ("start_from", "playout_agent", "behaviour_agent")  # keys that hold one spec, or ""
 _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
 # A user's file of such a name means theirs.
-_LATER_CONFIGS = ("own", "house", "house-response", "all-rounder", "veteran", "small-deck")
+_LATER_CONFIGS = {"own", "house", "house-response", "all-rounder", "veteran", "small-deck"}
+_LATER_CONFIGS |= {"sleuth", "sleuth-polish"}
 
 
 def _listed(value: Any) -> Any:
@@ -123,10 +127,12 @@ class Config(Document):
 
     method: Annotated[str, choice(PLAYOUTS, CRITIC, RANKING)] = PLAYOUTS
     playout_agent: str = ""
+    behaviour_agent: str = ""
     loss: Annotated[str, Field(max_length=1000)] = ""
     batch: Annotated[int, whole(64, 2_000_000)] = 32_768
     minibatches: Annotated[int, whole(1, 1024)] = 4
     epochs: Annotated[int, whole(1, 100)] = 1
+    optimizer: Annotated[str, choice(ADAM, MUON)] = ADAM
     learning_rate: Rate = 0.004
     final_learning_rate: Rate = 0.0001
     entropy: Rate = 0.008
@@ -153,6 +159,10 @@ class Config(Document):
         if self.loss and self.method == RANKING:
             raise SevensError(
                 "your own loss needs advantages, which the method ranking lacks; use critic or playouts"
+            )
+        if self.behaviour_agent and self.method == CRITIC:
+            raise SevensError(
+                "the method critic learns from the learner's own matches, so it takes no behaviour_agent"
             )
         return self
 
@@ -239,7 +249,7 @@ def overridden(config: Config, rules: RulesLike, overrides: dict[str, Any]) -> C
     rule_fields = {name: fields.pop(name) for name in RULE_FIELDS if name in fields}
     if rules is not None:
         fields["tables"] = [asdict(resolve_rules(rules, {}))]
-    for name in fields.keys() & {"start_from", "opponents", "evaluate_against", "playout_agent"}:
+    for name in fields.keys() & {"opponents", "evaluate_against", *SINGLE_AGENTS}:
         fields[name] = _as_text(name, fields[name])
     # Our networks fix their own observation, so one that was only implied does not carry over.
     kept = config.model_dump(exclude={"observation"} if config.network in _OBSERVATIONS else None)
@@ -272,15 +282,13 @@ def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Conf
     for spec, weight in config.opponents.items():
         name = spec.lower() if spec.lower() in (SELF, SNAPSHOTS) else absolute_spec(spec, folder)
         opponents[name] = opponents.get(name, 0) + weight
+    changed = config.model_dump(exclude_defaults=True)
     located_fields = {
         **_network_fields(config),
-        "format_version": max(
-            2 + is_wide, *(added for name, added in _ADDED_IN.items() if getattr(config, name))
-        ),
-        "playout_agent": config.playout_agent and absolute_spec(config.playout_agent, folder),
+        "format_version": max([2 + is_wide, *(_ADDED_IN.get(name, 1) for name in changed)]),
+        **{name: (spec := getattr(config, name)) and absolute_spec(spec, folder) for name in SINGLE_AGENTS},
         "tables": [mix.model_dump() for mix in tables],
         "opponents": opponents,
-        "start_from": config.start_from and absolute_spec(config.start_from, folder),
         "evaluate_against": [absolute_spec(spec, folder) for spec in config.evaluate_against],
         "device": config.device.lower(),
     }

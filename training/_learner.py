@@ -12,7 +12,6 @@ import torch
 
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
-from sevens_env._base.arrays import as_array
 from sevens_env._base.errors import SevensError
 from sevens_env._engine.threads import run_all, slices
 from sevens_env._formats.specs import imported
@@ -29,6 +28,7 @@ from sevens_env.training._methods.rollouts import Rollout
 from sevens_env.training._models.making import make_model
 from sevens_env.training._models.model import NAN_GRADIENT, StoredModel, Tensors
 from sevens_env.training._models.own import OwnModel
+from sevens_env.training._optimizers import Optimizers
 
 _METHODS: dict[str, type[Method]] = {PLAYOUTS: Playouts, CRITIC: Critic, RANKING: Ranking}
 
@@ -86,7 +86,7 @@ class Learner:
             self._method = _METHODS[config.method](config, own_loss).to(ranks.device)
         named = (*self.model.named_parameters(), *self._method.named_parameters("method"))
         self._parameters = {name: parameter for name, parameter in named if parameter.requires_grad}
-        self._optimizer = torch.optim.Adam(self._parameters.values(), fused=True)
+        self._optimizer = Optimizers(config.optimizer, self._parameters, [self.model, self._method])
         self._restore(state)
         self.weights = self.model.tensors()
         if own_loss:
@@ -146,14 +146,15 @@ class Learner:
 
     def _gather(self, decisions: int, random: np.random.Generator) -> Any:
         opponents = self._league.opponents(self.weights, self.player, random)
-        # A torch module has the threads to itself.
-        is_shared = isinstance(self.model, StoredModel) and all(
-            each.thread_safe for each in (*opponents, self._league.playout_player) if each
+        learner = self.player(self.weights)
+        stand_ins = self._league.playout_player, self._league.behaviour_player
+        # A torch module on the CPU has the threads to itself.
+        is_shared = (isinstance(self.model, StoredModel) or learner.is_on_gpu) and all(
+            each.thread_safe for each in (*opponents, *stand_ins) if each
         )
         shares = [
             part.stop - part.start for part in slices(decisions, self._config.threads if is_shared else 1)
         ]
-        learner = self.player(self.weights)
         rollouts = [
             Rollout(self._config, self._league, learner, opponents, share, own_random)
             for share, own_random in zip(shares, random.spawn(len(shares)), strict=True)
@@ -163,7 +164,7 @@ class Learner:
 
     def _learn(self, batch: Any, random: np.random.Generator) -> dict[str, float]:
         config, progress = self._config, self.steps / self._config.steps
-        rate = self._optimizer.param_groups[0]["lr"] = config.scheduled("learning_rate", progress)
+        rate = config.scheduled("learning_rate", progress)
         logged, has_users_code = list[dict[str, float]](), config.loss or isinstance(self.model, OwnModel)
         for _ in range(config.epochs):
             order = random.permutation(len(batch.masks))
@@ -179,7 +180,7 @@ class Learner:
                         f"the network {config.network} cannot go on after {self.steps:,} steps: "
                         f"{NAN_GRADIENT}. The last good state is saved"
                     )
-                self._optimizer.step()
+                self._optimizer.step(rate)
                 figures = loss.figures | {"loss": loss.total, "gradient_norm": norm}
                 logged.append({f"train/{name}": value.item() for name, value in figures.items()})
         means = {name: sum(each[name] for each in logged) / len(logged) for name in logged[0]}
@@ -190,11 +191,7 @@ class Learner:
 
     def state(self) -> LearnerState:
         tensors = _named("network", self.weights) | _named("method", self._method.tensors())
-        for name, parameter in self._parameters.items():
-            moments = self._optimizer.state.get(parameter, {})
-            tensors |= _named(
-                f"optimizer/{name}", {moment: np.array(as_array(each)) for moment, each in moments.items()}
-            )
+        tensors |= _named("optimizer", self._optimizer.tensors())
         for index, snapshot in enumerate(self._league.snapshots):
             tensors |= _named(f"snapshot/{index}", snapshot)
         return LearnerState(self.steps, self.updates, tensors)
@@ -202,14 +199,7 @@ class Learner:
     def _restore(self, state: LearnerState) -> None:
         if state.updates:
             self._method.load(state.under("method"))
-        moments = {}
-        for index, (name, parameter) in enumerate(self._parameters.items()):
-            if stored := state.under(f"optimizer/{name}"):
-                shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}
-                if {moment: values.shape for moment, values in stored.items()} != shapes:
-                    raise SevensError(f"the saved optimiser does not fit the network at {name}")
-                moments[index] = {moment: torch.tensor(values) for moment, values in stored.items()}
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        self._optimizer.load(state.under("optimizer"))
         sizes = {name: values.shape for name, values in self.model.tensors().items()}
         while snapshot := state.under(f"snapshot/{len(self._league.snapshots)}"):
             if {name: values.shape for name, values in snapshot.items()} != sizes:

@@ -9,6 +9,18 @@ from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, OPEN_LAID
 from sevens_env._observations.encodings import WIDE_HISTORY
 from sevens_env._observations.layout import MAX_LAPS
 
+_LAID_FIRST = card_id("7D")
+
+
+def first_movers_tensor(rows: Tensor) -> Tensor:
+    """[row, 1], from `history` rows. It may equal the number of players, which stands for seat 0."""
+    order, played_by, dealer, opening = (
+        rows[:, WIDE_HISTORY.parts[name]] for name in ("order", "played_by", "dealer", "opening")
+    )
+    first_player = (played_by * (order == 1)).sum(1, keepdim=True)
+    opener = torch.where(opening == OPEN_LAID, played_by[:, _LAID_FIRST, None], first_player) - 1
+    return torch.where(opening == OPEN_ANY, dealer + 1, opener)
+
 
 def decode_moves_tensor(observations: Tensor, turns: int) -> tuple[Tensor, Tensor]:
     """`decode_moves` for a module's `forward`: it stays on the rows' device, and exports to ONNX.
@@ -25,14 +37,10 @@ def decode_moves_tensor(observations: Tensor, turns: int) -> tuple[Tensor, Tenso
         return torch.arange(count, device=observations.device)
 
     rows = functional.pad(observations, (0, WIDE_HISTORY.size))[:, : WIDE_HISTORY.size].long()
-    order, played_by, passes, laps, players, dealer, opening = (
-        rows[:, WIDE_HISTORY.parts[name]]
-        for name in ("order", "played_by", "passes", "laps", "players", "dealer", "opening")
+    order, played_by, passes, laps, players = (
+        rows[:, WIDE_HISTORY.parts[name]] for name in ("order", "played_by", "passes", "laps", "players")
     )
-    is_played, seats = (order > 0).long(), counting(MAX_PLAYERS)
-    first_player = (played_by * (order == 1)).sum(1, keepdim=True)
-    opener = torch.where(opening == OPEN_LAID, played_by[:, [card_id("7D")]], first_player) - 1
-    first = torch.where(opening == OPEN_ANY, dealer + 1, opener)
+    is_played, seats, first = (order > 0).long(), counting(MAX_PLAYERS), first_movers_tensor(rows)
     offsets = (played_by - 1 - first + players) % players
     # Narrow rows have no laps. There, a card starts one unless its player sits after the last card's.
     last_offsets = ((order[:, :, None] == order[:, None] + 1) * (is_played * (offsets + 1))[:, None]).sum(2)

@@ -15,14 +15,15 @@ from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._networks.slots import EMPTY, actions_by_slot
-from sevens_env._observations.encodings import COMPACT
+from sevens_env._observations.encodings import COMPACT, STATE
 from sevens_env._search.playouts import play_out
 from sevens_env.training._methods.method import Method
 from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout, unit_scales
 from sevens_env.training._models.model import Model
 
-_WINNER_WEIGHT = 0.5  # of the side loss, which teaches a network whom it must stop
+# Of the side losses, which teach a network whom it must stop, and where the hidden cards lie.
+_WINNER_WEIGHT, _HOLDER_WEIGHT = 0.5, 2.0
 
 
 class Rankings(NamedTuple):
@@ -30,6 +31,7 @@ class Rankings(NamedTuple):
     masks: Bytes
     returns: Array  # [position, slot], scaled; NaN in an empty slot
     winners: Array  # [position, seat]: the share of the playouts that each seat won, counted from the mover
+    holders: Bytes  # [position, card]: the seat that holds it, counted from the mover; -1 once it is down
 
 
 class Ranking(Method):
@@ -52,14 +54,25 @@ class Ranking(Method):
         scaled = returns[kept] * unit_scales(spreads[kept] ** 2, take(tables, kept))[:, np.newaxis]
         shares = winners[kept] / winners[kept].sum(axis=1, keepdims=True)
         observations, masks = batch.observe(tables, kept, rollout.learner.encoding)
-        return Rankings(observations, masks, scaled.astype(np.float32), shares.astype(np.float32))
+        states = batch.states(take(tables, kept), tables["seat"][kept].astype(np.int64), STATE)
+        holders = states[:, STATE.parts["holders"]] - 1
+        return Rankings(observations, masks, scaled.astype(np.float32), shares.astype(np.float32), holders)
 
     def loss(self, model: Model, batch: Rankings, progress: float) -> Loss:
-        (logits, winners), returns = model(batch.observations, batch.masks), model.tensor(batch.returns)
+        (logits, winners, holders), returns = (
+            model(batch.observations, batch.masks),
+            model.tensor(batch.returns),
+        )
         gains = (returns[:, :, None] - returns[:, None, :]).nan_to_num().relu()  # [position, better, worse]
         regrets = functional.softplus(logits[:, None, :] - logits[:, :, None])
         figures = {"ranking_loss": (gains * regrets).sum() / gains.sum().clamp(min=1e-6)}
-        if winners is None:
-            return Loss(figures["ranking_loss"], figures)
-        figures["winner_loss"] = functional.cross_entropy(winners, model.tensor(batch.winners))
-        return Loss(figures["ranking_loss"] + _WINNER_WEIGHT * figures["winner_loss"], figures)
+        total = figures["ranking_loss"]
+        if winners is not None:
+            figures["winner_loss"] = functional.cross_entropy(winners, model.tensor(batch.winners))
+            total = total + _WINNER_WEIGHT * figures["winner_loss"]
+        if holders is not None:
+            seats = model.tensor(batch.holders).long()
+            surprises = -holders.log_softmax(dim=2).gather(2, seats.clamp(min=0)[:, :, None])[:, :, 0]
+            figures["holder_loss"] = (surprises * (seats > 0)).sum() / (seats > 0).sum()
+            total = total + _HOLDER_WEIGHT * figures["holder_loss"]
+        return Loss(total, figures)

@@ -38,7 +38,7 @@ class Rollout(NamedTuple):
     @property
     def players(self) -> list[Player]:
         """As lineups index them."""
-        return [self.learner, *self.opponents]
+        return [self.league.behaviour_player or self.learner, *self.opponents]
 
     @property
     def playout_players(self) -> list[Player]:

@@ -27,6 +27,7 @@ Tensors = dict[str, Array]
 class Judgement(NamedTuple):
     logits: Tensor  # [position, slot]: the legal actions in order, then ABSENT
     winners: Tensor | None = None  # [position, seat]: logits for who wins, if the network has a view
+    holders: Tensor | None = None  # [position, card, seat]: logits for who holds each, likewise
 
 
 class Weighted(nn.Module):

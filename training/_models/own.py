@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from sevens_env._agents.batched import ModulePlayer
 from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
@@ -18,10 +18,11 @@ from sevens_env._formats.module_export import Logits, in_single_precision, modul
 from sevens_env._formats.onnx_player import OnnxPlayer
 from sevens_env._networks.slots import EMPTY, actions_by_slot
 from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, Encoding, encoding_named
+from sevens_env.training._belief_network import BeliefNetwork
 from sevens_env.training._models.model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors
 
 _PREFIX = "module."
-_ROWS_IN_THE_CACHE = 512
+_ROWS_IN_THE_CACHE, _ROWS_ON_A_GPU = 512, 65_536
 _SAME_PLAY = 1e-4  # in a probability, between two exports
 
 
@@ -72,7 +73,7 @@ class OwnModel(Model):
         """All that could go wrong later, before any work is spent."""
         self.agent_file(self.tensors(), 1.0, [], {})
         twin = plain_copy(self.module)
-        logits = self._judge(twin, *trial_positions(self.encoding))
+        logits = self._judge(twin, *trial_positions(self.encoding)).logits
         if not logits.requires_grad:
             raise SevensError(f"the logits of the network {self._name} have no gradient, so it cannot learn")
         # Not backward(): a copy of a TorchScript module keeps no gradients.
@@ -94,17 +95,23 @@ class OwnModel(Model):
         super().load({_PREFIX + name: values for name, values in tensors.items()})
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
-        return Judgement(self._judge(self.module, observations, masks))
+        return self._judge(self.module, observations, masks)
 
-    def _judge(self, module: nn.Module, observations: Array, masks: Bytes) -> Tensor:
-        logits = self._as_logits(module)(*module_inputs(module, observations, masks))
+    def _judge(self, module: nn.Module, observations: Array, masks: Bytes) -> Judgement:
+        inputs = module_inputs(module, observations, masks)
+        logits, holders = (
+            module.logits_and_holders(inputs[0])
+            if isinstance(module, BeliefNetwork)
+            else (self._as_logits(module)(*inputs), None)
+        )
         legal = self.tensor(actions_by_slot(masks))
-        return logits.gather(1, legal.clamp(min=0)).clamp(min=ABSENT).masked_fill(legal == EMPTY, ABSENT)
+        by_slot = logits.gather(1, legal.clamp(min=0)).clamp(min=ABSENT).masked_fill(legal == EMPTY, ABSENT)
+        return Judgement(by_slot, holders=holders)
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
         player = ModulePlayer(self._as_logits(self._frozen(tensors), sharpness), self.encoding, name)
-        if next(self.parameters()).is_cpu:
-            player.rows_at_once = _ROWS_IN_THE_CACHE
+        player.is_on_gpu = next(self.parameters()).is_cuda
+        player.rows_at_once = _ROWS_ON_A_GPU if player.is_on_gpu else _ROWS_IN_THE_CACHE
         return player
 
     def agent_file(

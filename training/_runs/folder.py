@@ -27,7 +27,7 @@ from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import read_onnx_player
-from sevens_env.training._config import FORMAT_VERSION, Config, parsed_config, sharpness_in
+from sevens_env.training._config import FORMAT_VERSION, SINGLE_AGENTS, Config, parsed_config, sharpness_in
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._models.model import StoredModel
 from sevens_env.training._models.own import OwnModel
@@ -196,8 +196,7 @@ class RunFolder:
     def write_agent(self, stems: Sequence[str], learner: Learner, config: Config) -> None:
         # An agent gets passed around, so it names other files without their folders.
         settings = config.model_dump(exclude={"tables", "evaluate_against"}) | {
-            "start_from": Path(config.start_from).name,
-            "playout_agent": Path(config.playout_agent).name,
+            **{name: Path(getattr(config, name)).name for name in SINGLE_AGENTS},
             "opponents": [[Path(spec).name, share] for spec, share in config.opponents.items()],
         }
         origin = {

@@ -10,11 +10,11 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.files import read_bytes
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, sha256_of
 from sevens_env._formats.specs import file_of, parse_spec, with_paths
-from sevens_env.training._config import Config
+from sevens_env.training._config import SINGLE_AGENTS, Config
 
 _FIXED_FOR_A_RUN = (
     *("seed", "start_from", "network", "network_options", "observation", "method", "loss", "widths"),
-    *("tables", "opponents", "mixed_tables", "evaluate_against"),
+    *("tables", "opponents", "mixed_tables", "evaluate_against", "optimizer"),
 )
 
 
@@ -27,8 +27,7 @@ def _with_paths(config: Config, change: Callable[[str], str]) -> Config:
         return with_paths(parse_spec(spec), lambda part: change(part) if os.path.isabs(part) else part)
 
     specs = {
-        "start_from": changed(config.start_from),
-        "playout_agent": changed(config.playout_agent),
+        **{name: changed(getattr(config, name)) for name in SINGLE_AGENTS},
         "opponents": {changed(spec): share for spec, share in config.opponents.items()},
         "evaluate_against": list(map(changed, config.evaluate_against)),
     }
