@@ -178,14 +178,14 @@ def test_playouts_that_meet_share_the_ending_that_each_would_have_had():
     assert np.array_equal(play_out(tables, rows, actions, greedy, lineups, merging=True).rewards, apart)
     assert sum(asked) - cost < 0.9 * cost
 
-    # Beside a network on a GPU, rule players move inside the engine, so it is called fewer times.
+    # Beside a network with costly calls, rule players move inside the engine, so it is called fewer times.
     greedy.append(load_player("heuristic"))
     lineups[:, 1:], calls = 1, {}
     apart = play_out(tables, rows, actions, greedy, lineups).rewards
-    for greedy[0].is_on_gpu in (False, True):
+    for greedy[0].has_costly_calls in (False, True):
         asked.clear()
         assert np.array_equal(play_out(tables, rows, actions, greedy, lineups, merging=True).rewards, apart)
-        calls[greedy[0].is_on_gpu] = len(asked)
+        calls[greedy[0].has_costly_calls] = len(asked)
     assert calls[True] < calls[False] / 2
 
 

@@ -149,7 +149,7 @@ class Learner:
         learner = self.player(self.weights)
         stand_ins = self._league.playout_player, self._league.behaviour_player
         # A torch module on the CPU has the threads to itself.
-        is_shared = (isinstance(self.model, StoredModel) or learner.is_on_gpu) and all(
+        is_shared = (isinstance(self.model, StoredModel) or self._ranks.device.type == "cuda") and all(
             each.thread_safe for each in (*opponents, *stand_ins) if each
         )
         shares = [

@@ -41,7 +41,7 @@ class Player(ABC):
     rows_at_once = 2**62  # that play gives it; fewer, where more would overflow the processor's cache
     block = 1024  # deals that an evaluation gives it at once; a power of two
     is_slow = False  # a call takes seconds, so it is asked once all quicker players have moved
-    is_on_gpu = False  # a trainer's network, whose calls should be few and large
+    has_costly_calls = False  # a trainer's network that is deep or on a GPU; calls should be few and large
     replies: Counter[str] | None = None  # a text agent's counts so far, which its copies share
     versions: tuple[tuple[str, str], ...] = ()  # of anything else that its results depend on
 

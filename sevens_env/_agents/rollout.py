@@ -49,14 +49,14 @@ def play_on(
 
     `lineups[table, seat]` indexes `agents`. Play stops early at a `CALLER`'s choice, at any turn of a table's
     waiting seat, and after its last round. Agents are not asked about forced turns. At each choice,
-    `going_on` may keep only some of the rows. Beside a network on a GPU, neither it nor `watch` sees a rule
-    player's choices, so that all tables reach the network together.
+    `going_on` may keep only some of the rows. Beside a network with costly calls, neither it nor `watch`
+    sees a rule player's choices, so that all tables reach the network together.
     """
     if waiting_seats is None:
         waiting_seats = np.full(len(tables), _NO_SEAT)
     if last_rounds is None:
         last_rounds = np.full(len(tables), MAX_ROUNDS)
-    sees_rules = (watch or going_on) and not any(agent.is_on_gpu for agent in agents)
+    sees_rules = (watch or going_on) and not any(agent.has_costly_calls for agent in agents)
     rules = np.array([NO_RULE if sees_rules else agent.rule for agent in agents])
     while len(rows):
         stop_if_abandoned()

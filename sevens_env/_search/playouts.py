@@ -16,7 +16,7 @@ from sevens_env._engine.records import take
 from sevens_env._search.merging import Merger
 
 _PLAYOUT_BLOCK = 4096  # tables that fit in the processor's cache
-_GPU_BLOCK = 2**21
+_LARGE_BLOCK = 2**20
 
 
 class Played(NamedTuple):
@@ -45,7 +45,7 @@ def play_out(
     """
     rewards, totals = np.zeros((len(rows), MAX_PLAYERS)), np.zeros((len(rows), MAX_PLAYERS), np.int64)
     stops_early = tables["reward"] == SCORE if one_round is None else one_round
-    size = _GPU_BLOCK if any(agent.is_on_gpu for agent in agents) else _PLAYOUT_BLOCK
+    size = _LARGE_BLOCK if any(agent.has_costly_calls for agent in agents) else _PLAYOUT_BLOCK
     for block in _blocks(tables["deal_chance"][rows] if merging else np.arange(len(rows)), size):
         copies = take(tables, rows[block])
         merger = Merger(copies) if merging else None

@@ -110,8 +110,9 @@ class OwnModel(Model):
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
         player = ModulePlayer(self._as_logits(self._frozen(tensors), sharpness), self.encoding, name)
-        player.is_on_gpu = next(self.parameters()).is_cuda
-        player.rows_at_once = _ROWS_ON_A_GPU if player.is_on_gpu else _ROWS_IN_THE_CACHE
+        is_on_gpu = next(self.parameters()).is_cuda
+        player.rows_at_once = _ROWS_ON_A_GPU if is_on_gpu else _ROWS_IN_THE_CACHE
+        player.has_costly_calls = is_on_gpu or isinstance(self.module, BeliefNetwork)
         return player
 
     def agent_file(
