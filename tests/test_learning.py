@@ -20,12 +20,12 @@ from sevens_env._engine.records import TABLE
 from sevens_env.training import train
 from sevens_env.training._methods.ppo import clipped_loss
 from sevens_env.training._methods.rollouts import unit_scales
+from sevens_env.training._optimizers import _Muon
 
 BASE = {"steps": 3072, "batch": 1024, "evaluations": 1, "evaluation_games": 4, "threads": 1}
 BASE |= {"evaluate_against": "random", "learning_rate": 0.03}
 OWN = BASE | {"network": "networks:Small", "opponents": {"self": 2, "snapshots": 1, "greedy": 1}}
 OWN |= {"snapshot_every": 1024, "players": [3, 5]}
-NEEDS_MUON = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
 
 
 def figures_of(folder, **settings):
@@ -87,7 +87,7 @@ def usual_weights(tmp_path_factory):
         ("playouts", {"max_gradient_norm": 0.001}),
         ("playouts", {"opponents": {"greedy": 1}}),
         *((method, {"behaviour_agent": "greedy"}) for method in ("playouts", "ranking")),
-        pytest.param("critic", {"optimizer": "muon"}, marks=NEEDS_MUON),
+        ("critic", {"optimizer": "muon"}),
         ("critic", {"gae_lambda": 0.1}),
         ("ranking", {"temperature": 1}),
     ],
@@ -113,14 +113,28 @@ def test_with_both_stand_ins_the_network_is_not_called_to_gather(tmp_path, monke
     assert asked
 
 
-def test_settings_that_cannot_work_are_refused(tmp_path, monkeypatch):
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="torch has had it since 2.9")
+def test_muon_steps_as_torchs_does():
+    generator, shapes = torch.Generator().manual_seed(0), [(12, 40), (40, 12), (12, 40), (16, 16)]
+    starts = [torch.randn(shape, generator=generator) for shape in shapes]
+    ours, theirs = ([each.clone().requires_grad_() for each in starts] for _ in range(2))
+    optimizers = _Muon(ours), torch.optim.Muon(theirs, adjust_lr_fn="match_rms_adamw")
+    for step in range(4):
+        for pair in list(zip(ours, theirs, strict=True))[step % 2 :]:  # the first is not always used
+            pair[0].grad = pair[1].grad = torch.randn(pair[0].shape, generator=generator)
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = 0.1
+            optimizer.step()
+            optimizer.zero_grad()
+    for start, own, other in zip(starts, ours, theirs, strict=True):
+        assert (own - other).norm() < 0.05 * (other - start).norm()
+
+
+def test_settings_that_cannot_work_are_refused(tmp_path):
     with pytest.raises(SevensError, match="critic learns from the learner's own matches"):
         figures_of(tmp_path, method="critic", behaviour_agent="greedy")
     with pytest.raises(SevensError, match="champion cannot play under"):
         train(out=tmp_path, rules="tiny", behaviour_agent="champion")
-    monkeypatch.delattr(torch.optim, "Muon", raising=False)
-    with pytest.raises(SevensError, match=r"muon needs torch 2\.9"):
-        figures_of(tmp_path, optimizer="muon")
     assert not (tmp_path / "config.toml").exists()
 
 

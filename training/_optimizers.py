@@ -1,5 +1,8 @@
 """Adam, and Muon for the weight matrices if the config asks for it, behind one state."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -10,12 +13,46 @@ from sevens_env.training._config import MUON
 from sevens_env.training._models.model import Tensors
 
 _NARROWEST = 9  # Muon suits hidden layers, and not a head with a few outputs
+_MOMENTUM, _WEIGHT_DECAY, _ADAMS_STEP_SIZE = 0.95, 0.1, 0.2
+_QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 5  # from Jordan et al., "Muon" (2024)
+
+
+class _Muon(torch.optim.Optimizer):
+    """`torch.optim.Muon` in float32. Its bfloat16 is emulated on many CPUs, and then takes half of a run."""
+
+    def __init__(self, matrices: Iterable[nn.Parameter]) -> None:
+        super().__init__(matrices, {"lr": 0.0})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> Any:  # type: ignore[override]
+        rate = self.param_groups[0]["lr"]
+        by_shape: dict[torch.Size, list[tuple[nn.Parameter, torch.Tensor]]] = {}
+        for matrix in self.param_groups[0]["params"]:
+            if matrix.grad is not None:
+                momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+                ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
+                by_shape.setdefault(matrix.shape, []).append((matrix, ahead))
+        for shape, alike in by_shape.items():
+            matrices, directions = zip(*alike, strict=True)
+            size = rate * _ADAMS_STEP_SIZE * max(shape) ** 0.5  # so that one learning rate serves both
+            for matrix, direction in zip(matrices, _orthogonalised(torch.stack(directions)), strict=True):
+                matrix.mul_(1 - rate * _WEIGHT_DECAY).sub_(direction, alpha=size)
+
+
+def _orthogonalised(stack: torch.Tensor) -> torch.Tensor:
+    """Newton-Schulz iteration, which brings each matrix's singular values near 1."""
+    if stack.shape[1] > stack.shape[2]:
+        return _orthogonalised(stack.mT).mT
+    stack = stack / torch.linalg.matrix_norm(stack, keepdim=True).clamp(min=1e-7)
+    first, third, fifth = _QUINTIC
+    for _ in range(_ITERATIONS):
+        square = stack @ stack.mT
+        stack = first * stack + (third * square + fifth * square @ square) @ stack
+    return stack
 
 
 class Optimizers:
     def __init__(self, name: str, parameters: dict[str, nn.Parameter], modules: list[nn.Module]) -> None:
-        if name == MUON and not hasattr(torch.optim, "Muon"):
-            raise SevensError(f"the optimizer muon needs torch 2.9 or later, not {torch.__version__}")
         linear = [each.weight for module in modules for each in module.modules() if type(each) is nn.Linear]
         suited = {id(each) for each in linear if name == MUON and min(each.shape) >= _NARROWEST}
         matrices = {name: each for name, each in parameters.items() if id(each) in suited}
@@ -23,9 +60,8 @@ class Optimizers:
         self._parts: list[tuple[torch.optim.Optimizer, dict[str, nn.Parameter]]] = []
         if rest:
             self._parts.append((torch.optim.Adam(rest.values(), fused=True), rest))
-        if matrices:  # scaled so that one learning rate serves both
-            muon = torch.optim.Muon(matrices.values(), adjust_lr_fn="match_rms_adamw")
-            self._parts.append((muon, matrices))
+        if matrices:
+            self._parts.append((_Muon(matrices.values()), matrices))
 
     def zero_grad(self) -> None:
         for optimizer, _ in self._parts:
