@@ -178,6 +178,7 @@ def test_a_typed_position_asks_for_the_cards_that_went_down_face_up():
         "medium",
         "heuristic",
         "all-rounder",
+        "sleuth",
         "search@16",
         "reader@16",
         "reader@16:heuristic",

@@ -40,8 +40,7 @@ _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
 # A user's file of such a name means theirs.
-_LATER_CONFIGS = {"own", "house", "house-response", "all-rounder", "veteran", "small-deck"}
-_LATER_CONFIGS |= {"sleuth", "sleuth-polish"}
+_LATER_CONFIGS = {"own", "house", "house-response", "all-rounder", "veteran", "small-deck", "sleuth"}
 
 
 def _listed(value: Any) -> Any:

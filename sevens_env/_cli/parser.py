@@ -11,7 +11,7 @@ from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS, Rules, resolve
 from sevens_env._formats.specs import CHAMPION, MASTER
 
 _AGENTS = (
-    "An AGENT is random, greedy, easy, medium, heuristic, champion, master, all-rounder, veteran or another "
+    "An AGENT is random, greedy, easy, medium, heuristic, champion, master, all-rounder, sleuth or another "
     "shipped network; reader[@ROLLOUTS][:AGENT] or search[@ROLLOUTS][:AGENT]; a run folder; a .safetensors, "
     ".onnx or .zip file; or module:name. NETWORK@T sets a temperature, and MODEL.zip+STATISTICS.pkl gives "
     "VecNormalize's statistics."

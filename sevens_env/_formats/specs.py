@@ -23,7 +23,7 @@ BASELINES = ("random", "greedy", "heuristic")
 RULE_PLAYERS = (*BASELINES, "easy", "medium")  # each is made by the function of its name in baselines.py
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
 # Names that came after the first release. A user's own folder or module of such a name still means theirs.
-_LATER_NAMES = ("master", "reader", "easy", "medium", "all-rounder", "veteran")
+_LATER_NAMES = ("master", "reader", "easy", "medium", "all-rounder", "veteran", "sleuth")
 _SEARCH = re.compile(r"(?P<kind>search|reader)(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
 _WITH_TEMPERATURE = re.compile(r"(?P<agent>.+?) *@ *(?P<temperature>[\d.]+(?:e-?\d+)?)", re.IGNORECASE)
 _IMPORT = re.compile(r"[\w.]+ *: *[\w.]+")
