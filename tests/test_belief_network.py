@@ -11,7 +11,8 @@ from helpers import house_rules, positions, state_of
 from sevens_env import Game, SevensError, evaluate, load_agent, observation_parts
 from sevens_env._core.legality import row_end, row_ranks
 from sevens_env._observations.encodings import BY_SIZE, WIDE_HISTORY, converted
-from sevens_env.training import BeliefNetwork, train
+from sevens_env.training import BeliefNetwork, exploit, train
+from sevens_env.training._config import read_config
 from sevens_env.training._evidence import EvidenceReader
 
 SMALL = {"network": BeliefNetwork, "network_options": {"width": 16, "layers": 1}, "observation": "history"}
@@ -122,6 +123,11 @@ def test_ranking_teaches_it_where_the_hidden_cards_lie(tmp_path):
 def test_it_trains_under_narrow_rules_too_and_then_plays_all(method, tmp_path):
     agent = train(out=tmp_path, **SMALL | {"rules": "points", "steps": 64, "method": method})
     assert evaluate(agent, "random", "shichinarabe", games=4)[0].games == 4
+
+
+def test_a_best_response_can_start_from_the_shipped_one(tmp_path):
+    exploit("greedy", "tiny", steps=64, games=6, start_from="sleuth", out=tmp_path)
+    assert read_config(tmp_path / "config.toml").network == "sevens_env.training:BeliefNetwork"
 
 
 def test_a_run_with_muon_resumes_exactly_and_keeps_its_optimizer(tmp_path):
