@@ -1,7 +1,6 @@
 """Adam, and Muon for the weight matrices if the config asks for it, behind one state."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import torch
@@ -24,12 +23,14 @@ class _Muon(torch.optim.Optimizer):
         super().__init__(matrices, {"lr": 0.0})
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> Any:  # type: ignore[override]
+    def step(self) -> None:  # type: ignore[override]
         rate = self.param_groups[0]["lr"]
         by_shape: dict[torch.Size, list[tuple[nn.Parameter, torch.Tensor]]] = {}
         for matrix in self.param_groups[0]["params"]:
             if matrix.grad is not None:
-                momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+                if not self.state[matrix]:
+                    self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
+                momentum = self.state[matrix]["momentum_buffer"]
                 ahead = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
                 by_shape.setdefault(matrix.shape, []).append((matrix, ahead))
         for shape, alike in by_shape.items():
