@@ -50,6 +50,7 @@ _LAZY = {
     "gate": "_evaluation.gating",
     "load_agent": "_formats.loading",
     "policy_agent": "_agents.batched",
+    "read_move": "_text.replies",
     "text_agent": "_text.player",
     "tournament": "_evaluation.tournament",
     "with_rewards": "_adapters.rewarding",
@@ -90,6 +91,7 @@ if _typing.TYPE_CHECKING:
     from sevens_env._formats.loading import load_agent
     from sevens_env._text.describing import describe
     from sevens_env._text.player import text_agent
+    from sevens_env._text.replies import read_move
 else:
 
     def __getattr__(name: str) -> object:
@@ -150,6 +152,7 @@ __all__ = [
     "parallel_env",
     "policy_agent",
     "raw_env",
+    "read_move",
     "sb3_vec_env",
     "solve",
     "text_agent",

@@ -11,8 +11,17 @@ import gymnasium
 import pytest
 from helpers import SAMPLES, house_rules, mid_game, play_randomly, python
 
-from sevens_env import AgentError, Game, SevensError, card_id, card_name, describe, evaluate, text_agent
-from sevens_env._text.replies import move_in
+from sevens_env import (
+    AgentError,
+    Game,
+    SevensError,
+    card_id,
+    card_name,
+    describe,
+    evaluate,
+    read_move,
+    text_agent,
+)
 
 
 def legal_in(prompt):
@@ -20,7 +29,7 @@ def legal_in(prompt):
 
 
 def first_legal(prompt):
-    return f"Let me see. I will play {legal_in(prompt)[0]}, I think."
+    return f"Let me see. I think I will play {legal_in(prompt)[0]}."
 
 
 def seen(game, seat=None):
@@ -58,27 +67,32 @@ def test_a_description_needs_the_history():
         ("6H", "6H"),
         (" **10c**.\r\n", "10C"),
         ("as", "AS"),
-        ("I'll play the six of hearts, as the next player could then play 5H.", "6H"),
+        ("I think I will play the six of hearts", "6H"),
         ("Options are 6H and 10C. 10C helps others, so 6H is out... \nMove: 10♣️", "10C"),
-        ("I won't pass. 6H it is, since it follows the 7H.", "6H"),
-        ("Instead of 6H, let's go with the Ace of Spades!", "AS"),
-        ("<think>Move: 6H? Move: AS?</think>I choose to pass.", "pass"),
-        ('{"reason": "6H blocks", "move": "AS"}', "AS"),
-        ("- 6H: helps them\n- 10C: safe\n- AS: fine\nSo the best move is 10C.", "10C"),
-        ("Comparing 6H with AS, the final answer is $\\boxed{\\text{6H}}$", "6H"),
-        ("Move: 6H. Wait, no.\nMove: AS", "AS"),
+        ("I want my final move to be 6S, so I play the other one now.\nMove: 9H", "9H"),
+        ("Final answer: 6S\nWait, that helps Player 2.\nMove: 9H", "9H"),
+        ("<think>Move: 6H? Move: AS?</think>**Move:** pass\n\n", "pass"),
+        ("Move: 6H. Wait, no. move: as", "AS"),
         ("Ah, as I see it, ♥6.", "6H"),
-        ("I play KD, and keep 6H", "KD"),
+        ("I don't know. 6H is safe, so 6H", "6H"),
+        ("<thinking>Best move: 6S? no.</thinking>\nI play 9H.", None),
+        ("Player 4's last move: pass. I will play 9H.", None),
+        ("9H would be good, but Player 4's last move: pass", None),
+        ("Move: 9H\nWait, if I play 6S", None),
+        ("6S would open the spades, which", None),
+        ("I will play as", None),
+        ("Shall I play 6S?", None),
         ("Move: 6H or 10C", None),
         ("Move: 6H, 10C, AS", None),
         ("Legal moves: 6H, 10C", None),
         ("I cannot play 6H.", None),
-        ("<think>6H", None),
+        ("<think>Hmm.\nMove: 6H", None),
         ("", None),
+        (None, None),
     ],
 )
-def test_the_move_is_found_in_a_chatty_reply(reply, move):
-    assert move_in(reply, [card_id(name) for name in ("6H", "10C", "AS", "pass")]) == (move and card_id(move))
+def test_a_reply_states_its_move_on_its_last_line_or_names_only_one_and_ends_with_it(reply, move):
+    assert read_move(reply) == (move and card_id(move))
 
 
 def test_plain_async_and_direct_play_give_one_result_and_keep_to_the_limit():
@@ -148,7 +162,7 @@ def test_an_evaluation_goes_on_from_its_transcript_and_asks_nothing_twice(stop, 
         return random.choice([*legal_in(prompt), "no idea"])
 
     def run(progress=None):
-        agent = text_agent(ask, transcript=tmp_path / "log.jsonl", concurrency=4)
+        agent = text_agent(ask, transcript=tmp_path / "log.jsonl", name="model", concurrency=4)
         return evaluate(agent, "random", games=32, progress=progress)
 
     with pytest.raises(AgentError if stop == "error" else KeyboardInterrupt):
@@ -171,7 +185,7 @@ def ask(prompt):
         os.kill(os.getpid(), 9)
     calls.append(prompt)
     return re.search("Legal moves: (\\\\w+)", prompt)[1]
-sevens_env.evaluate(sevens_env.text_agent(ask, concurrency=1, transcript="log.jsonl"), "random", games=8)
+sevens_env.evaluate(sevens_env.text_agent(ask, concurrency=1, transcript="log.jsonl", name="a"), "easy", games=8)
 print(len(calls))
 """
     assert python("-c", script, 10, cwd=tmp_path).returncode == -9
@@ -191,15 +205,100 @@ def test_a_version_1_transcript_answers_its_evaluation_however_it_was_saved(line
 
 
 def test_a_file_that_is_no_transcript_is_refused_and_left_alone(tmp_path):
-    for content in ("my notes", '{"format_version": 1}\n', '{"format_version": 2}\n'):
+    for content in ("my notes", '{"format_version": 1}\n', '{"format_version": 3}\n'):
         (tmp_path / "file").write_text(content)
         with pytest.raises(SevensError, match=r"line 1 is not|newer than"):
-            text_agent(first_legal, transcript=tmp_path / "file")
+            text_agent(first_legal, transcript=tmp_path / "file", name="a")
         assert (tmp_path / "file").read_text() == content
     with pytest.raises(SevensError, match="line 1 is not"):
-        text_agent(first_legal, transcript=shutil.copy(SAMPLES / "record-v1.json", tmp_path))
+        text_agent(first_legal, transcript=shutil.copy(SAMPLES / "record-v1.json", tmp_path), name="a")
 
 
-def test_a_reply_that_is_not_text_is_an_error():
-    with pytest.raises(AgentError, match="must return the reply as a str, not None"):
-        evaluate(text_agent(lambda prompt: None), "random", games=4)
+def test_no_reply_is_an_empty_one_and_anything_else_but_text_is_an_error():
+    assert evaluate(text_agent(lambda prompt: None), "random", games=4)[0].illegal_reply_rate == 1
+    with pytest.raises(AgentError, match="must return the reply as a str, not 7"):
+        evaluate(text_agent(lambda prompt: 7), "random", games=4)
+
+
+def test_a_version_2_transcript_answers_its_evaluation(tmp_path):
+    agent = text_agent(
+        pytest.fail, transcript=shutil.copy(SAMPLES / "transcript-v2.jsonl", tmp_path), name="a"
+    )
+    assert evaluate(agent, "heuristic", "tiny", games=6)[0].illegal_reply_rate == 0.5
+
+
+def test_a_wrong_guess_in_a_version_1_transcript_is_not_played_again(tmp_path):
+    entries = [json.loads(line) for line in (SAMPLES / "transcript-v1.jsonl").read_text().splitlines()]
+    entries[0]["reply"] = f"Player 3's last move: {entries[0]['move']}. I will play AC."
+    (tmp_path / "log").write_text("".join(json.dumps(each) + "\n" for each in entries))
+    agent = text_agent(first_legal, transcript=tmp_path / "log", name="sample")
+    assert evaluate(agent, "heuristic", "tiny", games=6)[0].illegal_reply_rate == 1 / 5
+
+
+def test_models_on_one_transcript_need_names_and_keep_their_own_replies(tmp_path):
+    def result(choice, name):
+        agent = text_agent(lambda prompt: legal_in(prompt)[choice], transcript=tmp_path / "log", name=name)
+        return evaluate(agent, "greedy", games=16, deal_values=True)[0].deal_values
+
+    with pytest.raises(SevensError, match="give each model its own"):
+        result(0, None)
+    first, last = result(0, "first"), result(-1, "last")
+    assert first != last
+    assert (result(-1, "first"), result(0, "last")) == (first, last)
+
+
+def stored_turns(path):
+    return [(each["agent"], each["luck"]) for each in map(json.loads, path.read_text().splitlines())]
+
+
+def test_two_agents_that_open_a_torn_transcript_erase_none_of_each_others_replies(tmp_path):
+    (path := tmp_path / "log").write_text('{"format_version": 2, "agent": "a", "lu')
+    agents = [text_agent(first_legal, transcript=path, name=name) for name in "ab"]
+    evaluate(agents, "greedy", games=4)
+    assert [name for name, _ in stored_turns(path)].count("a") == len(stored_turns(path)) / 2 > 5
+
+
+def test_a_transcript_stays_whole_when_the_disk_fills_and_the_same_agent_goes_on(tmp_path):
+    script = """
+import re, resource, signal, sevens_env
+ask = lambda prompt: re.search("Legal moves: (\\\\w+)", prompt)[1]
+agent = sevens_env.text_agent(ask, transcript="log", name="a")
+sevens_env.evaluate(sevens_env.text_agent(ask), "easy", games=4)
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+for limit in (5000, -1):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, -1))
+    try:
+        sevens_env.evaluate(agent, "easy", games=8)
+    except sevens_env.AgentError as error:
+        print(error)
+"""
+    assert python("-c", script, cwd=tmp_path).stdout.count("cannot write") == 1
+    turns = stored_turns(tmp_path / "log")
+    evaluate(text_agent(pytest.fail, transcript=tmp_path / "log", name="a"), "easy", games=8)
+    assert len(set(turns)) == len(turns)
+
+
+def test_a_line_that_was_written_after_a_torn_one_is_read(tmp_path):
+    (tmp_path / "log").write_text('{"format_version": 1, "ag' + (SAMPLES / "transcript-v1.jsonl").read_text())
+    agent = text_agent(pytest.fail, transcript=tmp_path / "log", name="sample")
+    assert evaluate(agent, "heuristic", "tiny", games=6)[0].illegal_reply_rate == 0
+
+
+def test_ctrl_c_waits_for_a_call_whose_thread_the_pool_has_not_yet_noted(tmp_path, monkeypatch):
+    asked, start = threading.Event(), threading.Thread.start
+
+    def ask(prompt):
+        asked.set()
+        time.sleep(0.2)
+        return first_legal(prompt)
+
+    def interrupted(thread):
+        start(thread)
+        asked.wait()
+        raise KeyboardInterrupt
+
+    agent = text_agent(ask, transcript=tmp_path / "log", name="a")
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(agent, "greedy", games=32)
+    assert len(stored_turns(tmp_path / "log")) == 1

@@ -1,14 +1,8 @@
 """`text_agent`: any function from a prompt to a reply, as a player."""
 
-import asyncio
-import inspect
-import os
 import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -22,11 +16,12 @@ from sevens_env._core.cards import card_name, card_names
 from sevens_env._core.refusals import broken_rule
 from sevens_env._observations.decoding import table_seen_in
 from sevens_env._observations.encodings import HISTORY
+from sevens_env._text.calls import Calls, resolved
 from sevens_env._text.describing import WORDING_VERSION, describe
-from sevens_env._text.replies import move_in
+from sevens_env._text.replies import read_move
 from sevens_env._text.transcript import Transcript
 
-Ask = Callable[[str], str | Awaitable[str]]
+Ask = Callable[[str], str | Awaitable[str | None] | None]
 Prompt = Callable[[dict[str, Array]], str]
 
 _REQUEST = 'Choose one of the legal moves. End your reply with "Move:" and that move.'
@@ -50,15 +45,15 @@ def text_agent(
     `illegal_reply_rate` and the `fallback_rate`.
 
     Args:
-        ask: A plain or async function from a prompt to the reply.
+        ask: A plain or async function from a prompt to the reply. None counts as an empty reply.
         prompt: A function from a `history` observation to the prompt. By default, `describe` and a request
             for the move.
         concurrency: The most calls of `ask` at once, each from a thread of its own; 1 uses your thread.
-        retries: How often to ask again, with the reason, after a reply that names no legal move.
+        retries: How often to ask again, with the reason, after a reply that states no legal move.
         transcript: A JSON Lines file that keeps each prompt and reply. The same evaluation, run again, takes
             its replies from there, and asks only what is left.
-        name: What results and the transcript call it; by default, the function's name. Replies are kept by
-            name, so give each model its own.
+        name: What results and the transcript call it; by default, the function's name. A transcript needs
+            one, since it keeps replies by name: give each model and each setting its own.
         seed: Fixes its random choices when you call it; random if None.
 
     Raises:
@@ -70,6 +65,8 @@ def text_agent(
         raise SevensError(
             f'prompt must be a function such as lambda seen: describe(seen) + "Move?", not {shown(prompt)}'
         )
+    if transcript is not None and not name:
+        raise SevensError('a transcript keeps replies by name, so give each model its own: name="my-model"')
     player = TextPlayer(
         str(name or getattr(ask, "__name__", type(ask).__name__)),
         ask,
@@ -106,38 +103,27 @@ class TextPlayer(Player):
         self.block = min(1 << (concurrency - 1).bit_length(), SLOW_BLOCK)
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        failed = threading.Event()
+        calls = Calls()
 
         def move(row: int) -> int:
             try:
-                return self._move(observations[row], masks[row], float(chances[row]), failed)
+                return self._move(observations[row], masks[row], float(chances[row]), calls)
             except Exception as error:
-                failed.set()
                 kept = f" (replies so far are in {self._transcript.path})" if self._transcript else ""
                 what = f"raised {type(error).__name__}: {error}{kept}"
                 raise self.fault(what, observations, masks, row) from error
 
-        if self._concurrency == 1 or len(masks) == 1:
-            return np.array([move(row) for row in range(len(masks))], np.int64)
-        # Leaving the pool waits for calls under way, so that replies already paid for are kept.
-        with ThreadPoolExecutor(self._concurrency) as pool:
-            try:
-                moves = [pool.submit(move, row) for row in range(len(masks))]
-                wait(moves, return_when=FIRST_EXCEPTION)
-            finally:
-                failed.set()
-        return np.array([each.result() for each in moves], np.int64)
+        return np.array(calls.map(move, len(masks), self._concurrency), np.int64)
 
-    def _move(self, observation: Array, mask: Bytes, luck: float, failed: threading.Event) -> int:
+    def _move(self, observation: Array, mask: Bytes, luck: float, calls: Calls) -> int:
         legal = np.flatnonzero(mask).tolist()
-        if len(legal) == 1 or failed.is_set():
+        if len(legal) == 1:
             return int(legal[0])
         prompt = self._prompt({"observation": observation.copy(), "action_mask": mask.copy()})
         for attempt in range(self._retries + 1):
-            if failed.is_set():
+            if calls.is_stopping:
                 break
-            reply = self._reply(prompt, luck, legal)
-            action = move_in(reply, legal)
+            reply, action = self._reply(prompt, luck, calls)
             with _LOCK:
                 self.replies.update(replies=1, illegal=action not in legal, choices=attempt == 0)
                 self.replies["fallbacks"] += action not in legal and attempt == self._retries
@@ -153,36 +139,17 @@ class TextPlayer(Player):
             )
         return int(legal[int(luck * len(legal))])
 
-    def _reply(self, prompt: str, luck: float, legal: list[int]) -> str:
+    def _reply(self, prompt: str, luck: float, calls: Calls) -> tuple[str, int | None]:
         if not isinstance(prompt, str):
             raise TypeError(f"the prompt must be a str, not {shown(prompt)}")
-        if self._transcript and (kept := self._transcript.reply_to(self.name, luck, prompt)) is not None:
+        if self._transcript and (kept := self._transcript.reply_to(self.name, luck, prompt)):
             return kept
-        reply: Any = self._ask(prompt)
-        if inspect.isawaitable(reply):
-            reply = asyncio.run_coroutine_threadsafe(_awaited(reply), _event_loop()).result()
-        if not isinstance(reply, str):
+        reply = resolved(self._ask(prompt))
+        if not isinstance(reply, str | None):
             raise TypeError(f"ask must return the reply as a str, not {shown(reply)}")
-        if self._transcript:
-            action = move_in(reply, legal)
-            self._transcript.add(
-                self.name, luck, prompt, reply, None if action is None else card_name(action)
-            )
-        return reply
-
-
-async def _awaited(reply: Awaitable[Any]) -> Any:
-    return await reply
-
-
-def _event_loop() -> asyncio.AbstractEventLoop:
-    with _LOCK:
-        return _started_loop(os.getpid())  # a forked process has none of its parent's threads
-
-
-@cache
-def _started_loop(process: int) -> asyncio.AbstractEventLoop:
-    """One for good, since an async client is tied to the loop that first used it."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="sevens-ask", daemon=True).start()
-    return loop
+        action = read_move(reply := reply or "")
+        with calls.still_wanted() as is_wanted:
+            if self._transcript and is_wanted:
+                move = None if action is None else card_name(action)
+                self._transcript.add(self.name, luck, prompt, reply, move)
+        return reply, action
