@@ -25,17 +25,23 @@ from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, dema
 
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
-PLAYOUTS, CRITIC, RANKING = "playouts", "critic", "ranking"
+PLAYOUTS, CRITIC, RANKING, DISTILLATION = "playouts", "critic", "ranking", "distillation"
 ADAM, MUON = "adam", "muon"
-FORMAT_VERSION = 5  # a config is written in the oldest one that holds it, from 2
+FORMAT_VERSION = 6  # a config is written in the oldest one that holds it, from 2
 _ADDED_IN = {
     **dict.fromkeys(("network", "network_options", "observation", "method"), 2),
     **dict.fromkeys(("max_gradient_norm", "gae_lambda", "temperature"), 2),
     **dict.fromkeys(("playout_agent", "loss"), 3),  # with the house rules
     "mixed_tables": 4,
     **dict.fromkeys(("optimizer", "behaviour_agent"), 5),
+    "teacher": 6,
 }
-SINGLE_AGENTS = ("start_from", "playout_agent", "behaviour_agent")  # keys that hold one spec, or ""
+SINGLE_AGENTS = (
+    "start_from",
+    "playout_agent",
+    "behaviour_agent",
+    "teacher",
+)  # keys that hold one spec, or ""
 _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
@@ -124,9 +130,10 @@ class Config(Document):
     snapshot_every: Annotated[int, whole(1, _MAX_STEPS)] = 2_000_000
     snapshots_kept: Annotated[int, whole(1, 100)] = 8
 
-    method: Annotated[str, choice(PLAYOUTS, CRITIC, RANKING)] = PLAYOUTS
+    method: Annotated[str, choice(PLAYOUTS, CRITIC, RANKING, DISTILLATION)] = PLAYOUTS
     playout_agent: str = ""
     behaviour_agent: str = ""
+    teacher: str = ""
     loss: Annotated[str, Field(max_length=1000)] = ""
     batch: Annotated[int, whole(64, 2_000_000)] = 32_768
     minibatches: Annotated[int, whole(1, 1024)] = 4
@@ -155,10 +162,12 @@ class Config(Document):
     def _can_be_run(self) -> Self:
         if not any(self.opponents.values()):
             raise SevensError("opponents needs at least one weight above zero")
-        if self.loss and self.method == RANKING:
+        if self.loss and self.method in (RANKING, DISTILLATION):
             raise SevensError(
-                "your own loss needs advantages, which the method ranking lacks; use critic or playouts"
+                f"your own loss needs advantages, which {self.method} lacks; use critic or playouts"
             )
+        if bool(self.teacher) != (self.method == DISTILLATION):
+            raise SevensError("a teacher and the method distillation go together: set both, or neither")
         if self.behaviour_agent and self.method == CRITIC:
             raise SevensError(
                 "the method critic learns from the learner's own matches, so it takes no behaviour_agent"
@@ -172,7 +181,7 @@ class Config(Document):
     @property
     def sharpness(self) -> float:
         """A ranking's logits are odds of doing better: sampled as they are, they would throw games away."""
-        return 1 / self.temperature if self.method == RANKING else 1.0
+        return 1 / self.temperature if self.method in (RANKING, DISTILLATION) else 1.0
 
     @property
     def main_rules(self) -> Rules:
@@ -192,7 +201,7 @@ class Config(Document):
 def sharpness_in(origin: dict[str, Any]) -> float:
     """What a stored agent's logits were multiplied by."""
     config = origin.get("config")
-    if not isinstance(config, dict) or config.get("method") != RANKING:
+    if not isinstance(config, dict) or config.get("method") not in (RANKING, DISTILLATION):
         return 1.0
     return 1 / real_number("its temperature", config.get("temperature"), 1e-4)
 

@@ -21,9 +21,9 @@ class League:
         """`unnamed` holds the opponents that no spec can load, such as a function."""
         self.snapshots: list[Tensors] = []
         demands = config.demands
-        self.playout_player, self.behaviour_player = (
+        self.playout_player, self.behaviour_player, self.teacher = (
             load_player(spec).under(demands) if spec else None
-            for spec in (config.playout_agent, config.behaviour_agent)
+            for spec in (config.playout_agent, config.behaviour_agent, config.teacher)
         )
         self._kept, self._mixes = config.snapshots_kept, config.mixed_tables
         self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}

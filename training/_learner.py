@@ -16,10 +16,11 @@ from sevens_env._base.errors import SevensError
 from sevens_env._engine.threads import run_all, slices
 from sevens_env._formats.specs import imported
 from sevens_env._networks.network import has_sound_weights
-from sevens_env.training._config import CRITIC, PLAYOUTS, RANKING, Config
+from sevens_env.training._config import CRITIC, DISTILLATION, PLAYOUTS, RANKING, Config
 from sevens_env.training._distributed import Ranks
 from sevens_env.training._league import League
 from sevens_env.training._methods.critic import Critic
+from sevens_env.training._methods.distillation import Distillation
 from sevens_env.training._methods.method import Method
 from sevens_env.training._methods.own_loss import OwnLoss
 from sevens_env.training._methods.playouts import Playouts
@@ -30,7 +31,12 @@ from sevens_env.training._models.model import NAN_GRADIENT, StoredModel, Tensors
 from sevens_env.training._models.own import OwnModel
 from sevens_env.training._optimizers import Optimizers
 
-_METHODS: dict[str, type[Method]] = {PLAYOUTS: Playouts, CRITIC: Critic, RANKING: Ranking}
+_METHODS: dict[str, type[Method]] = {
+    PLAYOUTS: Playouts,
+    CRITIC: Critic,
+    RANKING: Ranking,
+    DISTILLATION: Distillation,
+}
 
 
 _TRIAL_DECISIONS = 64
@@ -147,7 +153,7 @@ class Learner:
     def _gather(self, decisions: int, random: np.random.Generator) -> Any:
         opponents = self._league.opponents(self.weights, self.player, random)
         learner = self.player(self.weights)
-        stand_ins = self._league.playout_player, self._league.behaviour_player
+        stand_ins = self._league.playout_player, self._league.behaviour_player, self._league.teacher
         # A torch module on the CPU has the threads to itself.
         is_shared = (isinstance(self.model, StoredModel) or self._ranks.device.type == "cuda") and all(
             each.thread_safe for each in (*opponents, *stand_ins) if each

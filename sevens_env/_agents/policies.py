@@ -4,7 +4,6 @@ import copy
 import math
 from abc import abstractmethod
 from bisect import bisect
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -14,7 +13,7 @@ from sevens_env._agents.player import WORTH_COMPILING, Player, sample
 from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.cards import ACTIONS, CardSet, cards_in
-from sevens_env._networks.network import Network, Scorer
+from sevens_env._networks.network import Network
 from sevens_env._observations.encodings import Demands
 
 _NOT_FINITE = "gave logits that are not finite"
@@ -107,24 +106,15 @@ class ForeignPlayer(PolicyPlayer):
 class NetworkPlayer(PolicyPlayer):
     """Single moves run on numpy alone; batches run compiled, if the network has such a form."""
 
-    adapts = False
-
     def __init__(self, network: Network, name: str, deterministic: bool = False) -> None:
         super().__init__(name, deterministic)
-        self.network, self.encoding = network, network.encoding
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_scorer"}
-
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return self.network.scorer()
+        self.network, self.encoding, self.adapts = network, network.encoding, network.shape.house_rules
 
     def choose_one(self, observation: Array, legal: CardSet, chance: float) -> int:
         cards = cards_in(legal)
         if len(cards) == 1:
             return cards[0]
-        logits = self.network.card_logits(observation, cards).tolist()
+        logits = self.network.action_logits(observation, cards).tolist()
         if not math.isfinite(sum(logits)):
             return super().choose_one(observation, legal, chance)
         highest = max(logits)
@@ -135,19 +125,23 @@ class NetworkPlayer(PolicyPlayer):
 
     def stand_in(self) -> Player:
         base = self.network.stand_in
-        return self if base is None else NetworkPlayer(base, self.name, self.deterministic)
+        if base is None:
+            return self
+        return NetworkPlayer(base, self.name, self.deterministic).taking(
+            base.encoding.in_width(self.encoding.is_wide)
+        )
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
         if not self.network.is_compiled or len(masks) < WORTH_COMPILING:
             return self.network.logits(observations, masks)
-        logits = np.zeros((len(masks), ACTIONS))
+        logits = np.zeros((len(masks), ACTIONS + 1))  # empty slots go to the extra column
         np.put_along_axis(logits, *self.scores(observations, masks), axis=1)
-        return logits
+        return logits[:, :ACTIONS]
 
     def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
         if not self.network.is_compiled:
             return super().scores(observations, masks)
-        return self._scorer.scores(observations, masks)
+        return self.network.scorer.scores(observations, masks)
 
 
 class TemperedPlayer(PolicyPlayer):

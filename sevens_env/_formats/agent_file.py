@@ -24,17 +24,16 @@ _HEADER_KEY = "sevens_env"
 
 
 class Header(Document):
-    format_version: int = 2
+    format_version: int = 3
     observation_version: int
     network: Shape
     rules: list[dict[str, Any]]
     origin: dict[str, Any]
 
     def as_stored(self) -> dict[str, Any]:
-        """In the oldest format that can hold it, so that older releases open all that they can play."""
-        shape = self.network.model_dump(mode="json", exclude_defaults=True)
-        version = 1 if shape.keys() == {"kind", "widths", "activation"} else 2
-        return self.model_dump(mode="json") | {"format_version": version, "network": shape}
+        return self.model_dump(mode="json") | {
+            "network": self.network.model_dump(mode="json", exclude_defaults=True)
+        }
 
 
 class StoredPlayer(NetworkPlayer):

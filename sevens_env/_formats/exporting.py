@@ -44,7 +44,7 @@ def export_agent(
     if hasattr(source, "forward") and not hasattr(source, "obs_to_tensor") and not isinstance(source, Agent):
         source = policy_agent(source, observation or "compact")
     player = load_player(source)
-    if isinstance(player, ModulePlayer):
+    if player.adapts:
         player = player.under(demands_of(resolve_rules(rules, {})))
     if observation is not None and encoding_named(observation).name != player.encoding.name:
         raise SevensError(
@@ -75,7 +75,7 @@ def _as_onnx(player: Player) -> bytes:
         return module_as_onnx(player, [], _origin(player))
     from sevens_env._formats.onnx_export import onnx_model
 
-    return onnx_model(*_network_in(player))
+    return onnx_model(*_network_in(player), player.encoding)
 
 
 def stored_network(source: Any) -> tuple[Network, Header]:

@@ -9,23 +9,28 @@ from sevens_env._core.cards import ACTIONS
 from sevens_env._formats.agent_file import Header
 from sevens_env._networks.graph import Graph
 from sevens_env._networks.network import Network
+from sevens_env._observations.encodings import Encoding
 
 OPSET, _IR_VERSION = 17, 8
 
 
-def onnx_model(network: Network, header: Header) -> bytes:
+def onnx_model(network: Network, header: Header, encoding: Encoding) -> bytes:
     node = Graph()
-    node.nodes.append(helper.make_node("Identity", [network.graph(node)], ["logits"], "node_logits"))
+    node.nodes.append(
+        helper.make_node("Identity", [network.graph(node, encoding)], ["logits"], "node_logits")
+    )
     graph = helper.make_graph(
         node.nodes,
         "sevens_agent",
-        [helper.make_tensor_value_info("observation", TensorProto.FLOAT, ["batch", network.encoding.size])],
+        [helper.make_tensor_value_info("observation", TensorProto.FLOAT, ["batch", encoding.size])],
         [helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", ACTIONS])],
         node.constants,
     )
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="sevens-env")
-    return with_metadata(model, header.as_stored() | {"observation": network.encoding.name})
+    return with_metadata(
+        model, header.as_stored() | {"observation": encoding.name, "observation_version": encoding.version}
+    )
 
 
 def with_metadata(model: Any, stored: dict[str, Any]) -> bytes:

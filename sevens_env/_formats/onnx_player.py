@@ -19,7 +19,7 @@ from sevens_env._formats.agent_file import check_observation_version, sha256_of
 from sevens_env._formats.onnx_file import NOT_ONNX, read_model
 from sevens_env._formats.preprocessing import Preprocessing
 
-ONNX_FORMAT_VERSION = 2
+ONNX_FORMAT_VERSION = 3
 _TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "bool": np.bool_}
 _TYPES |= {"int8": np.int8, "int32": np.int32, "int64": np.int64}
 _CHUNK = 64  # rows; an exported `moves` network scores all 52 cards of each

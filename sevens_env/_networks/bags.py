@@ -6,17 +6,23 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.arms import ROW_ENDS
-from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._networks import clues
-from sevens_env._observations import layout
+from sevens_env._networks import clues, house, outlook
+from sevens_env._networks.slots import EMPTY
 
 _CELLS, _SEATS, _TABLES, _MOVES, _PAIRS, _LINKS = range(6)
 # For one position: the most entries of each kind, and the most embedding rows in them all.
-_MOST = (56, 7, 1, 8, 56, 56)
-_MOST_ROWS = (56 * 7 + 52 * 2 + 52 * 3 * 8, 7 * 10 + 52, 19, 16, 0, 0)
+_MOST = (56, 7, 1, 9, 63, 56)
+_MOST_ROWS = (
+    56 * 10 + 56 * 2 + 52 * 3 * 8,
+    7 * 13 + 52 * 2,
+    19 + house.POSITION_ROWS,
+    16 + 9 * house.MOVE_ROWS,
+    0,
+    0,
+)
 
 
 class Bags(NamedTuple):
@@ -40,12 +46,13 @@ class Clues(NamedTuple):
     links: Bags  # pair; a cell on an arm that the move is laid on
 
 
-def find_clues(observations: Bytes, cards: Array) -> Clues:
+def find_clues(observations: Bytes, cards: Array, wide_parts: int) -> Clues:
     count = len(cards)
     entries = tuple(np.empty((3, count * most + 1), np.int64) for most in _MOST)
     rows = tuple(np.empty(count * most + 1, np.int64) for most in _MOST_ROWS)
     filled, cell_at = np.zeros((2, len(_MOST)), np.int64), np.empty((MAX_PLAYERS, ROW_ENDS), np.int64)
-    _find((entries, filled), rows, np.zeros(clues.NOTES, np.int64), cell_at, observations, cards)
+    notes = np.zeros(clues.NOTES, np.int64)
+    _find((entries, filled), rows, notes, cell_at, observations, wide_parts, cards)
     parts = zip(entries, rows, *filled, strict=True)
     return Clues(
         *(Bags(each[0, :size], each[1, :size], bag[:end], each[2, :size]) for each, bag, size, end in parts)
@@ -63,28 +70,28 @@ def _add(found: Any, kind: int, first: int, second: int, end: int) -> int:
 
 
 @kernel
-def _find(found: Any, rows: Any, notes: Any, cell_at: Array, observations: Array, cards: Array) -> None:
+def _find(
+    found: Any, rows: Any, notes: Any, cell_at: Array, observations: Array, wide_parts: int, cards: Array
+) -> None:
     ends = found[1][1]
     for row in range(len(cards)):
         seen, first_seat = observations[row], found[1][0, _SEATS]
-        clues.note_round(notes, seen)
+        clues.note_round(notes, seen, wide_parts)
         _add(found, _TABLES, row, 0, clues.table_rows(notes, seen, rows[_TABLES], ends[_TABLES]))
-        for seat in range(1, seen[layout.PLAYERS]):
-            entry = _add(
-                found, _SEATS, row, seat, clues.seat_rows(notes, seen, seat, rows[_SEATS], ends[_SEATS])
-            )
+        for rival in range(1, notes[outlook.IN_PLAY]):
+            end = clues.rival_rows(notes, seen, rival, rows[_SEATS], ends[_SEATS])
+            entry = _add(found, _SEATS, row, notes[outlook.SEAT_OF + rival], end)
             for arm in range(ROW_ENDS):
                 if clues.is_live(notes, arm):
-                    end = clues.cell_rows(notes, seen, seat, arm, rows[_CELLS], ends[_CELLS])
-                    cell_at[seat, arm] = _add(found, _CELLS, entry, ROW_ENDS * row + arm, end)
+                    end = clues.cell_rows(notes, seen, rival, arm, rows[_CELLS], ends[_CELLS])
+                    cell_at[rival, arm] = _add(found, _CELLS, entry, ROW_ENDS * row + arm, end)
         for slot in range(MAX_CHOICES):
-            card = cards[row, slot]
-            if 0 <= card < PASS:
-                move = _add(
-                    found, _MOVES, row, slot, clues.move_rows(notes, card, rows[_MOVES], ends[_MOVES])
-                )
-                for seat in range(1, seen[layout.PLAYERS]):
-                    pair = _add(found, _PAIRS, move, first_seat + seat - 1, 0)
+            action = cards[row, slot]
+            if action != EMPTY:
+                end = clues.move_rows(notes, seen, action, rows[_MOVES], ends[_MOVES])
+                move = _add(found, _MOVES, row, slot, end)
+                for rival in range(1, notes[outlook.IN_PLAY]):
+                    pair = _add(found, _PAIRS, move, first_seat + rival - 1, 0)
                     for arm in range(ROW_ENDS):
-                        if clues.next_card(notes, arm) == card and clues.is_live(notes, arm):
-                            _add(found, _LINKS, pair, cell_at[seat, arm], 0)
+                        if clues.opens(notes, action, arm):
+                            _add(found, _LINKS, pair, cell_at[rival, arm], 0)

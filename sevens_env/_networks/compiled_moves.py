@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.intrinsics import (
@@ -19,6 +20,7 @@ from sevens_env._engine.intrinsics import (
     sum_lanes,
     window_dot,
 )
+from sevens_env._networks import house, outlook
 from sevens_env._networks.lanes import add_rows, aligned, dense_lanes, packed, padded, padded_size
 from sevens_env._networks.network import Network
 from sevens_env._networks.probes import (
@@ -43,7 +45,7 @@ _PROBE = np.dtype(
 
 
 class Features(NamedTuple):
-    """Embedding rows, padded with row 0. A position's legal cards fill its first slots, in order."""
+    """Embedding rows, padded with row 0. A position's legal actions fill its first slots, in order."""
 
     cards: Array  # [position, slot]; as `list_actions` gives them
     of_position: Array  # [position, row]
@@ -64,22 +66,34 @@ def _windowed_probes() -> tuple[Any, ...]:
             windowed[window][probe] = weights[start : start + WINDOW]
             weights[start : start + WINDOW] = 0
         assert not weights.any()
-    return windowed, table.starts, table.rows.astype(np.uint16), table.position_probes
+    return windowed, table.starts, table.rows.astype(np.uint16), table.position_probes, table.embedding_rows
 
 
-def features(observations: Bytes, masks: Bytes) -> Features:
-    count = len(masks)
+def _reader(wide_parts: int) -> tuple[Any, ...]:
+    """All that `_look_up` needs: the probes, room for notes, and where the rows' wide parts start."""
+    return _windowed_probes(), np.empty(outlook.NOTES, np.int64), wide_parts
+
+
+def _most_rows() -> tuple[int, int]:
+    """For a position, and for a move."""
+    by_probes = probes().position_probes * ROWS_PER_PROBE, PROBES_PER_MOVE * ROWS_PER_PROBE
+    return max(by_probes[0], house.POSITION_ROWS), max(by_probes[1], house.MOVE_ROWS)
+
+
+def features(observations: Bytes, masks: Bytes, wide_parts: int) -> Features:
+    count, (of_position, of_move) = len(masks), _most_rows()
     found = Features(
         np.empty((count, MAX_CHOICES), np.int64),
-        np.zeros((count, probes().position_probes * ROWS_PER_PROBE), np.uint16),
-        np.zeros((count, MAX_CHOICES, PROBES_PER_MOVE * ROWS_PER_PROBE), np.uint16),
+        np.zeros((count, of_position), np.uint16),
+        np.zeros((count, MAX_CHOICES, of_move), np.uint16),
     )
-    _find_features(_windowed_probes(), observations, masks, *found)
+    _find_features(_reader(wide_parts), observations, masks, *found)
     return found
 
 
 class CompiledMoves:
     def __init__(self, network: Network) -> None:
+        self._wide_parts = network.wide_parts
         self._embedding = aligned(padded(network.tensors["embedding.weight"]))
         *hidden, (last_weight, self._last_bias) = network.layers
         self._sizes = np.array([padded_size(width) for width in network.shape.widths])
@@ -91,23 +105,43 @@ class CompiledMoves:
         return self._run(observations, masks, 0)[:2]
 
     def judge(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array, Array]:
-        """The scores, and the last hidden layer for each legal card, [row, slot, padded width]."""
+        """The scores, and the last hidden layer for each legal action, [row, slot, padded width]."""
         return self._run(observations, masks, len(masks))
 
     def _run(self, observations: Bytes, masks: Bytes, kept: int) -> tuple[Array, Array, Array]:
         cards, logits = blank_slots(len(masks))
         hidden = np.empty((kept, MAX_CHOICES, self._sizes[-1]), np.float32)
-        rows = np.empty(probes().position_probes * ROWS_PER_PROBE, np.uint16)
+        rows = np.empty(max(_most_rows()), np.uint16)
         scratch = (rows, *np.empty((3, self._sizes.max()), np.float32))
         network = (self._embedding, self._weights, self._last_bias[0], self._sizes)
-        _score(_windowed_probes(), network, scratch, observations, masks, cards, logits, hidden)
+        _score(
+            _reader(self._wide_parts(observations)),
+            network,
+            scratch,
+            observations,
+            masks,
+            cards,
+            logits,
+            hidden,
+        )
         return cards, logits, hidden
 
 
 @inlined
-def _look_up(table: Any, seen: Any, card: int, out: Any) -> int:
-    """Write the rows for a card as a move, or for the position; return how many there are."""
-    windowed, starts, rows, position_probes = table
+def _look_up(reader: Any, seen: Any, action: int, out: Any) -> int:
+    """Write the rows for the position, or then for a move; return how many there are."""
+    table, notes, wide_parts = reader
+    if not outlook.is_house(seen, wide_parts):
+        return 0 if action == PASS else _probe(table, seen, action, out)
+    if action != _POSITION:
+        return house.move_rows(notes, seen, action, table[4], out, 0)
+    outlook.note_outlook(notes, seen, wide_parts)
+    return house.position_rows(notes, seen, table[4], out, 0)
+
+
+@inlined
+def _probe(table: Any, seen: Any, card: int, out: Any) -> int:
+    windowed, starts, rows, position_probes, _ = table
     shape, mode, filled = 0, MODE_BIAS, np.uint64(0)
     for place, weight in _SHAPE_TERMS:
         shape += weight * seen[place]
@@ -131,17 +165,17 @@ def _look_up(table: Any, seen: Any, card: int, out: Any) -> int:
 
 @kernel
 def _find_features(
-    table: Any, observations: Array, masks: Array, cards: Array, of_position: Array, of_moves: Array
+    reader: Any, observations: Array, masks: Array, cards: Array, of_position: Array, of_moves: Array
 ) -> None:
     for row in range(len(masks)):
-        _look_up(table, observations[row], _POSITION, of_position[row])
+        _look_up(reader, observations[row], _POSITION, of_position[row])
         for slot in range(list_actions(masks[row], cards[row])):
-            _look_up(table, observations[row], cards[row, slot], of_moves[row, slot])
+            _look_up(reader, observations[row], cards[row, slot], of_moves[row, slot])
 
 
 @kernel
 def _score(
-    table: Any,
+    reader: Any,
     network: Any,
     scratch: Any,
     observations: Array,
@@ -154,11 +188,11 @@ def _score(
     rows, position, values, spare = scratch
     width, zeros = sizes[0], fill_lanes(np.float32(0))
     for row in range(len(masks)):
-        count = _look_up(table, observations[row], _POSITION, rows)
+        count = _look_up(reader, observations[row], _POSITION, rows)
         for lane in range(0, width, LANES):
             store_lanes(position, lane, add_rows(zeros, embedding, width, rows, count, lane))
         for slot in range(list_actions(masks[row], cards[row])):
-            count = _look_up(table, observations[row], cards[row, slot], rows)
+            count = _look_up(reader, observations[row], cards[row, slot], rows)
             for lane in range(0, width, LANES):
                 summed = add_rows(load_lanes(position, lane), embedding, width, rows, count, lane)
                 store_lanes(values, lane, relu_lanes(summed))

@@ -6,7 +6,6 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._core.arms import ROW_ENDS
-from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine.compiling import called, inlined, kernel
@@ -20,13 +19,13 @@ from sevens_env._engine.intrinsics import (
     store_lanes,
     sum_lanes,
 )
-from sevens_env._networks import clues
+from sevens_env._networks import clues, outlook
 from sevens_env._networks.compiled_moves import CompiledMoves
 from sevens_env._networks.lanes import add_rows, aligned, dense_lanes, packed, padded, padded_size
 from sevens_env._networks.moves import MovesNetwork
 from sevens_env._networks.network import Network
 from sevens_env._networks.reading_layers import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, dense_layer, dense_sizes
-from sevens_env._observations import layout
+from sevens_env._networks.slots import EMPTY
 
 # The layers, in the order of `dense_sizes`.
 _SEAT_CELLS, _CELL_CELL, _CELL_ARM, _CELL_SEAT, _SEAT_AGAIN, _TABLE_SEATS, _RIVAL_SEAT = range(7)
@@ -41,6 +40,7 @@ _VECTORS = _CELLS + MAX_PLAYERS * ROW_ENDS
 class CompiledReading:
     def __init__(self, network: Network, base: MovesNetwork) -> None:
         self._base, tensors, layers = CompiledMoves(base), network.tensors, []
+        self._wide_parts = network.wide_parts
         weights: list[Array] = []
         for name, (outputs, inputs) in dense_sizes(network.shape).items():
             weight, bias = dense_layer(tensors, name)
@@ -60,7 +60,8 @@ class CompiledReading:
         vectors = aligned(np.zeros(_VECTORS * self._stride))
         scratch = np.zeros(clues.NOTES, np.int64), np.empty(clues.MOST_ROWS, np.int64), np.empty(MAX_PLAYERS)
         net = vectors, self._stride, *self._parts, *self._sizes
-        _score(net, scratch, self._trust, observations, cards, logits, hidden)
+        wide_parts = self._wide_parts(observations)
+        _score(net, scratch, self._trust, observations, wide_parts, cards, logits, hidden)
         return cards, logits
 
 
@@ -130,7 +131,7 @@ def _embed(net: Any, to: int, embedding: Any, size: int, rows: Any, count: int, 
 def _read_cells(net: Any, notes: Any, rows: Any, seen: Any) -> None:
     """Each seat's cells and vector, after they have heard from each other once."""
     of_cells, others, narrow, wide = net[4:]
-    players, live = seen[layout.PLAYERS], 0
+    players, live = notes[outlook.IN_PLAY], 0
     for arm in range(ROW_ENDS):
         live |= clues.is_live(notes, arm) << arm
         _clear(net, _ARMS + arm, narrow)
@@ -144,7 +145,7 @@ def _read_cells(net: Any, notes: Any, rows: Any, seen: Any) -> None:
                 )
                 _add(net, _SUM, _SUM, cell, narrow)
                 _add(net, _ARMS + arm, _ARMS + arm, cell, narrow)
-        _embed(net, _SEATS + seat, others, wide, rows, clues.seat_rows(notes, seen, seat, rows, 0), False)
+        _embed(net, _SEATS + seat, others, wide, rows, clues.rival_rows(notes, seen, seat, rows, 0), False)
         _dense(net, _SEATS + seat, _SEATS + seat, _SEAT_CELLS, _SUM, True)
     for arm in range(ROW_ENDS):
         if live >> arm & 1:
@@ -166,7 +167,7 @@ def _read_cells(net: Any, notes: Any, rows: Any, seen: Any) -> None:
 @inlined
 def _read_table(net: Any, notes: Any, rows: Any, threats: Any, seen: Any) -> None:
     """What the table and each rival add to every move, and each rival's share of the threat."""
-    others, wide, players = net[5], net[7], seen[layout.PLAYERS]
+    others, wide, players = net[5], net[7], notes[outlook.IN_PLAY]
     _clear(net, _SUM, wide)
     for seat in range(1, players):
         _add(net, _SUM, _SUM, _SEATS + seat, wide)
@@ -196,17 +197,18 @@ def _log_softmax(values: Any, first: int, end: int) -> None:
 
 
 @inlined
-def _judge_move(net: Any, scratch: Any, players: int, card: int, log_odds: float, hidden: Any) -> float:
+def _judge_move(net: Any, scratch: Any, seen: Any, card: int, log_odds: float, hidden: Any) -> float:
     (vectors, stride), (others, narrow, wide), (notes, rows, threats) = net[:2], net[5:], scratch
+    players = notes[outlook.IN_PLAY]
     _clear(net, _SUM, narrow)
     for seat in range(1, players):
         _clear(net, _AT_MOVE + seat, narrow)
     for arm in range(ROW_ENDS):
-        if clues.next_card(notes, arm) == card and clues.is_live(notes, arm):
+        if clues.opens(notes, card, arm):
             for seat in range(1, players):
                 _add(net, _AT_MOVE + seat, _AT_MOVE + seat, _CELLS + ROW_ENDS * seat + arm, narrow)
                 _add(net, _SUM, _SUM, _CELLS + ROW_ENDS * seat + arm, narrow)
-    _embed(net, _MOVE, others, wide, rows, clues.move_rows(notes, card, rows, 0), False)
+    _embed(net, _MOVE, others, wide, rows, clues.move_rows(notes, seen, card, rows, 0), False)
     _add(net, _MOVE, _MOVE, _CONTEXT, wide)
     _dense(net, _MOVE, _MOVE, _MOVE_ARM, _SUM, False)
     for lane in range(0, len(hidden), LANES):
@@ -228,22 +230,27 @@ def _judge_move(net: Any, scratch: Any, players: int, card: int, log_odds: float
 
 @kernel
 def _score(
-    net: Any, scratch: Any, trust: float, observations: Array, cards: Array, logits: Array, hidden: Array
+    net: Any,
+    scratch: Any,
+    trust: float,
+    observations: Array,
+    wide_parts: int,
+    cards: Array,
+    logits: Array,
+    hidden: Array,
 ) -> None:
     """Replaces the base's logits."""
     notes, rows, threats = scratch
     for row in range(len(cards)):
         seen, count = observations[row], 0
-        while count < MAX_CHOICES and 0 <= cards[row, count] < PASS:
+        while count < MAX_CHOICES and cards[row, count] != EMPTY:
             count += 1
         if count > 1:
-            clues.note_round(notes, seen)
+            clues.note_round(notes, seen, wide_parts)
             _read_cells(net, notes, rows, seen)
             _read_table(net, notes, rows, threats, seen)
             _log_softmax(logits[row], 0, count)
             for slot in range(count):
                 log_odds = logits[row, slot]
-                logit = _judge_move(
-                    net, scratch, seen[layout.PLAYERS], cards[row, slot], log_odds, hidden[row, slot]
-                )
+                logit = _judge_move(net, scratch, seen, cards[row, slot], log_odds, hidden[row, slot])
                 logits[row, slot] = logit + trust * max(log_odds, LOWEST_ODDS) * ODDS_SCALE

@@ -16,7 +16,7 @@ class Graph:
 
     def __call__(self, operation: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, whose inputs are other nodes' names or constants, and return its name."""
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        names = [given if isinstance(given, str) else self.constant(given) for given in inputs]
         name = f"{operation.lower()}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operation, names, [name], f"node_{name}", **attributes))
         return name
@@ -27,7 +27,7 @@ class Graph:
     def dense(self, values: str, weight: Array, bias: Array) -> str:
         return self("Add", self("MatMul", values, weight.T.copy()), bias)
 
-    def _constant(self, values: Any) -> str:
+    def constant(self, values: Any) -> str:
         """Python's integers become int64, and its floats float32."""
         kind = np.int64 if isinstance(values, list | int) else np.float32 if type(values) is float else None
         self.constants.append(
@@ -87,6 +87,9 @@ class Value:
     def at_least(self, other: Any) -> "Value":
         return self._with("Max", other)
 
+    def dense(self, weight: Array, bias: Array) -> "Value":
+        return Value(self.node, self.node.dense(self.name, weight, bias))
+
     def relu(self) -> "Value":
         return self.apply("Relu")
 
@@ -96,6 +99,9 @@ class Value:
 
     def sum(self, axis: int) -> "Value":
         return self.apply("ReduceSum", [axis], keepdims=0)
+
+    def running(self, axis: int) -> "Value":
+        return self.apply("CumSum", axis)
 
     def max(self, axis: int) -> "Value":
         return self.apply("ReduceMax", axes=[axis], keepdims=0)
@@ -118,6 +124,10 @@ class Value:
         return self.apply("Reshape", [0, *sizes])
 
     def look_up(self, table: Any) -> "Value":
-        """The rows of a table, or of the node that holds one, at these whole numbers."""
-        rows = table if isinstance(table, str) else np.asarray(table, np.float32)
-        return Value(self.node, self.node("Gather", rows, self.node.cast(self.name, np.int64)))
+        """The rows of a table of whole numbers, or of some named weights, at these whole numbers.
+
+        A table is stored as integers, since quantisation would round it like a weight.
+        """
+        rows = table if isinstance(table, str) else np.asarray(table, np.int32)
+        found = self.node("Gather", rows, self.node.cast(self.name, np.int64))
+        return Value(self.node, found if isinstance(table, str) else self.node.cast(found, np.float32))

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.errors import SevensError
 from sevens_env._core.cards import ACTIONS
 from sevens_env._networks.network import Network, Shape, Shapes, layer_shapes
-from sevens_env._observations.encodings import ENCODINGS
+from sevens_env._observations.encodings import ENCODINGS, Encoding
 
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph
@@ -33,6 +34,8 @@ class Normalizer:
 class MlpNetwork(Network):
     @classmethod
     def tensor_shapes(cls, shape: Shape) -> Shapes:
+        if shape.house_rules:
+            raise SevensError("an mlp network takes a narrow observation, so it has no house_rules")
         size = ENCODINGS[shape.observation].size
         statistics: Shapes = {"input.mean": (size,), "input.scale": (size,), "input.clip": (1,)}
         return layer_shapes((size, *shape.widths, ACTIONS)) | (statistics if shape.normalized else {})
@@ -41,8 +44,8 @@ class MlpNetwork(Network):
     def _normalizer(self) -> Normalizer:
         return Normalizer(*(self.tensors[f"input.{name}"] for name in ("mean", "scale", "clip")))
 
-    def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
-        return self._dense(observation[np.newaxis])[0, cards]
+    def action_logits(self, observation: Bytes, actions: list[int]) -> Array:
+        return self._dense(observation[np.newaxis])[0, actions]
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
         return self._dense(observations)
@@ -57,7 +60,7 @@ class MlpNetwork(Network):
             values = np.tanh(values) if self.shape.activation == "tanh" else np.maximum(values, 0)
         return values @ last_weight.T + last_bias
 
-    def graph(self, node: "Graph") -> str:
+    def graph(self, node: "Graph", encoding: Encoding) -> str:
         values = "observation"
         if self.shape.normalized:
             mean, scale, clip = vars(self._normalizer).values()

@@ -4,15 +4,14 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from pydantic import Field
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.schema import Document, choice, whole
-from sevens_env._core.cards import DECK_SIZE
-from sevens_env._observations.encodings import ENCODINGS, Encoding
+from sevens_env._observations.encodings import BY_SIZE, ENCODINGS, Encoding
 
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph
@@ -34,6 +33,7 @@ class Shape(Document):
     observation: Annotated[str, choice(*ENCODINGS)] = "compact"
     normalized: bool = False
     base_widths: Widths = ()
+    house_rules: bool = False  # its embeddings go on with rows for them, and it takes either width
 
 
 class Scorer(Protocol):
@@ -54,24 +54,35 @@ class Network(ABC):
         """Raises a `SevensError` for a shape that this kind cannot have."""
 
     @abstractmethod
-    def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
-        """For some of one position's cards, on numpy alone."""
+    def action_logits(self, observation: Bytes, actions: list[int]) -> Array:
+        """For some of one position's actions, on numpy alone."""
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
         """[row, 53], on numpy alone; only the legal actions' values mean anything."""
         logits = np.zeros(masks.shape)
         for row, mask in enumerate(masks):
-            if cards := np.flatnonzero(mask[:DECK_SIZE]).tolist():
-                logits[row, cards] = self.card_logits(observations[row], cards)
+            if len(actions := np.flatnonzero(mask).tolist()) > 1:
+                logits[row, actions] = self.action_logits(observations[row], actions)
         return logits
 
     @abstractmethod
-    def graph(self, node: "Graph") -> str:
+    def graph(self, node: "Graph", encoding: Encoding) -> str:
         """Add the ONNX nodes from "observation" to logits [batch, 53], and return the last."""
 
-    def scorer(self) -> Scorer:
-        """The compiled form, if `is_compiled`."""
+    def compiled(self) -> Scorer:
+        """If `is_compiled`."""
         raise NotImplementedError
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.compiled()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.shape, self.tensors)
+
+    def wide_parts(self, observations: Bytes) -> int:
+        """Where they start in these rows; 0 if there are none, or no weights to read them with."""
+        return BY_SIZE[observations.shape[-1]].house * self.shape.house_rules
 
     def check_weights(self) -> None:  # noqa: B027 (most kinds take any finite weights)
         """Raises a `SevensError` for weights that this kind cannot have."""
@@ -92,6 +103,7 @@ class Network(ABC):
 
     @property
     def encoding(self) -> Encoding:
+        """The narrow one."""
         return ENCODINGS[self.shape.observation]
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError
 from sevens_env._core.arms import ROW_ENDS
-from sevens_env._networks import clues
+from sevens_env._networks import clues, outlook
 from sevens_env._networks.moves import MovesNetwork, moves_shape
 from sevens_env._networks.network import Network, Scorer, Shape, Shapes
 from sevens_env._networks.reading_layers import (
@@ -20,7 +20,7 @@ from sevens_env._networks.reading_layers import (
     dense_sizes,
     reading_shape,
 )
-from sevens_env._observations import layout
+from sevens_env._observations.encodings import Encoding
 
 if TYPE_CHECKING:
     from sevens_env._networks.graph import Graph
@@ -31,7 +31,7 @@ class ReadingNetwork(Network):
 
     @classmethod
     def tensor_shapes(cls, shape: Shape) -> Shapes:
-        usual = reading_shape(shape.widths, shape.base_widths)
+        usual = reading_shape(shape.widths, shape.base_widths, shape.house_rules)
         if (
             len(shape.widths) != 2
             or not shape.base_widths
@@ -43,10 +43,12 @@ class ReadingNetwork(Network):
             )
         shapes = {
             BASE + name: size
-            for name, size in MovesNetwork.tensor_shapes(moves_shape(shape.base_widths)).items()
+            for name, size in MovesNetwork.tensor_shapes(
+                moves_shape(shape.base_widths, shape.house_rules)
+            ).items()
         }
         shapes["cells.weight"], shapes["others.weight"] = zip(
-            (clues.CELLS.rows, clues.OTHERS.rows), shape.widths, strict=True
+            clues.embedding_sizes(shape.house_rules), shape.widths, strict=True
         )
         for name, size in dense_sizes(shape).items():
             shapes |= {f"dense.{name}.weight": size, f"dense.{name}.bias": size[:1]}
@@ -57,7 +59,7 @@ class ReadingNetwork(Network):
         tensors = {
             name.removeprefix(BASE): values for name, values in self.tensors.items() if name.startswith(BASE)
         }
-        return MovesNetwork(moves_shape(self.shape.base_widths), tensors)
+        return MovesNetwork(moves_shape(self.shape.base_widths, self.shape.house_rules), tensors)
 
     @property
     def _output_tensors(self) -> list[str]:
@@ -70,20 +72,20 @@ class ReadingNetwork(Network):
     def check_weights(self) -> None:
         self.base.check_weights()
 
-    def scorer(self) -> Scorer:
+    def compiled(self) -> Scorer:
         from sevens_env._networks.compiled_reading import CompiledReading
 
         return CompiledReading(self, self.base)
 
-    def graph(self, node: "Graph") -> str:
+    def graph(self, node: "Graph", encoding: Encoding) -> str:
         from sevens_env._networks.reading_graph import reading_graph
 
-        return reading_graph(node, self, self.base)
+        return reading_graph(node, self, self.base, encoding.house)
 
-    def card_logits(self, observation: Bytes, cards: list[int]) -> Array:
+    def action_logits(self, observation: Bytes, actions: list[int]) -> Array:
         seen, notes, rows = observation.tolist(), [0] * clues.NOTES, [0] * clues.MOST_ROWS
-        clues.note_round(notes, seen)
-        seats = range(1, seen[layout.PLAYERS])
+        clues.note_round(notes, seen, self.wide_parts(observation))
+        seats = range(1, notes[outlook.IN_PLAY])
         arms = [arm for arm in range(ROW_ENDS) if clues.is_live(notes, arm)]
 
         def summed(end: int, embedding: str = "others") -> Array:
@@ -98,7 +100,7 @@ class ReadingNetwork(Network):
             cells[seat, arm] = _relu(
                 summed(clues.cell_rows(notes, seen, seats[seat], arms[arm], rows, 0), "cells")
             )
-        of_seats = np.stack([summed(clues.seat_rows(notes, seen, seat, rows, 0)) for seat in seats])
+        of_seats = np.stack([summed(clues.rival_rows(notes, seen, seat, rows, 0)) for seat in seats])
         of_seats = _relu(of_seats + dense("seat_cells", cells.sum(axis=1)))
         around = dense("cell_arm", cells.sum(axis=0)) + dense("cell_seat", of_seats)[:, np.newaxis]
         cells = _relu(cells + dense("cell_cell", cells) + around)
@@ -109,12 +111,12 @@ class ReadingNetwork(Network):
         rivals = _relu(dense("rival_seat", of_seats) + dense("rival_table", table))
         threats = np.exp(_log_softmax(dense("threat", rivals)))
 
-        hidden, base_logits = self.base.judge(observation, cards)
+        hidden, base_logits = self.base.judge(observation, actions)
         log_odds = _log_softmax(base_logits)
         odds = np.stack([np.maximum(log_odds, LOWEST_ODDS) * ODDS_SCALE, np.exp(log_odds)], axis=1)
-        opened = np.equal.outer(cards, [clues.next_card(notes, arm) for arm in arms])
+        opened = np.equal.outer(actions, [notes[outlook.NEXT + arm] for arm in arms])
         at_moves = opened.astype(np.float32) @ cells  # [seat, move, width]
-        moves = np.stack([summed(clues.move_rows(notes, card, rows, 0)) for card in cards])
+        moves = np.stack([summed(clues.move_rows(notes, seen, each, rows, 0)) for each in actions])
         moves = moves + dense("move_base", hidden * BASE_SCALE) + dense("move_odds", odds)
         moves = moves + dense("move_table", table) + dense("move_arm", at_moves.sum(axis=0))
         pairs = _relu(moves + dense("pair_cell", at_moves) + dense("pair_rival", rivals)[:, np.newaxis])

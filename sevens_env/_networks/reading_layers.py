@@ -8,9 +8,14 @@ BASE_SCALE = 0.2  # brings the base's last hidden layer near unit size
 LOWEST_ODDS, ODDS_SCALE = -16.0, 0.125  # for the base's log-probability of a move
 
 
-def reading_shape(widths: tuple[int, ...], base_widths: tuple[int, ...]) -> Shape:
+def reading_shape(widths: tuple[int, ...], base_widths: tuple[int, ...], house_rules: bool) -> Shape:
     return Shape(
-        kind="reading", widths=widths, activation="relu", observation="history", base_widths=base_widths
+        kind="reading",
+        widths=widths,
+        activation="relu",
+        observation="history",
+        base_widths=base_widths,
+        house_rules=house_rules,
     )
 
 

@@ -45,13 +45,13 @@ def chances_of(legal: Array, logits: Array, actions: Array) -> Array:
 
 @inlined
 def list_actions(mask: Any, actions: Any) -> int:
-    """Returns how many of them are cards, which come first."""
-    cards = read_cards(mask, 0)
-    legal = cards | mask[PASS] << PASS
+    """Returns how many there are."""
+    legal = read_cards(mask, 0) | mask[PASS] << PASS
+    count = count_cards(legal)
     for slot in range(MAX_CHOICES):
         actions[slot] = lowest_card(legal) if legal else EMPTY
         legal &= legal - 1
-    return count_cards(cards)
+    return count
 
 
 @kernel

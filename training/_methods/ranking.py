@@ -48,7 +48,10 @@ class Ranking(Method):
         movers, players = tables["seat"][rows], tables["players"][rows]
         returns, winners = np.full(legal.shape, np.nan), np.zeros((len(every), MAX_PLAYERS))
         returns[rows, slots] = rewards[np.arange(len(rows)), movers]
-        np.add.at(winners, (rows, (rewards.argmax(axis=1) - movers) % players), 1)
+        in_play = np.where(
+            tables["hands"][rows] != 0, rewards, -np.inf
+        )  # no move can stop a seat that is out
+        np.add.at(winners, (rows, (in_play.argmax(axis=1) - movers) % players), 1)
         spreads = np.nanmax(returns, axis=1) - np.nanmin(returns, axis=1)
         kept = np.flatnonzero((spreads > 0) | (every == 0))  # never none
         scaled = returns[kept] * unit_scales(spreads[kept] ** 2, take(tables, kept))[:, np.newaxis]

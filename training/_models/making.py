@@ -5,9 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 
+from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import read_bytes
 from sevens_env._base.outputs import RUN_WEIGHTS
@@ -16,16 +18,17 @@ from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.onnx_file import read_model
 from sevens_env._formats.specs import file_of, imported, parse_spec
-from sevens_env._networks.moves import MovesNetwork, moves_shape
+from sevens_env._networks.moves import MovesNetwork, embedding_size, moves_shape
 from sevens_env._networks.reading_layers import BASE
 from sevens_env._observations.encodings import ENCODINGS
 from sevens_env.training._config import MOVES, RANKING, READING, Config, sharpness_in
-from sevens_env.training._models.model import Model, Tensors
+from sevens_env.training._models.model import Model, StoredModel, Tensors
 from sevens_env.training._models.moves import MovesModel
 from sevens_env.training._models.own import OwnModel, made_network
 from sevens_env.training._models.reading import ReadingModel
 
 Maker = Callable[..., Any] | None
+_EMBEDDINGS = {"embedding.weight", "cells.weight", "others.weight"}
 
 
 def starting_point(config: Config) -> tuple[Config, Tensors]:
@@ -49,27 +52,40 @@ def starting_point(config: Config) -> tuple[Config, Tensors]:
 
 def make_model(config: Config, tensors: Tensors, maker: Maker, device: torch.device) -> Model:
     """With new weights from torch's generator, where `tensors` has none."""
-    model: Model
-    if config.network == MOVES:
-        model = MovesModel(config.widths)
-    elif config.network == READING:
-        model = ReadingModel(config.widths, _base_in(tensors))
-        tensors = tensors if "trust" in tensors else {}
-    else:
-        model = OwnModel(
-            own_network(config, maker), config.network, ENCODINGS[config.observation], config.demands
-        )
-    if unshown := config.demands.unshown_in(model.encoding):
-        raise SevensError(
-            f"the network {config.network} cannot play under {unshown}, which its observation cannot show. "
-            "The config house has one that plays every rule set"
-        )
-    model.to(device)
+    if config.network in (MOVES, READING):
+        return _stored_model(config, tensors).to(device)
+    encoding = ENCODINGS[config.observation]
+    model = OwnModel(own_network(config, maker), config.network, encoding, config.demands).to(device)
     if tensors:
         model.load(tensors)
-    if isinstance(model, OwnModel):
-        model.check()
+    model.check()
     return model
+
+
+def _stored_model(config: Config, tensors: Tensors) -> StoredModel:
+    """It has rows for house rules if its tables need them, or if it comes with them."""
+    encoding = ENCODINGS[config.observation]
+    known = tensors.get(BASE * (config.network == READING) + "embedding.weight", ())
+    house_rules = bool(config.demands.unshown_in(encoding)) or len(known) > embedding_size(False)
+    model: StoredModel
+    if config.network == MOVES:
+        model = MovesModel(config.widths, house_rules)
+    else:
+        model = ReadingModel(config.widths, _base_in(tensors, house_rules))
+        tensors = tensors if "trust" in tensors else {}
+    model.encoding = encoding.in_width(house_rules and config.demands.is_wide)
+    if tensors:
+        fresh = model.tensors()
+        grown = {
+            name: _grown(tensors[name], fresh[name]) for name in _EMBEDDINGS & tensors.keys() & fresh.keys()
+        }
+        model.load(tensors | grown)
+    return model
+
+
+def _grown(known: Array, fresh: Array) -> Array:
+    """An embedding that was trained without house rules takes new rows for them."""
+    return np.concatenate([known, fresh[len(known) :]]) if known.shape[1:] == fresh.shape[1:] else known
 
 
 def own_network(config: Config, maker: Maker) -> torch.nn.Module:
@@ -88,11 +104,14 @@ def _own_weights(spec: str) -> Tensors:
         return {each.name.removeprefix("module."): onnx.numpy_helper.to_array(each) for each in stored}
 
 
-def _base_in(tensors: Tensors) -> MovesNetwork:
+def _base_in(tensors: Tensors, house_rules: bool) -> MovesNetwork:
     base = {name.removeprefix(BASE): values for name, values in tensors.items() if name.startswith(BASE)}
     weights = [base.get(f"layers.{index}.weight") for index in range(len(base) // 2)]
-    network = checked_network(
-        moves_shape(tuple(each.shape[-1] for each in weights if each is not None)), base
-    )
+    shape = moves_shape(tuple(each.shape[-1] for each in weights if each is not None), house_rules)
+    if (known := base.get("embedding.weight")) is not None:
+        base["embedding.weight"] = _grown(
+            known, np.zeros((embedding_size(house_rules), known.shape[-1]), np.float32)
+        )
+    network = checked_network(shape, base)
     assert isinstance(network, MovesNetwork)
     return network

@@ -75,7 +75,7 @@ class StoredModel(Model):
     shape: Shape
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
-        return NetworkPlayer(self._network(tensors, sharpness), name)
+        return NetworkPlayer(self._network(tensors, sharpness), name).taking(self.encoding)
 
     def agent_file(
         self, tensors: Tensors, sharpness: float, rules: list[Any], origin: dict[str, Any]

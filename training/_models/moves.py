@@ -7,31 +7,26 @@ import torch
 from torch import nn
 
 from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import PASS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._networks.compiled_moves import features
-from sevens_env._networks.moves import moves_shape
-from sevens_env._networks.probes import probes
+from sevens_env._networks.moves import embedding_size, moves_shape
 from sevens_env._networks.slots import EMPTY
-from sevens_env._observations.encodings import COMPACT
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel
 
 
 class MovesModel(StoredModel):
-    encoding = COMPACT
-
-    def __init__(self, widths: tuple[int, ...]) -> None:
+    def __init__(self, widths: tuple[int, ...], house_rules: bool) -> None:
         super().__init__()
-        self.shape = moves_shape(widths)
-        self.embedding = nn.EmbeddingBag(probes().embedding_rows, widths[0], mode="sum")
+        self.shape = moves_shape(widths, house_rules)
+        self.embedding = nn.EmbeddingBag(embedding_size(house_rules), widths[0], mode="sum")
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise((*widths, 1)))
         with torch.no_grad():
             # Small, so that a rare feature that training has hardly met adds little noise.
             self.embedding.weight.normal_(std=0.03)[0] = 0
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
-        found = features(observations, masks)
-        legal = np.nonzero((found.cards != EMPTY) & (found.cards != PASS))
+        found = features(observations, masks, self.encoding.house)
+        legal = np.nonzero(found.cards != EMPTY)
         bags = (found.of_position, found.of_moves[legal])
         sizes = np.concatenate([np.count_nonzero(bag, axis=1) for bag in bags])
         rows = np.concatenate([bag[bag != 0] for bag in bags]).astype(np.int64)

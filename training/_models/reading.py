@@ -21,22 +21,20 @@ from sevens_env._networks.reading_layers import (
     dense_sizes,
     reading_shape,
 )
-from sevens_env._observations.encodings import HISTORY
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel, Tensors
 
 
 class ReadingModel(StoredModel):
     """The base is never trained, so it runs compiled, and stays out of torch."""
 
-    encoding = HISTORY
-
     def __init__(self, widths: tuple[int, ...], base: MovesNetwork) -> None:
         super().__init__()
-        self.shape = reading_shape(widths, base.shape.widths)
+        self.shape = reading_shape(widths, base.shape.widths, base.shape.house_rules)
         self._base = CompiledMoves(base)
         self._base_tensors = {BASE + name: each for name, each in base.tensors.items()}
-        self.cells = nn.EmbeddingBag(clues.CELLS.rows, widths[0], mode="sum")
-        self.others = nn.EmbeddingBag(clues.OTHERS.rows, widths[1], mode="sum")
+        cell_rows, other_rows = clues.embedding_sizes(self.shape.house_rules)
+        self.cells = nn.EmbeddingBag(cell_rows, widths[0], mode="sum")
+        self.others = nn.EmbeddingBag(other_rows, widths[1], mode="sum")
         self.dense = nn.ModuleDict(
             {name: nn.Linear(*size[::-1]) for name, size in dense_sizes(self.shape).items()}
         )
@@ -59,9 +57,9 @@ class ReadingModel(StoredModel):
         )
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
-        """Each step is a line of `ReadingNetwork.card_logits`, over flat lists of cells, seats and moves."""
+        """Each step is a line of `ReadingNetwork.action_logits`, on flat lists of cells, seats and moves."""
         cards, base_logits, hidden = self._base.judge(observations, masks)
-        found = find_clues(observations, cards)
+        found = find_clues(observations, cards, self.encoding.house)
         cell, seat, table, move, pair, link = (Bags(*map(self.tensor, bags)) for bags in found)
         count, dense = len(masks), self.dense
 
