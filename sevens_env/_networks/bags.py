@@ -9,6 +9,7 @@ from sevens_env._core.arms import ROW_ENDS
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import MAX_PLAYERS
 from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.intrinsics import LANES, add_lanes, load_lanes, store_lanes
 from sevens_env._networks import clues, house, outlook
 from sevens_env._networks.slots import EMPTY
 
@@ -57,6 +58,20 @@ def find_clues(observations: Bytes, cards: Array, wide_parts: int) -> Clues:
     return Clues(
         *(Bags(each[0, :size], each[1, :size], bag[:end], each[2, :size]) for each, bag, size, end in parts)
     )
+
+
+@kernel
+def add_to_rows(totals: Array, rows: Array, edges: Array, by_bag: Array) -> None:
+    """Add each bag's values to each of its rows."""
+    width = by_bag.shape[1]
+    for bag in range(len(by_bag)):
+        values = by_bag[bag]
+        for index in range(edges[bag], edges[bag + 1]):
+            total = totals[rows[index]]
+            for lane in range(0, width - LANES + 1, LANES):
+                store_lanes(total, lane, add_lanes(load_lanes(total, lane), load_lanes(values, lane)))
+            for column in range(width - width % LANES, width):
+                total[column] += values[column]
 
 
 @inlined

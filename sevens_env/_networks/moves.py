@@ -115,8 +115,8 @@ def _summed_probes(seen: "Value", weights: str) -> "Value":
     mode = (mode + features.MODE_BIAS).at_least(0).at_most(modes - 1)  # house rules lie outside
     starts = (shape * modes + mode).look_up(table.starts.reshape(-1, table.starts.shape[2]))
     distinct, which = np.unique(table.weights.reshape(-1, OBSERVATION_SIZE), axis=0, return_inverse=True)
-    which = seen.node.cast(shape.look_up(which.reshape(table.biases.shape)).name, np.int64)
-    sums = weighted_sums(distinct).apply("GatherElements", which, axis=1) + shape.look_up(table.biases)
+    picked = seen.node.cast(shape.look_up(which.reshape(table.biases.shape)).name, np.int64)
+    sums = weighted_sums(distinct).apply("GatherElements", picked, axis=1) + shape.look_up(table.biases)
     entries = (starts + sums.at_least(0).at_most(shape.look_up(table.highest))) * (starts > features.OFF)
     rows, first = entries.look_up(table.rows), table.position_probes
     of_position = rows.part(0, first).reshape(1, -1).look_up(weights).sum(2)

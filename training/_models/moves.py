@@ -11,6 +11,7 @@ from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._networks.compiled_moves import features
 from sevens_env._networks.moves import embedding_size, moves_shape
 from sevens_env._networks.slots import EMPTY
+from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel
 
 
@@ -18,11 +19,10 @@ class MovesModel(StoredModel):
     def __init__(self, widths: tuple[int, ...], house_rules: bool) -> None:
         super().__init__()
         self.shape = moves_shape(widths, house_rules)
-        self.embedding = nn.EmbeddingBag(embedding_size(house_rules), widths[0], mode="sum")
+        self.embedding = BagSums(embedding_size(house_rules), widths[0])
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise((*widths, 1)))
         with torch.no_grad():
-            # Small, so that a rare feature that training has hardly met adds little noise.
-            self.embedding.weight.normal_(std=0.03)[0] = 0
+            self.embedding.weight[0] = 0  # padding
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
         found = features(observations, masks, self.encoding.house)
