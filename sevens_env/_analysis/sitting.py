@@ -7,17 +7,17 @@ from pathlib import Path
 
 from sevens_env._agents.agent import agent_for
 from sevens_env._base.errors import SevensError
-from sevens_env._base.outputs import check_output
+from sevens_env._base.outputs import check_output, write_output
 from sevens_env._base.text import printable
-from sevens_env._core.cards import cards_in
+from sevens_env._core.cards import PASS, cards_in
 from sevens_env._core.chance import MAX_SEED, checked_seed
 from sevens_env._core.legality import is_forced
 from sevens_env._core.rules import Rules
 from sevens_env._formats.loading import load_player
-from sevens_env._formats.specs import AgentSpec, Spec
+from sevens_env._formats.specs import AgentSpec, Spec, absolute_spec
 from sevens_env._game.game import game_of
 from sevens_env._game.match import Match
-from sevens_env._game.record import write_record
+from sevens_env._game.record import record_text
 from sevens_env._render.narration import round_end, round_scores
 
 Opponent = AgentSpec | Spec
@@ -34,7 +34,9 @@ class Sitting:
         adviser: AgentSpec,
         seed: int,
         record: str | None,
+        agents_names: Sequence[str] = (),
     ) -> None:
+        """`seed` fixes the agents' choices. It is shown and saved only if it also deals the match."""
         self.match, self.people, self.seed, self.record = match, people, seed, record
         self._opponents, self._adviser, self._first_record = opponents, adviser, record
         players = {
@@ -42,9 +44,13 @@ class Sitting:
             for index, seat in enumerate(range(len(people), match.rules.players))
         }
         self._agents = {seat: agent_for(player, (seed + seat) % MAX_SEED) for seat, player in players.items()}
-        self.names = [*people, *(f"{player.name} {seat}" for seat, player in players.items())]
+        self.names = [*people, *(agents_names or (f"{each.name} {seat}" for seat, each in players.items()))]
+        specs = (opponents[index % len(opponents)] for index in range(len(players)))
+        self._specs = [*[None] * len(people), *map(_stored_spec, specs)]
         self.adviser = agent_for(load_player(adviser, rules=match.rules), seed)
-        self.turns = list(match.positions())
+        dealt = _as_dealt_by(seed, match)
+        self.deal_seed, self.turns = seed if dealt else None, dealt[:-1] if dealt else list(match.positions())
+        self.match = dealt[-1][0] if dealt else match
         if record:
             check_output(record)
 
@@ -83,6 +89,8 @@ class Sitting:
         """Goes back to a person's last choice, and returns the move that was made there."""
         if (index := self.last_choice) is None:
             raise SevensError("There is no choice to take back")
+        if self.match.table.over:  # the finished game keeps its file
+            self.record = self._next_record()
         self.match, action = self.turns[index]
         del self.turns[index:]
         return action
@@ -94,20 +102,50 @@ class Sitting:
         listed = [(action, float(chances[action])) for action in cards_in(self.match.legal)]
         return sorted(listed, key=lambda each: -each[1])
 
+    @property
+    def record_text(self) -> str:
+        return record_text(self.match, self.names, self._specs, self.deal_seed)
+
     def save(self) -> None:
         if self.record:
-            write_record(self.record, self.match, self.names)
+            write_output(self.record, self.record_text)
+
+    def _next_record(self) -> str | None:
+        """Beside the first one, under the next free number."""
+        if not self._first_record:
+            return None
+        first = Path(self._first_record)
+        paths = (str(first.with_stem(f"{first.stem}-{number}")) for number in count(2))
+        return next(path for path in paths if not os.path.lexists(path))
 
     def rematch(self, rules: Rules | None = None, opponent: Opponent | None = None) -> "Sitting":
-        """A new deal. Its record goes beside the first one, under the next free number."""
-        rules, seed, record = rules or self.match.rules, checked_seed(None), None
+        """A new deal, with a record of its own."""
+        rules, seed, record = rules or self.match.rules, checked_seed(None), self._next_record()
         if len(self.people) > rules.players:
             raise SevensError(f"those rules seat {rules.players}, and there are {len(self.people)} of you")
-        if self._first_record:
-            first = Path(self._first_record)
-            paths = (str(first.with_stem(f"{first.stem}-{number}")) for number in count(2))
-            record = next(path for path in paths if not os.path.lexists(path))
         opponents = self._opponents if opponent is None else [opponent]
         following = Sitting(Match.dealt(rules, seed), self.people, opponents, self._adviser, seed, record)
         following._first_record = self._first_record
         return following
+
+
+def _stored_spec(spec: Opponent) -> str:
+    text = (
+        spec.text
+        if isinstance(spec, Spec)
+        else os.fspath(spec)
+        if isinstance(spec, str | os.PathLike)
+        else ""
+    )
+    return absolute_spec(text, Path())
+
+
+def _as_dealt_by(seed: int, match: Match) -> list[tuple[Match, int]]:
+    """Each position with its move, and then the last; none unless that seed deals this very match."""
+    again, turns = Match.dealt(match.rules, seed), []
+    for action in match.moves:
+        if not again.legal >> action & 1:
+            return []
+        turns.append((again.copy(), action))
+        again.play(action)
+    return [*turns, (again, PASS)] if again.deals == match.deals else []

@@ -1,16 +1,18 @@
 """The command play: who sits where, and whether they play in the terminal or in a browser."""
 
+import os
 from argparse import Namespace
 from contextlib import suppress
 
+from sevens_env._analysis.seats import seated_agents, trusted
 from sevens_env._analysis.sitting import Sitting
-from sevens_env._base.errors import SevensError
+from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.values import whole_number
-from sevens_env._cli.parser import given, given_rules
+from sevens_env._cli.parser import given, given_fields, given_rules
 from sevens_env._core.chance import checked_seed, stream
 from sevens_env._core.dealing import seed_table
+from sevens_env._formats.loading import Roster
 from sevens_env._formats.specs import CHAMPION
-from sevens_env._game.game import Game, match_of
 from sevens_env._game.match import Match
 from sevens_env._game.record import read_record
 
@@ -18,15 +20,13 @@ from sevens_env._game.record import read_record
 def play(options: Namespace) -> None:
     if options.port is not None and not options.web:
         raise SevensError("--port goes with --web")
-    seed, port = checked_seed(options.seed), whole_number("--port", options.port or 0, 0, 65535)
-    match, recorded_names = _match_from(options, seed)
-    people = _people(match.rules.players, recorded_names, **given(options, "humans", "names"))
-    specs, others = options.opponents or [CHAMPION], match.rules.players - len(people)
-    if len(specs) not in (1, others):
+    port = whole_number("--port", options.port or 0, 0, 65535)
+    if options.record and os.path.lexists(options.record) and not _is_same(options.record, options.start):
         raise SevensError(
-            f"--opponents needs one agent, or one for each of the {others} other seats, not {len(specs)}"
+            f"{options.record} exists, and would be lost: go on with it by --from {options.record}, or "
+            "choose another name"
         )
-    sitting = Sitting(match, people, specs, options.hint, seed, options.record)
+    sitting = _new_game(options) if options.start is None else _saved_game(options)
     if options.web:
         _serve(sitting, port)
     else:
@@ -43,23 +43,59 @@ def _serve(sitting: Sitting, port: int) -> None:
         server.serve_forever()
 
 
-def _match_from(options: Namespace, seed: int) -> tuple[Match, list[str]]:
-    if options.start is None:
-        return match_of(Game(seed=seed, **given_rules(options))), []
+def _new_game(options: Namespace) -> Sitting:
+    roster, seed = Roster(), checked_seed(options.seed)
+    roster.add(options.opponents)
+    match = Match.dealt(roster.rules(options.rules, given_fields(options)), seed)
+    people = _people(match.rules.players, [], 1, **given(options, "humans", "names"))
+    opponents = _opponents(options.opponents or [CHAMPION], match.rules.players - len(people))
+    return Sitting(match, people, opponents, options.hint, seed, options.record)
+
+
+def _saved_game(options: Namespace) -> Sitting:
+    """It goes on as it stood, and in its own file, but for what the options change."""
     if given_rules(options):
         raise SevensError("--from takes its rules from the record, so give no others")
     record, match = read_record(options.start)
     if match.table.over:
         raise SevensError(f"{options.start}: the match is over, so there is nothing to go on with")
-    seed_table(match.table, stream(seed))
-    match.note_new_deal()
-    return match, record.names
+    seed = checked_seed(record.seed if options.seed is None else options.seed)
+    if seed != record.seed:
+        seed_table(match.table, stream(seed))
+        match.note_new_deal()
+    specs, players = seated_agents(record, match.rules.players), match.rules.players
+    people = _people(players, record.names, specs.count(None), **given(options, "humans", "names"))
+    if options.opponents:
+        opponents, names = _opponents(options.opponents, players - len(people)), []
+    else:
+        with blaming(options.start):
+            opponents = [trusted(spec or CHAMPION) for spec in specs[len(people) :]]
+        names = record.names[len(people) :] if all(specs[len(people) :]) else []
+    try:
+        return Sitting(match, people, opponents, options.hint, seed, options.record or options.start, names)
+    except SevensError as error:
+        hint = "" if options.opponents else " (--opponents seats others, and --record saves elsewhere)"
+        raise SevensError(f"{error}{hint}") from None
+
+
+def _is_same(path: str, other: str | None) -> bool:
+    return other is not None and os.path.realpath(path) == os.path.realpath(other)
+
+
+def _opponents(specs: list[str], seats: int) -> list[str]:
+    if len(specs) not in (1, seats):
+        raise SevensError(
+            f"--opponents needs one agent, or one for each of the {seats} other seats, not {len(specs)}"
+        )
+    return specs
 
 
 def _people(
-    players: int, recorded: list[str], humans: str | None = None, names: list[str] | None = None
+    players: int, recorded: list[str], usual: int, humans: str | None = None, names: list[str] | None = None
 ) -> list[str]:
-    count = whole_number("--humans", (len(names) if names else 1) if humans is None else humans, 0, players)
+    count = whole_number(
+        "--humans", (len(names) if names else usual) if humans is None else humans, 0, players
+    )
     if names and len(names) != count:
         raise SevensError(f"--names needs one name for each of the {count} people, not {len(names)}")
     return (

@@ -31,7 +31,8 @@ def play_in_terminal(sitting: Sitting) -> None:
             print("\nYou left the table.")
         finally:
             sitting.save()
-        print(f"To be dealt these cards again, use --seed {sitting.seed}")
+        if sitting.deal_seed is not None:
+            print(f"To be dealt these cards again, use --seed {sitting.seed}")
         if not (sitting.people and sitting.match.table.over and table.wants_rematch()):
             return
         sitting = sitting.rematch()
@@ -43,19 +44,31 @@ class _Table:
     def __init__(self, sitting: Sitting) -> None:
         self._sitting, self._names, self._screen = sitting, sitting.names, Screen()
         self._moves_seen: list[int | None] = [None] * len(sitting.people)
+        self._has_failed_to_save = False
 
     def run(self) -> None:
         sitting = self._sitting
         if sitting.people:
             self._show_rules()
         while not sitting.match.table.over:
+            self._save()
             if sitting.is_agents_turn:
                 sitting.play()
             else:
                 self._human_turn()
+        self._save()
         self._screen.say("\n".join(["", *self._news(max(filter(None, self._moves_seen), default=0))]))
         self._screen.show(scene_of(sitting.match, None, self._names))
         self._show_scores()
+
+    def _save(self) -> None:
+        """After every move, since a closed window gives no time for it."""
+        try:
+            self._sitting.save()
+        except SevensError as error:
+            if not self._has_failed_to_save:
+                self._screen.say(f"The game goes on, but its record is not saved: {error}", "yellow")
+            self._has_failed_to_save = True
 
     def wants_rematch(self) -> bool:
         with suppress(EOFError):

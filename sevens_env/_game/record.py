@@ -11,8 +11,9 @@ from sevens_env._base.files import PathLike, read_text, tidy_keys
 from sevens_env._base.outputs import write_output
 from sevens_env._base.schema import Document, whole
 from sevens_env._core.cards import DECK_SIZE, card_id, card_name, cards_in, checked_deck
+from sevens_env._core.chance import MAX_SEED
 from sevens_env._core.dealing import dealt_sizes
-from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules, stored_fields, wide_fields
+from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
 from sevens_env._game.match import NOT_WHOLE, Deal, Match
 
 # Written as one string, to keep the file small; a list of names reads the same.
@@ -29,20 +30,25 @@ class Round(Document):
 
 
 class Record(Document):
-    format_version: int = 2  # which added house rules
+    format_version: int = 3  # 2 added house rules, and 3 `agents` and `seed`
     rules: dict[str, Any]
     names: Annotated[list[Annotated[str, Field(max_length=4096)]], Field(max_length=MAX_PLAYERS)] = Field(
         default=[]
     )
+    agents: Annotated[list[Annotated[str, Field(max_length=4096)] | None], Field(max_length=MAX_PLAYERS)] = (
+        Field(default=[])
+    )
+    seed: Annotated[int, whole(0, MAX_SEED)] | None = None
     rounds: Annotated[list[Round], Field(min_length=1, max_length=MAX_ROUNDS)]
 
     def replayed(self) -> Iterator[Match]:
         """One match, yielded before the first move and after each."""
         with blaming("rules"):
             rules = Rules(**tidy_keys(self.rules))
-        if self.names and len(self.names) != rules.players:
-            raise SevensError(f"there are {len(self.names)} names for {rules.players} players")
-        match = Match.dealt(rules, 0)
+        for part in ("names", "agents"):
+            if (count := len(getattr(self, part))) not in (0, rules.players):
+                raise SevensError(f"there are {count} {part} for {rules.players} players")
+        match = Match.dealt(rules, self.seed or 0)
         _deal_as_recorded(match, self.rounds[0], 0)
         yield match
         number = 0
@@ -89,18 +95,24 @@ def write_record(path: PathLike, match: Match, names: Sequence[str] | None) -> N
     write_output(path, record_text(match, names))
 
 
-def record_text(match: Match, names: Sequence[str] | None) -> str:
+def record_text(
+    match: Match, names: Sequence[str] | None, agents: Sequence[str | None] = (), seed: int | None = None
+) -> str:
+    """`agents` has each seat's spec, or None for a person. `seed` is the one that dealt the match."""
     if not match.is_whole:
         raise SevensError(f"this game cannot be saved: {NOT_WHOLE}")
     if names is not None and (isinstance(names, str) or len(names) != match.rules.players):
         raise SevensError(f"names must be a list with one name for each of the {match.rules.players} seats")
     ends = [*(deal.first_move for deal in match.deals[1:]), len(match.moves)]
     rounds = [_round(match, deal, end) for deal, end in zip(match.deals, ends, strict=True)]
-    version = 2 if wide_fields(match.rules) else 1
     stored = {
-        "format_version": version,
-        "rules": stored_fields(match.rules),
+        "format_version": Record.model_fields["format_version"].default,
+        "rules": vars(match.rules),
         "names": list(names or []),
+        **({"agents": list(agents)} if agents else {}),
+        **(
+            {} if seed is None else {"seed": str(seed)}
+        ),  # as text, since many JSON readers round large numbers
         "rounds": rounds,
     }
     Record.parse(stored)

@@ -80,7 +80,7 @@ function front(mover) {
       button("primary", single(openReview), isWorking ? `Reviewing… ${Math.round(100 * state.review)}%` : "Review the game"),
       button("", single(() => part("rematch").showModal()), "Rematch"),
       link("Download record", "/record", {download: "sevens-game.json"})),
-    make("p", "note", `To be dealt these cards again, use --seed ${state.seed}`));
+    state.seed && make("p", "note", `To be dealt these cards again, use --seed ${state.seed}`));
   }
   const own = state.board.seats[state.viewer];
   return own && seatOf(state.board, state.viewer, handOf(own));

@@ -19,7 +19,6 @@ from sevens_env._core.rules import PRESETS, Rules
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import CHAMPION, MASTER, BuiltIn
 from sevens_env._game.match import Match
-from sevens_env._game.record import record_text
 from sevens_env._render.narration import match_result, round_end, round_result, told
 from sevens_env._render.scene import NOBODY
 from sevens_env._web import panels, story
@@ -93,7 +92,7 @@ class Table:
                 "review": self._review.get("progress"),
                 "trouble": self._trouble or self._review.get("trouble", ""),
                 "record": sitting.record,
-                "seed": str(sitting.seed) if phase == "over" else None,
+                "seed": str(sitting.seed) if phase == "over" and sitting.deal_seed is not None else None,
                 "choices": {"level": list(_LEVELS), "preset": list(PRESETS)},
             }
 
@@ -110,7 +109,7 @@ class Table:
         with self.lock:
             if self._viewer is not None:
                 raise SevensError("the record shows every hand, so it is given once the game is over")
-            return record_text(self.sitting.match, self.sitting.names)
+            return self.sitting.record_text
 
     def review(self) -> dict[str, Any]:
         if not (found := self._review.get("story")):
