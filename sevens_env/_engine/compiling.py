@@ -11,7 +11,7 @@ from numba.extending import overload, register_jitable
 
 from sevens_env._base.errors import SevensError
 from sevens_env._core.shared import SHARED_FUNCTIONS, Function
-from sevens_env._engine.pipeline import WATCHER, InnerPipeline
+from sevens_env._engine.pipeline import WATCHER, ForgivingCache, InnerPipeline
 
 # Nothing compiled allocates, so numba's reference counting, which threads would fight over, is off.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -48,7 +48,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
-        compiled.enable_caching()
+        compiled._cache = ForgivingCache(function)  # noqa: SLF001 (as `enable_caching` does with its own)
     WATCHER.kernels.add(compiled)
     return compiled
 

@@ -6,9 +6,11 @@ functions are only ever called from kernels, so it is enough to do that once, in
 
 import gc
 import logging
+from contextlib import suppress
 from typing import Any
 
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -27,6 +29,26 @@ class InnerPipeline(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _OnlyLinked(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
+
+
+class ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A damaged entry or a full disk costs a compilation, and no more."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception as error:
+            logging.getLogger("sevens_env").debug("compiled code is not cached: %s", error)
+            with suppress(OSError):
+                self.flush()  # or its index may name an older entry's file
 
 
 class _Watcher(event.Listener):  # type: ignore[misc]
