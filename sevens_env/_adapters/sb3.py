@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from sevens_env._adapters import spaces
 from sevens_env._adapters.payoffs import RewardedBatch
 from sevens_env._adapters.seat_batch import SeatBatch
-from sevens_env._base.arrays import Array, Bytes
+from sevens_env._base.arrays import Array
 from sevens_env._base.copies import Independent
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import one_of
@@ -26,10 +26,10 @@ class SevensVecEnv(Independent, SeatBatch, VecEnv):
         self._set_up(num_envs, **options)
         self.state_space = spaces.state_box(self.rules)
         self.render_mode = render_mode and one_of("render_mode", render_mode, ("rgb_array",))
-        super().__init__(self._count, spaces.observation_box(self._encoding), spaces.action_space())
+        super().__init__(self._count, spaces.float_box(self._encoding), spaces.action_space())
         self._seeds[0] = seed
 
-    def reset(self) -> Bytes:
+    def reset(self) -> Array:
         if any(options is not self._options[0] and options != self._options[0] for options in self._options):
             raise SevensError("set_options needs the same options for every environment")
         observations, masks = self._reset(self._seeds[0], self._options[0])

@@ -21,6 +21,7 @@ from sevens_env._core.legality import ONLY_PASS
 from sevens_env._core.rules import MAX_PLAYERS, RulesLike
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, from_python_tables, put, python_table, take, upgraded
+from sevens_env._formats.pools import Pool
 from sevens_env._game.match import Match
 from sevens_env._observations.encodings import encoding_named, state_encoding
 from sevens_env._render.viewer import Viewer
@@ -72,7 +73,7 @@ class SeatBatch(HasOpponents):
         rules: RulesLike = None,
         opponents: Opponents = None,
         *,
-        opponent_pool: Opponents = None,
+        opponent_pool: Pool | None = None,
         seat: int | None = None,
         deterministic: bool = False,
         on_illegal: str = "penalize",
@@ -200,7 +201,8 @@ class SeatBatch(HasOpponents):
         ]
 
     def _observe(self, seats: Seats, rows: Array) -> tuple[Array, Bytes]:
-        return batch.observe(seats.shown, rows, self._encoding, seats.seats[rows])
+        observations, masks = batch.observe(seats.shown, rows, self._encoding, seats.seats[rows])
+        return observations.astype(np.float32, copy=False), masks
 
     def _endings_at(self, seats: Seats, rows: Array) -> Endings:
         is_over, scores = np.empty(len(rows), np.bool_), np.empty(len(rows), np.int64)

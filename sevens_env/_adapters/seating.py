@@ -11,6 +11,7 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.rules import MAX_PLAYERS, RuleFields, Rules
 from sevens_env._formats.loading import load_player
+from sevens_env._formats.pools import Pool, pool_shares
 from sevens_env._formats.specs import AgentSpec, listed_specs
 from sevens_env._observations.encodings import Encoding, ObservationName
 
@@ -21,7 +22,7 @@ class SeatOptions(RuleFields, total=False):
     """The keywords of the forms with one learner, beside the rule fields."""
 
     opponents: Opponents
-    opponent_pool: Opponents
+    opponent_pool: Pool | None
     seat: int | None
     deterministic: bool
     on_illegal: OnIllegal
@@ -32,7 +33,7 @@ class SeatOptions(RuleFields, total=False):
 
 class Seating:
     def __init__(
-        self, rules: Rules, opponents: Opponents, pool: Opponents, seat: int | None, deterministic: bool
+        self, rules: Rules, opponents: Opponents, pool: Pool | None, seat: int | None, deterministic: bool
     ) -> None:
         self.opponents = opponents
         self.pool = pool
@@ -40,17 +41,18 @@ class Seating:
         players = rules.players
         if opponents is not None and pool is not None:
             raise SevensError("give opponents or opponent_pool, not both")
-        specs = listed_specs(pool if pool is not None else "heuristic" if opponents is None else opponents)
+        specs, shares = listed_specs("heuristic" if opponents is None else opponents), [1.0]
+        if pool is not None:
+            specs, shares = pool_shares(pool)
+        self._thresholds = np.cumsum(shares)[:-1]
         self._is_listed = isinstance(opponents, list | tuple)
         if self._is_listed and len(specs) != players - 1:
             raise SevensError(f"{players} players need a list of {players - 1} opponents, not {len(specs)}")
-        if not specs:
-            raise SevensError("opponent_pool needs at least one agent")
         self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         self.players = [load_player(spec, deterministic, rules) for spec in specs]
         self._lineups_of_one = np.where(np.eye(players, MAX_PLAYERS), CALLER, 0)  # by the learner's seat
 
-    def replaced(self, rules: Rules, opponents: Opponents, pool: Opponents) -> "Seating":
+    def replaced(self, rules: Rules, opponents: Opponents, pool: Pool | None) -> "Seating":
         return Seating(rules, opponents, pool, self._seat, self._deterministic)
 
     @property
@@ -68,7 +70,7 @@ class Seating:
         seats = seats if self._seat is None else np.full(count, self._seat)
         if len(self.players) == 1:
             return seats, self._lineups_of_one.take(seats, 0)
-        clockwise = (chances * len(self.players)).astype(np.int64)
+        clockwise = np.searchsorted(self._thresholds, chances, "right")
         if self._is_listed:
             clockwise[:] = np.arange(players) - 1
         clockwise[:, 0] = CALLER
@@ -82,12 +84,13 @@ class HasOpponents:
     rules: Rules
     _seating: Seating
 
-    def set_opponents(self, opponents: Opponents = None, opponent_pool: Opponents = None) -> None:
+    def set_opponents(self, opponents: Opponents = None, opponent_pool: Pool | None = None) -> None:
         """Change who the learner meets, from each table's next episode.
 
         Args:
             opponents: One spec for every other seat, or a list that sits clockwise from the learner.
-            opponent_pool: Specs to draw from, for each seat and episode. With neither, it is "heuristic".
+            opponent_pool: Specs to draw from for each seat and episode, as a list or a dict of weights.
+                With neither, it is "heuristic".
 
         Raises:
             SevensError: A spec names no agent. The opponents are as they were.
@@ -104,10 +107,10 @@ class HasOpponents:
         self.set_opponents(opponents)
 
     @property
-    def opponent_pool(self) -> Opponents:
+    def opponent_pool(self) -> Pool | None:
         """As last given. Setting it is `set_opponents`."""
         return self._seating.pool
 
     @opponent_pool.setter
-    def opponent_pool(self, pool: Opponents) -> None:
+    def opponent_pool(self, pool: Pool | None) -> None:
         self.set_opponents(opponent_pool=pool)

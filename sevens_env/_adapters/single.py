@@ -20,6 +20,7 @@ from sevens_env._base.values import true_or_false
 from sevens_env._core.cards import PASS, lowest_card
 from sevens_env._core.legality import is_forced
 from sevens_env._core.rules import RuleFields, Rules, RulesLike
+from sevens_env._formats.pools import Pool
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.match import Match
 from sevens_env._observations.encodings import ObservationName, encoding_named
@@ -32,7 +33,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
     Args:
         rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
         opponents: One spec for every other seat, or a list that sits clockwise; "heuristic" if None.
-        opponent_pool: Specs to draw from instead, for each seat and episode.
+        opponent_pool: Specs to draw from instead, for each seat and episode: a list, or a dict of weights.
         seat: The learner's; drawn for each episode if None.
         deterministic: Networks among the opponents take their most likely move.
         on_illegal: "penalize" plays the lowest legal action in place of an illegal one; or "raise".
@@ -53,7 +54,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         rules: RulesLike = None,
         opponents: Opponents = None,
         *,
-        opponent_pool: Opponents = None,
+        opponent_pool: Pool | None = None,
         seat: int | None = None,
         deterministic: bool = False,
         on_illegal: OnIllegal = "penalize",
@@ -69,7 +70,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         self._seating = Seating(self.rules, opponents, opponent_pool, seat, deterministic)
         self._viewer = Viewer(render_mode)
         self.render_mode = self._viewer.mode
-        self.observation_space = spaces.observation_box(self._encoding)
+        self.observation_space = spaces.float_box(self._encoding)
         self.action_space = spaces.action_space()
         self.state_space = spaces.state_box(self.rules)
         self._has_full_info = true_or_false("full_info", full_info)
@@ -154,7 +155,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
             self.render()
         match, info = match_of(self.game), {"action_mask": self.action_masks().view(np.int8)}
         ending = match.ending(self.seat) if match.table.over or self._has_full_info else {}
-        return match.observe(self.seat, self._encoding)["observation"], info | ending
+        return match.observe(self.seat, self._encoding)["observation"].astype(np.float32), info | ending
 
     def _play_on(self, match: Match, stop_when_forced: bool = False) -> float:
         """Returns the learner's reward."""
@@ -175,10 +176,14 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
 
 def learners_view(env: SingleSeatEnv) -> tuple[Array, float | None]:
     """The observation now on show, and the last step's reward."""
-    return match_of(env.game).observe(env.seat, env._encoding)["observation"], vars(env).get("_last_reward")
+    return match_of(env.game).observe(env.seat, env._encoding)["observation"].astype(np.float32), vars(
+        env
+    ).get("_last_reward")
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_plain(key): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     if isinstance(value, os.PathLike):

@@ -18,6 +18,12 @@ def observation_box(encoding: Encoding) -> spaces.Space[Any]:
     return spaces.Box(*encoding.bounds, dtype=encoding.dtype)
 
 
+def float_box(encoding: Encoding) -> spaces.Space[Any]:
+    """For Gymnasium and Stable-Baselines3, whose buffers keep a space's type for scaled values."""
+    low, high = encoding.bounds
+    return spaces.Box(low.astype(np.float32), high.astype(np.float32))
+
+
 def masked_observation_space(encoding: Encoding) -> spaces.Dict:
     return spaces.Dict(
         {"observation": observation_box(encoding), "action_mask": spaces.Box(0, 1, (ACTIONS,), np.int8)}

@@ -53,7 +53,7 @@ class SevensVectorEnv(Independent, SeatBatch, FollowsNpRandom, VectorEnv):
         named = getattr(autoreset_mode, "value", autoreset_mode)
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", named, modes))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = spaces.observation_box(self._encoding)
+        self.single_observation_space = spaces.float_box(self._encoding)
         self.single_action_space = spaces.action_space()
         self.single_state_space = spaces.state_box(self.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
