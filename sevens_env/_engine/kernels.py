@@ -9,7 +9,8 @@ from sevens_env._core.cards import ACTIONS, PASS, lowest_card
 from sevens_env._core.chance import advanced, branch, fraction
 from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
 from sevens_env._core.legality import is_forced, legal_actions
-from sevens_env._core.scoring import standing
+from sevens_env._core.rules import SCORE
+from sevens_env._core.scoring import place_reward, score_reward, standing
 from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
@@ -230,6 +231,17 @@ def step_tables(
         first = _next_portion(counters, len(tables), waits)
     while waits and intrinsics.add_atomically(counters, _FINISHED, 0) < len(tables):
         pass
+
+
+@kernel
+def match_rewards(tables: Array, seats: Array, rewards: Array) -> None:
+    """What a whole match that ends on each table's totals pays to one seat."""
+    for row in range(len(tables)):
+        table, all_totals = tables[row], 0
+        for seat in range(table.players):
+            all_totals += table.totals[seat]
+        by_score = score_reward(table, table.totals[seats[row]], all_totals)
+        rewards[row] = by_score if table.reward == SCORE else place_reward(table, seats[row])
 
 
 @kernel

@@ -11,8 +11,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from sevens_env._core.rules import describe_rules
 from sevens_env._evaluation.drawing import WIDTH, Label, Panel
+from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.results import Comparison, Report, Result, Tournament
-from sevens_env._evaluation.verdicts import deciding_metric
 
 _WIN_RATE = "win rate (higher is better)"
 _NAME_WIDTH, _TITLE_WIDTH = 18, 44  # letters on a line
@@ -75,13 +75,14 @@ def _lead(name: str, found: object, metric: str) -> Point:
 
 
 def _lead_axis(metric: str) -> str:
-    return f"lead in {'points of win rate' if metric == 'win_rate' else 'reward'}"
+    named = {"win_rate": "lead in points of win rate", "nash_conv": "gap in exploitability (lower is better)"}
+    return named.get(metric, "lead in reward")
 
 
 def _differences(results: Sequence[Result]) -> list[Panel]:
     panels = []
     for name, table in _by_table(results).items():
-        metric, paired = deciding_metric(table[0].rules), [each for each in table if each.difference]
+        metric, paired = chosen_measure(None, table[0].rules), [each for each in table if each.difference]
         if paired and paired[0].difference:
             leads = [_lead(each.agent, each.difference, metric) for each in paired]
             names = paired[0].difference.versus, name
@@ -106,7 +107,7 @@ def _groups(report: Comparison) -> list[Panel]:
 
 
 def _pairs(report: Comparison) -> list[Panel]:
-    metric = deciding_metric(report.groups[0].runs[0].rules)
+    metric = report.measure
     leads = [_lead(f"{pair.group} over {pair.versus}", pair, metric) for pair in report.pairs]
     return [_panel(leads, "differences", _lead_axis(metric))] if leads else []
 

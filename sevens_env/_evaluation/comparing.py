@@ -17,17 +17,20 @@ from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.values import whole_number
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, Rules, RulesLike
 from sevens_env._evaluation.checkpoints import checkpoints_of
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
+from sevens_env._evaluation.measures import bounds_of, chosen_measure, widest_gap
 from sevens_env._evaluation.opponents import load_table
 from sevens_env._evaluation.results import Comparison, CurvePoint, Group, Pair, Result
 from sevens_env._evaluation.seeds import contrast, mean_with_interval
-from sevens_env._evaluation.verdicts import ERRORS_TO_SETTLE, deciding_metric, gap_to_settle, verdict
+from sevens_env._evaluation.statistics import within
+from sevens_env._evaluation.verdicts import ERRORS_TO_SETTLE, gap_to_settle, verdict
 from sevens_env._exact.exploitability import NashConv
-from sevens_env._formats.loading import load_player
+from sevens_env._exact.tree import build_tree
+from sevens_env._formats.loading import Roster, load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
 
 MAX_RUNS, MIN_GAMES, MAX_GAMES = 200, 100, 4_000_000
@@ -43,6 +46,7 @@ def compare(
     against: AgentSpec | Sequence[AgentSpec] = "heuristic",
     rules: RulesLike = None,
     *,
+    measure: str | None = None,
     games: int = DEFAULT_GAMES,
     curve_games: int | None = None,
     seed: int | None = 0,
@@ -58,7 +62,10 @@ def compare(
             learning curve. A group of one has intervals that count the deals alone. An unfinished run is left
             out, unless its whole group is unfinished; a warning and the result's `notes` say so.
         against: One spec for the other seats, or a list with one for each.
-        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        rules: A `Rules`, a preset's name or a TOML file's path. If None, the one rule set that the agents
+            were trained on, or else the default rules.
+        measure: What the verdicts judge: "reward", "win_rate", or on a short deck the exact "nash_conv". By
+            default, what the rules pay for.
         games: Matches for each run's final agent.
         curve_games: Matches for each checkpoint; by default, a fifth of `games`.
         seed: Fixes the deals and the agents' random choices; random if None.
@@ -70,7 +77,6 @@ def compare(
     Raises:
         SevensError: An argument is not valid, or a group has one agent twice.
     """
-    deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     games = whole_number("games", games, MIN_GAMES, MAX_GAMES)
     curve_games = (
         max(games // 5, MIN_GAMES)
@@ -81,8 +87,14 @@ def compare(
         raise SevensError("groups must be a dict from each name to its runs")
     specs = {str(name): listed_specs(runs) for name, runs in groups.items()}
     whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
-    lineup = load_table(against, deals.rules, deterministic)
-    finals = {name: _load_group(name, runs, deterministic, deals.rules) for name, runs in specs.items()}
+    roster, loaded = Roster(), {}
+    for name, runs in specs.items():
+        with blaming(f"group {name}"):
+            loaded[name] = list(map(roster.add, runs))
+    against = roster.add(against)
+    deals = Deals(roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    measure, lineup = chosen_measure(measure, deals.rules), load_table(against, deals.rules, deterministic)
+    finals = {name: _load_group(name, runs, deterministic, deals.rules) for name, runs in loaded.items()}
     histories, notes = {}, []
     for name, runs in specs.items():
         finals[name], histories[name], remarks = _comparable(runs, finals[name])
@@ -107,18 +119,20 @@ def compare(
             progress(done, total)
         return result
 
-    exact = NashConv.if_it_fits(deals.rules)
+    is_judged = measure == "nash_conv"
+    exact = NashConv(build_tree(deals.rules)) if is_judged else NashConv.if_it_fits(deals.rules)
 
     def nash_conv(player: Player) -> float:
         """NaN where there is no exact figure."""
-        return exact.of(player) if exact and player.states_its_policy else math.nan
+        return exact.of(player) if exact and (is_judged or player.states_its_policy) else math.nan
 
     def checkpoint(path: Path) -> tuple[Array, float]:
         player = load_player(path, deterministic, deals.rules)
         return _by_deal(measured(player, curve_games)), nash_conv(player)
 
-    found, values = [], {}
+    found, values, nash_convs = [], {}, {}
     for name, players in finals.items():
+        nash_convs[name] = list(map(nash_conv, players))
         results = [measured(player, games) for player in players]
         values[name] = np.stack(list(map(_by_deal, results)))
         curves = [{steps: checkpoint(path) for steps, path in run.items()} for run in histories[name]]
@@ -126,13 +140,13 @@ def compare(
         found.append(
             Group(
                 name=name,
-                **_figures(values[name], list(map(nash_conv, players))),
+                **_figures(values[name], nash_convs[name], deals.rules),
                 runs=runs,
-                curve=_curve(curves),
+                curve=_curve(curves, deals.rules),
             )
         )
-    pairs = [_pair(*names, values, deals.rules) for names in combinations(values, 2)]
-    return Comparison(groups=found, pairs=pairs, notes=tuple(notes))
+    pairs = [_pair(names, values, nash_convs, measure, deals.rules) for names in combinations(values, 2)]
+    return Comparison(groups=found, pairs=pairs, notes=tuple(notes), measure=measure)
 
 
 def _load_group(name: str, runs: list[AgentSpec], deterministic: bool, rules: Rules) -> list[Player]:
@@ -184,21 +198,17 @@ def _by_deal(result: Result) -> Array:
     return np.array([result.deal_values[metric] for metric in _METRICS])
 
 
-def _figures(values: Array, nash_convs: list[float]) -> dict[str, Any]:
+def _figures(values: Array, nash_convs: list[float], rules: Rules) -> dict[str, Any]:
     """From [run, metric, deal], and [run]."""
-    (win_rate, (low, high)), (reward, interval) = (
-        mean_with_interval(values[:, metric]) for metric in range(2)
-    )
     exact = {"nash_conv": float(np.mean(nash_convs)), "nash_conv_range": (min(nash_convs), max(nash_convs))}
-    return ({} if np.isnan(nash_convs).any() else exact) | {
-        "win_rate": win_rate,
-        "win_rate_interval": (max(low, 0.0), min(high, 1.0)),
-        "reward": reward,
-        "reward_interval": interval,
-    }
+    found: dict[str, Any] = {} if np.isnan(nash_convs).any() else exact
+    for at, metric in enumerate(_METRICS):
+        mean, interval = mean_with_interval(values[:, at])
+        found |= {metric: mean, f"{metric}_interval": within(interval, bounds_of(metric, rules), mean)}
+    return found
 
 
-def _curve(runs: list[dict[int, tuple[Array, float]]]) -> list[CurvePoint]:
+def _curve(runs: list[dict[int, tuple[Array, float]]], rules: Rules) -> list[CurvePoint]:
     """At the first run's checkpoints, as far as all runs reach. The others are interpolated."""
 
     def at(run: dict[int, Any], steps: int, part: int) -> Any:
@@ -212,34 +222,44 @@ def _curve(runs: list[dict[int, tuple[Array, float]]]) -> list[CurvePoint]:
     return [
         CurvePoint(
             steps=steps,
-            **_figures(np.stack([at(run, steps, 0) for run in runs]), [at(run, steps, 1) for run in runs]),
+            **_figures(
+                np.stack([at(run, steps, 0) for run in runs]), [at(run, steps, 1) for run in runs], rules
+            ),
         )
         for steps in shared
     ]
 
 
-def _pair(first: str, second: str, values: dict[str, Array], rules: Rules) -> Pair:
-    wins, rewards = (contrast(values[first][:, metric], values[second][:, metric]) for metric in range(2))
-    at = _METRICS.index(metric := deciding_metric(rules))
-    lead, interval, *_ = (wins, rewards)[at]
-    means = [values[name][:, at].mean(axis=1) for name in (first, second)]
-    if seeds := [each for each in means if len(each) > 1]:
+def _pair(
+    names: tuple[str, str],
+    values: dict[str, Array],
+    nash_convs: dict[str, list[float]],
+    measure: str,
+    rules: Rules,
+) -> Pair:
+    by_run = {metric: [values[name][:, at] for name in names] for at, metric in enumerate(_METRICS)}
+    if not any(np.isnan(nash_convs[name]).any() for name in names):
+        # An exact figure is the same on every deal.
+        by_run["nash_conv"] = [np.tile(np.reshape(nash_convs[name], (-1, 1)), 2) for name in names]
+    contrasts, figures = {metric: contrast(*each) for metric, each in by_run.items()}, dict[str, Any]()
+    for metric, (lead, interval, *_) in contrasts.items():
+        gap = widest_gap(metric, rules) if metric in _METRICS else rules.players * widest_gap("reward", rules)
+        figures |= {metric: lead, f"{metric}_interval": within(interval, (-gap, gap), lead)}
+    lead, (low, high) = figures[measure], figures[f"{measure}_interval"]
+    lead, interval = (-lead, (-high, -low)) if measure == "nash_conv" else (lead, (low, high))
+    if seeds := [each.mean(axis=1) for each in by_run[measure] if len(each) > 1]:
         spread, gap = sum(each.var(ddof=1) for each in seeds), gap_to_settle(lead, interval)
         # Two more, since the spread of so few is itself uncertain.
         needed = 2 + spread * (ERRORS_TO_SETTLE / gap) ** 2 if gap else math.inf
-        sentence = verdict(
-            (first, second), metric, lead, interval, min(map(len, seeds)), "runs a group", needed
-        )
+        sentence = verdict(names, measure, lead, interval, min(map(len, seeds)), "runs a group", needed)
     else:
-        sentence = verdict((first, second), metric, lead, interval, values[first].shape[2] * rules.players)
+        sentence = verdict(names, measure, lead, interval, values[names[0]].shape[2] * rules.players)
+    chance, chance_interval = contrasts["reward"][2:]
     return Pair(
-        group=first,
-        versus=second,
-        win_rate=wins[0],
-        win_rate_interval=wins[1],
-        reward=rewards[0],
-        reward_interval=rewards[1],
-        probability=rewards[2],
-        probability_interval=rewards[3],
+        group=names[0],
+        versus=names[1],
+        **figures,
+        probability=chance,
+        probability_interval=chance_interval,
         verdict=sentence,
     )

@@ -15,11 +15,12 @@ from sevens_env._engine.threads import in_order
 from sevens_env._evaluation import luck, matches
 from sevens_env._evaluation.checkpoints import steps_of
 from sevens_env._evaluation.matches import Deals, Outcomes, Progress, Watch
+from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.opponents import Opponents
 from sevens_env._evaluation.results import Difference, Result
 from sevens_env._evaluation.sheets import Sheet, figures
 from sevens_env._evaluation.statistics import Tally
-from sevens_env._evaluation.verdicts import deciding_metric, verdict
+from sevens_env._evaluation.verdicts import verdict
 from sevens_env._game.game import Game
 
 
@@ -59,9 +60,9 @@ class Contest:
         count: int,
         precision: float | None = None,
         progress: Progress | None = None,
-        until: Callable[[Array], bool] | None = None,
+        until: Callable[[dict[str, Array]], bool] | None = None,
     ) -> list[Result]:
-        """`until` gets the last agent's leads in win rate over the first, deal by deal, and may stop play."""
+        """`until` gets the last agent's leads over the first, by metric and deal, and may stop play."""
         players, everyone = self.deals.rules.players, [*self.agents, *filter(None, self.opponents.players)]
         sheets = [Sheet(self.deals.rules, self.keeps_deals, self.reduce_luck) for _ in self.agents]
         is_slow = any(each.is_slow for each in everyone)
@@ -116,7 +117,12 @@ class Contest:
         kept = self.recording.games - numbers.start * rules.players if self.recording else 0
         estimate = luck.Estimate(self.deals, numbers, seated, lineups) if self.reduce_luck else None
         outcomes, games = self.deals.play_and_keep(
-            numbers, seated, chairs, kept, [*watches, estimate.watch] if estimate else watches
+            numbers,
+            seated,
+            chairs,
+            kept,
+            [*watches, estimate.watch] if estimate else watches,
+            estimate.note_round if estimate else None,
         )
         names = ([seated[index].name for index in lineup[: rules.players]] for lineup in lineups)
         after = _replies(seated)
@@ -131,7 +137,7 @@ class Contest:
         agent, rules, table = self.agents[index], self.deals.rules, self.opponents.name
         others = [each or agent for each in self.opponents.listed]
         hashes = [each.sha256 for each in others]
-        metric = deciding_metric(rules)
+        metric = chosen_measure(None, rules)
         games = sheet.deals * rules.players
 
         def judged(tally: Tally, other: str, par: float = 0.0) -> str:

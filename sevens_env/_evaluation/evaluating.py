@@ -9,14 +9,15 @@ from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import check_output
 from sevens_env._base.values import real_number, whole_number
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, RulesLike
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.checkpoints import checkpoints_of
 from sevens_env._evaluation.contest import Contest, Recording
 from sevens_env._evaluation.matches import Deals, Progress, part_of
-from sevens_env._evaluation.opponents import Pool, load_pool, load_table
+from sevens_env._evaluation.opponents import load_pool, load_table
 from sevens_env._evaluation.results import Result
-from sevens_env._formats.loading import load_player
+from sevens_env._formats.loading import Roster, load_player
+from sevens_env._formats.pools import Pool
 from sevens_env._formats.specs import BASELINES, AgentSpec, listed_specs
 
 DEFAULT_GAMES = 20_000
@@ -50,7 +51,8 @@ def evaluate(
         agent: A spec, or several. Those after the first also get their paired `difference` from it.
         against: A spec fills a table of its own. An inner list is one mixed table, clockwise from the agent,
             in which "self" is the agent again.
-        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        rules: A `Rules`, a preset's name or a TOML file's path. If None, the one rule set that the agents
+            were trained on, or else the default rules.
         games: Matches for each result, rounded up to a multiple of the seats; 20,000 if None.
         seed: Fixes the deals and the agents' random choices; random if None.
         precision: Stop once each win rate (each difference, for several agents) is within ± this.
@@ -63,8 +65,8 @@ def evaluate(
         deal_values: Keep each deal's figures in the results.
         reduce_luck: Estimate the same figures from far fewer games, with no more calls of the agent. It adds
             about 0.01 s a game, so it is for slow agents. Each opponent must state its probabilities.
-        opponent_pool: A dict from specs to weights. It makes one more table, in place of the default ones,
-            whose seats are each drawn from it for each match.
+        opponent_pool: A list of specs, or a dict from specs to weights. It makes one more table, in place of
+            the default ones, whose seats are each drawn from it for each match.
         **rule_fields: Override fields of `rules`.
 
     Returns:
@@ -74,7 +76,15 @@ def evaluate(
         SevensError: An argument is not valid.
         AgentError: An agent failed, or chose an illegal action; it names the seed, deal and seat.
     """
-    deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    specs = [
+        each for spec in listed_specs(agent) for each in (history and checkpoints_of(spec).values()) or [spec]
+    ]
+    roster = Roster()
+    specs, pool = [roster.add(spec) for spec in specs], roster.add(opponent_pool)
+    entries = (
+        [] if against is BASELINES and pool is not None else list(map(roster.add, listed_specs(against)))
+    )
+    deals = Deals(roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     if precision is not None:
         precision = real_number("precision", precision, 1e-5, 0.5)
     if games is None:
@@ -85,14 +95,10 @@ def evaluate(
     recorded = whole_number("record_games", record_games, 1, MAX_RECORDS)
     if records is not None:
         check_output(Path(records, "any.json"))
-    specs = [
-        each for spec in listed_specs(agent) for each in (history and checkpoints_of(spec).values()) or [spec]
-    ]
     agents = [load_player(spec, deterministic, deals.rules) for spec in specs]
-    entries = [] if against is BASELINES and opponent_pool is not None else listed_specs(against)
     tables = [load_table(entry, deals.rules, deterministic) for entry in entries]
-    if opponent_pool is not None:
-        tables.append(load_pool(opponent_pool, deals.rules, deterministic))
+    if pool is not None:
+        tables.append(load_pool(pool, deals.rules, deterministic))
     if not tables:
         raise SevensError("against needs at least one opponent")
     if not agents:

@@ -9,16 +9,20 @@ from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.values import real_number
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, RulesLike, describe_rules
 from sevens_env._evaluation.contest import Contest
-from sevens_env._evaluation.matches import Deals, Progress, deal_count
-from sevens_env._evaluation.opponents import Pool, load_pool, load_table
+from sevens_env._evaluation.matches import LARGEST_BLOCK, Deals, Progress, deal_count
+from sevens_env._evaluation.measures import chosen_measure, typical_size, widest_gap
+from sevens_env._evaluation.opponents import load_pool, load_table
 from sevens_env._evaluation.results import Gate
 from sevens_env._evaluation.verdicts import amount, lead_in_words
-from sevens_env._formats.loading import load_player
+from sevens_env._exact.exploitability import NashConv
+from sevens_env._exact.tree import build_tree
+from sevens_env._formats.loading import Roster, load_player
+from sevens_env._formats.pools import Pool
 from sevens_env._formats.specs import AgentSpec
 
-_ERROR_RATE = 0.05
+_ERROR_RATE, _USUAL_MARGIN = 0.05, 0.003
 _HIGHEST_STAKE = 0.75  # below 1, so that no one deal can take all of a bettor's wealth
 _FIRST_SQUARE = 0.05  # stands in for the deals' spread until some have been played
 
@@ -29,7 +33,8 @@ def gate(
     against: AgentSpec | Sequence[AgentSpec] | None = None,
     rules: RulesLike = None,
     *,
-    margin: float = 0.003,
+    measure: str | None = None,
+    margin: float | None = None,
     games: int = 1_000_000,
     seed: int | None = 0,
     deterministic: bool = False,
@@ -38,7 +43,7 @@ def gate(
     progress: Progress | None = None,
     **rule_fields: Unpack[RuleFields],
 ) -> Gate:
-    """Play two agents on the same deals, until it is clear whether the new one wins less often.
+    """Play two agents on the same deals, until it is clear whether the new one is worse.
 
     An agent that is worse by `margin` or more passes at most 5% of the time, and one that is as good or
     better fails at most 5% of the time. Between the two, either can happen.
@@ -47,8 +52,12 @@ def gate(
         new: The spec on trial.
         old: The spec to measure it by.
         against: One spec for the other seats, or a list with one for each; "heuristic" if None.
-        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
-        margin: The drop in win rate to guard against; 0.003 is 0.3 points.
+        rules: A `Rules`, a preset's name or a TOML file's path. If None, the one rule set that the agents
+            were trained on, or else the default rules.
+        measure: "reward", "win_rate", or on a short deck the exact "nash_conv". By default, what the rules
+            pay for: the win rate under the `win` reward, and otherwise the reward.
+        margin: The loss to guard against, in that measure. By default 0.003 for the win rate, which is 0.3
+            points, and as much of a match's luck for the others.
         games: The most matches for each agent.
         seed: Fixes the deals and the agents' random choices; random if None.
         deterministic: Networks take their most likely move.
@@ -61,27 +70,48 @@ def gate(
         SevensError: An argument is not valid.
         AgentError: An agent failed, or chose an illegal action.
     """
-    deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
-    test, count = SequentialTest(real_number("margin", margin, 1e-5, 0.5)), deal_count(games, deals.rules)
-    if opponent_pool is None:
-        table = load_table("heuristic" if against is None else against, deals.rules, deterministic)
-    elif against is None:
-        table = load_pool(opponent_pool, deals.rules, deterministic)
-    else:
+    if opponent_pool is not None and against is not None:
         raise SevensError("gate plays at one table: give against or an opponent_pool, and not both")
-    agents = [load_player(spec, deterministic, deals.rules) for spec in (old, new)]
-    before, after = Contest(deals, agents, table, threads).run(count, None, progress, test.add)
-    assert after.difference
-    gap = amount("win_rate", test.margin)
+    roster = Roster()
+    old, new, against, opponent_pool = map(roster.add, (old, new, against, opponent_pool))
+    deals = Deals(played := roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    measure, count = chosen_measure(measure, played), deal_count(games, played)
+    size, widest = typical_size(measure, played), widest_gap(measure.replace("nash_conv", "reward"), played)
+    margin = real_number("margin", _USUAL_MARGIN * size if margin is None else margin, 1e-5, widest / 2)
+    if opponent_pool is None:
+        table = load_table("heuristic" if against is None else against, played, deterministic)
+    else:
+        table = load_pool(opponent_pool, played, deterministic)
+    agents = [load_player(spec, deterministic, played) for spec in (old, new)]
+    contest = Contest(deals, agents, table, threads)
+    if measure == "nash_conv":
+        was, now = map(NashConv(build_tree(played)).of, agents)
+        before, after = contest.run(min(count, LARGEST_BLOCK), None, progress)
+        outcome, evidence = (
+            "pass" if now < was + margin else "fail",
+            f"its NashConv is {now:.3g}, against {was:.3g}",
+        )
+    else:
+        test = SequentialTest(margin / widest, size / widest)
+        before, after = contest.run(count, None, progress, lambda leads: test.add(leads[measure] / widest))
+        figures = (getattr(after.difference, name) for name in (measure, f"{measure}_interval"))
+        outcome, evidence = test.outcome, f"the difference is {lead_in_words(measure, *figures)}"
+        evidence += f", over {after.games:,} games each against {after.opponent}"
+    gap = amount(measure, margin)
     claim = {
         "pass": f"Pass: {after.agent} is no worse than {before.agent}, within a margin of {gap}",
         "fail": f"Fail: {after.agent} is worse than {before.agent}",
         "undecided": f"Undecided: too few games to tell whether {after.agent} is worse than {before.agent}",
-    }[test.outcome]
-    lead = lead_in_words("win_rate", after.difference.win_rate, after.difference.win_rate_interval)
-    verdict = f"{claim}; the difference is {lead}, over {after.games:,} games each against {after.opponent}."
+    }[outcome]
+    verdict = f"{claim}; {evidence} ({describe_rules(played)})."
     return Gate(
-        outcome=test.outcome, verdict=verdict, margin=test.margin, games=after.games, old=before, new=after
+        outcome=outcome,
+        verdict=verdict,
+        measure=measure,
+        margin=margin,
+        games=after.games,
+        old=before,
+        new=after,
     )
 
 
@@ -92,8 +122,9 @@ class SequentialTest:
     twentyfold at most 5% of the time, however the deals are distributed and however often we look.
     """
 
-    def __init__(self, margin: float) -> None:
-        self.margin, self.outcome = margin, "undecided"
+    def __init__(self, margin: float, typical: float = 1.0) -> None:
+        """`typical` is how far luck moves a game's figure, where a win's is 1."""
+        self.margin, self.outcome, self._first_square = margin, "undecided", _FIRST_SQUARE * typical**2
         self._deals, (self._log_wealth, self._sums, self._squares) = 0, np.zeros((3, 2, 1))
 
     def add(self, leads: Array) -> bool:
@@ -102,7 +133,7 @@ class SequentialTest:
         # A stake may depend only on earlier deals.
         seen = self._deals + np.arange(1, len(leads) + 1)
         sums, squares = self._sums + payoffs.cumsum(axis=1), self._squares + (payoffs**2).cumsum(axis=1)
-        means, spreads = (sums - payoffs) / seen, (squares - payoffs**2 + _FIRST_SQUARE) / seen
+        means, spreads = (sums - payoffs) / seen, (squares - payoffs**2 + self._first_square) / seen
         # Kelly's stake for an edge of the margin, or for a larger edge once that is plain.
         edges = np.maximum(self.margin, means - 2 * np.sqrt(spreads / seen))
         stakes = np.minimum(edges / spreads, _HIGHEST_STAKE)

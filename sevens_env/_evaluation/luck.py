@@ -5,6 +5,10 @@ played out on many deals that the mover cannot tell from the true one. Those com
 the true deal, under the opponents' exact probabilities. The true deal is itself a draw from the posterior, so
 every later state is one too: slow mixing costs variance, and never adds bias.
 
+A playout stops with its round, and takes the later rounds' scores from one of the reference's own matches.
+Opponents who read the totals would have played those rounds otherwise. So each round is also played again
+from the true totals, and the difference is added: the sum is then exact.
+
 The nearer a reference is to the agent, the less luck is left. So there are several, and their estimates are
 blended.
 """
@@ -14,19 +18,19 @@ from itertools import product
 
 import numpy as np
 
-from sevens_env._agents.agent import SubclassPlayer
-from sevens_env._agents.player import Player, encoded
-from sevens_env._agents.rollout import Choices
+from sevens_env._agents import stated
+from sevens_env._agents.player import NO_RULE, Player, encoded
+from sevens_env._agents.rollout import Choices, play_on
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import SevensError, rows_of
 from sevens_env._core.chance import Purpose, branch, stream
-from sevens_env._core.rules import Rules
-from sevens_env._engine import batch
-from sevens_env._engine.records import join, put, take
+from sevens_env._core.rules import MAX_PLAYERS, Rules
+from sevens_env._engine import batch, kernels
+from sevens_env._engine.records import copied, join, put, take
 from sevens_env._evaluation.matches import Deals
+from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.results import METRICS
 from sevens_env._evaluation.units import in_units
-from sevens_env._evaluation.verdicts import deciding_metric
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import BuiltIn
 from sevens_env._observations.encodings import Encoding, encoding_named
@@ -59,7 +63,7 @@ class Blend:
     def __init__(self, rules: Rules) -> None:
         every = np.array(list(product(range(_PARTS, -1, -1), repeat=len(_REFERENCES))))
         self._weights = every[every.sum(axis=1) == _PARTS]
-        self._metric = METRICS.index(deciding_metric(rules))
+        self._metric = METRICS.index(chosen_measure(None, rules))
         self._games, (self._sums, self._squares) = 0, np.zeros((2, len(self._weights)))
 
     def by_deal(self, estimates: Array) -> dict[str, Array]:
@@ -85,12 +89,20 @@ class Estimate:
         self._games = np.arange(numbers.start * deals.rules.players, numbers.stop * deals.rules.players)
         self._seats = self._games % deals.rules.players
         self._choices = list[tuple[Array, Array, Array]]()  # rows, tables, and its move and each reference's
+        self._starts = list[tuple[Array, Array]]()  # each round's dealers and totals
+        self._unchecked = set(filter(stated.may_misstate, seated))
+
+    def note_round(self, tables: Array) -> None:
+        self._starts.append((tables["dealer"].astype(np.int64), tables["totals"].copy()))
 
     def watch(self, choices: Choices) -> None:
         """Keeps the agent's choices that differ from some reference's."""
         is_own = choices.tables["seat"][choices.rows] == self._seats[choices.rows]
-        if isinstance(mover := self._players[choices.agent], SubclassPlayer) and not is_own.all():
-            _check_plays_as_stated(mover, choices.observations, choices.masks, choices.actions)
+        if stated.may_misstate(mover := self._players[choices.agent]) and not is_own.all():
+            stated.check_moves(mover, choices.observations, choices.masks, choices.actions)
+            if mover in self._unchecked:
+                stated.check_frequencies(mover, choices.observations, choices.masks)
+                self._unchecked.remove(mover)
         rows = choices.rows[is_own]
         seen = batch.observe(choices.tables, rows, self._references[0].encoding)
         moves = np.stack(
@@ -105,18 +117,47 @@ class Estimate:
         # The references play fresh deals, each from every seat, as the agent's are played.
         numbers = self._games[rows] // self._rules.players * _DRAWS + np.arange(len(rows)) % _DRAWS
         fresh = batch.deal_tables(self._rules, self._stream, numbers)
-        totals = np.stack([self._results(fresh, None, rows, each) for each in self._references], axis=1)
+        if self._rules.rounds > 1:
+            kernels.fix_deals(fresh, self._starts[0][0][rows], np.empty((0, 0), np.int64))
+        played, later = zip(
+            *(self._own_matches(copied(fresh), rows, each) for each in self._references), strict=True
+        )
+        totals = np.stack(played, axis=1)
         if self._choices:
             games, tables, moves = zip(*self._choices, strict=True)
             kept = np.concatenate(games), join(list(tables)), np.concatenate(moves)
             for start in range(0, len(kept[0]), _POSITIONS_AT_ONCE):
                 part = np.arange(start, min(start + _POSITIONS_AT_ONCE, len(kept[0])))
                 np.add.at(
-                    totals, kept[0][part], self._gains(kept[0][part], take(kept[1], part), kept[2][part])
+                    totals,
+                    kept[0][part],
+                    self._gains(kept[0][part], take(kept[1], part), kept[2][part], later),
                 )
         return totals.reshape(-1, self._rules.players, *totals.shape[1:])
 
-    def _gains(self, rows: Array, tables: Array, moves: Array) -> Array:
+    def _own_matches(self, tables: Array, rows: Array, reference: Player) -> tuple[Array, Array]:
+        """A reference's metrics by game, and [round, table, seat]: what it scored after each round."""
+        every, lineups, rounds = np.arange(len(tables)), self._seated(rows, reference), self._rules.rounds
+        seated = np.unique(lineups[:, : self._rules.players])
+        reads_totals = any(self._players[index].rule == NO_RULE for index in seated)
+        after = np.zeros((rounds, len(tables), self._rules.players), np.int16)
+        retold = {}  # by round: the totals after it, had it started from the true ones
+        for number in range(rounds):
+            if number and reads_totals:
+                (twins := copied(tables))["totals"] = self._starts[number][1][rows]
+                retold[number] = self._totals_after(twins, None, rows, reference).astype(np.int16)
+            with rows_of(rows):
+                paid, last = np.zeros((len(tables), MAX_PLAYERS)), np.full(len(tables), number)
+                play_on(tables, every, paid, self._players, lineups, last_rounds=last)
+            after[number] = tables["totals"][:, : self._rules.players]
+        found, later = self._metrics(tables, after[-1], rows), after[-1] - after
+        for number, totals in retold.items():
+            true = self._starts[number][1][rows, : self._rules.players]
+            found += self._metrics(tables, totals + later[number], rows)
+            found -= self._metrics(tables, true + later[number - 1], rows)
+        return found, later
+
+    def _gains(self, rows: Array, tables: Array, moves: Array, later: Sequence[Array]) -> Array:
         """[position, reference, metric]."""
         streams = np.asarray(branch(tables["move_chance"], self._games[rows]))  # type: ignore[arg-type]
         with rows_of(rows):
@@ -130,25 +171,40 @@ class Estimate:
         for index, reference in enumerate(self._references):
             differs = moves[:, 0] != moves[:, index + 1]
             draws = np.flatnonzero(differs.repeat(_DRAWS))
+            games, some = rows[draws // _DRAWS], take(dealt, draws)
+            to_come = later[index][some["round"], games * _DRAWS + draws % _DRAWS]
             own, usual = (
-                self._results(take(dealt, draws), each[draws // _DRAWS], rows[draws // _DRAWS], reference)
+                self._metrics(
+                    some, self._totals_after(some, each[draws // _DRAWS], games, reference) + to_come, games
+                )
                 for each in (moves[:, 0], moves[:, index + 1])
             )
             gains[differs, index] = own - usual
         return gains
 
-    def _results(self, tables: Array, actions: Array | None, rows: Array, reference: Player) -> Array:
-        """The agent's seat's metrics, summed over each run of draws. `rows` are the tables' games."""
-        every, seats, lineups = np.arange(len(tables)), self._seats[rows], self._lineups[rows]
-        lineups[every, seats] = self._players.index(reference)
+    def _seated(self, rows: Array, reference: Player) -> Array:
+        """Those games' lineups, with a reference in the agent's seat."""
+        lineups = self._lineups[rows]
+        lineups[np.arange(len(rows)), self._seats[rows]] = self._players.index(reference)
+        return lineups
+
+    def _totals_after(self, tables: Array, actions: Array | None, rows: Array, reference: Player) -> Array:
+        """[table, seat], at the end of the round. `rows` are the tables' games."""
+        every, lineups = np.arange(len(tables)), self._seated(rows, reference)
         with rows_of(rows):
-            rewards, totals = play_out(
-                tables, every, actions, self._players, lineups, one_round=np.zeros(len(rows), bool)
+            played = play_out(
+                tables, every, actions, self._players, lineups, one_round=np.ones(len(rows), bool)
             )
-        ended = take(tables, every)
-        ended["totals"] = totals
-        by_seat = (totals, *batch.standings(ended, self._rules.players), rewards)
-        found = in_units(self._rules, *(each[every, seats] for each in by_seat))
+        return played.totals[:, : self._rules.players]
+
+    def _metrics(self, tables: Array, totals: Array, rows: Array) -> Array:
+        """The agent's seat's, had the matches ended on these totals; summed over each run of draws."""
+        ended, rewards, at = copied(tables), np.empty(len(rows)), (np.arange(len(rows)), self._seats[rows])
+        ended["totals"][:, : self._rules.players] = totals
+        kernels.match_rewards(ended, at[1], rewards)
+        places, sharing = (each[at] for each in batch.standings(ended, self._rules.players))
+        scores = totals[at].astype(np.int64)
+        found = in_units(self._rules, scores, places, sharing, rewards)
         return np.stack(list(found.values()), axis=1).reshape(-1, _DRAWS, len(METRICS)).sum(axis=1)
 
 
@@ -187,9 +243,3 @@ def _exact_chances(player: Player, observations: Array, masks: Bytes, actions: A
     if player.deterministic:
         return player.choose(observations, masks, np.zeros(len(masks))) == actions
     return player.chances_of(observations, masks, actions)
-
-
-def _check_plays_as_stated(player: Player, observations: Array, masks: Bytes, actions: Array) -> None:
-    if not (chances := _exact_chances(player, observations, masks, actions)).all():
-        what = "made a move that it gives no probability, so reduce_luck would be biased"
-        raise player.fault(what, observations, masks, int(chances.argmin()))

@@ -26,6 +26,7 @@ SEATING = 2**61  # a branch of the stream that no deal has
 
 Progress = Callable[[int, int], None]
 Watch = Callable[[Choices], None]
+BeforeRound = Callable[[Array], None] | None
 
 
 class Outcomes(NamedTuple):
@@ -61,9 +62,14 @@ class Deals:
         return lineups
 
     def play(
-        self, numbers: range, agents: Sequence[Player], chairs: Array, watches: Sequence[Watch] = ()
+        self,
+        numbers: range,
+        agents: Sequence[Player],
+        chairs: Array,
+        watches: Sequence[Watch] = (),
+        before_round: BeforeRound = None,
     ) -> Outcomes:
-        """`chairs` index `agents`."""
+        """`chairs` index `agents`. For `before_round`, all tables wait for each other between rounds."""
         players, count = self.rules.players, len(numbers)
         tables, turn, lineups = self._tables(numbers), np.arange(players), self.lineups(numbers, chairs)
 
@@ -73,9 +79,19 @@ class Deals:
 
         rewards, leaders = np.zeros((len(tables), MAX_PLAYERS)), tables["seat"][::players].astype(np.int64)
         try:
-            play_on(
-                tables, np.arange(len(tables)), rewards, agents, lineups, watch=watch if watches else None
-            )
+            for last in range(0 if before_round else self.rules.rounds - 1, self.rules.rounds):
+                if before_round:
+                    before_round(tables)
+                every, lasts = np.arange(len(tables)), np.full(len(tables), last)
+                play_on(
+                    tables,
+                    every,
+                    rewards,
+                    agents,
+                    lineups,
+                    last_rounds=lasts,
+                    watch=watch if watches else None,
+                )
         except AgentError as error:
             table, (deal, rotation) = tables[error.row], divmod(error.row, players)
             where = (
@@ -102,10 +118,11 @@ class Deals:
         chairs: Array,
         count: int,
         watches: Sequence[Watch] = (),
+        before_round: BeforeRound = None,
     ) -> tuple[Outcomes, list[Game]]:
         """`play`, and the first `count` of those very matches, by deal and rotation, as games to save."""
         if count <= 0:
-            return self.play(numbers, agents, chairs, watches), []
+            return self.play(numbers, agents, chairs, watches, before_round), []
         tables = self._tables(numbers)[:count]
         games = [
             game_of(Match(self.rules, python_table(tables, row, self.rules))) for row in range(len(tables))
@@ -123,7 +140,7 @@ class Deals:
 
         for game in games:
             play_forced(game)
-        return self.play(numbers, agents, chairs, [*watches, follow]), games
+        return self.play(numbers, agents, chairs, [*watches, follow], before_round), games
 
     def games(self, number: int, agents: Sequence[Player], chairs: Array) -> list[Game]:
         """One deal's matches, by rotation."""

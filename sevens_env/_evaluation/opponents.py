@@ -1,23 +1,19 @@
 """Who sits in the other seats: one agent, a mixed table, or draws from a pool."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sevens_env._agents.player import Player, sample
 from sevens_env._base.arrays import Array
-from sevens_env._base.errors import SevensError, shown
-from sevens_env._base.values import real_number
+from sevens_env._base.errors import SevensError
 from sevens_env._core.rules import Rules
 from sevens_env._evaluation.matches import Deals
 from sevens_env._formats.loading import load_distinct, load_player
-from sevens_env._formats.specs import AgentSpec
-
-SELF, MAX_POOL = "self", 100
-
-Pool = Mapping[AgentSpec, float]
+from sevens_env._formats.pools import Pool, pool_name, pool_shares
+from sevens_env._formats.specs import SELF, AgentSpec, is_self
 
 
 class Opponents(NamedTuple):
@@ -35,12 +31,7 @@ class Opponents(NamedTuple):
 
     @property
     def name(self) -> str:
-        names = [each.name if each else SELF for each in self.listed]
-        if len(self.shares) < 2:
-            return " + ".join(names)
-        return " + ".join(
-            f"{100 * share:.3g}% {name}" for share, name in zip(self.shares, names, strict=True)
-        )
+        return pool_name([each.name if each else SELF for each in self.listed], self.shares)
 
     def seating(self, agent: Player, deals: Deals, numbers: range) -> tuple[list[Player], Array]:
         """The distinct players, the agent first; and which of them has each [deal, rotation, chair]."""
@@ -63,26 +54,14 @@ def load_table(entry: AgentSpec | Sequence[AgentSpec], rules: Rules, determinist
         raise SevensError(
             f"a mixed table for {rules.players} players needs {rules.players - 1} opponents, not {len(entry)}"
         )
-    is_self = [isinstance(spec, str) and spec.strip().lower() == SELF for spec in entry]
-    loaded, indices = load_distinct(
-        [spec for spec, own in zip(entry, is_self, strict=True) if not own], deterministic, rules
-    )
+    loaded, indices = load_distinct([spec for spec in entry if not is_self(spec)], deterministic, rules)
     others = iter(indices)
-    return Opponents([None if own else loaded[next(others)] for own in is_self])
+    return Opponents([None if is_self(spec) else loaded[next(others)] for spec in entry])
 
 
 def load_pool(pool: Pool, rules: Rules, deterministic: bool) -> Opponents:
-    if not isinstance(pool, Mapping) or not 1 <= len(pool) <= MAX_POOL:
-        raise SevensError(
-            f"opponent_pool must be a dict of 1 to {MAX_POOL} agents and their weights, as in "
-            f'{{"champion": 3, "random": 1}}, not {shown(pool)}'
-        )
-    weights = {spec: real_number(f"the weight of {shown(spec)}", pool[spec], 0, 1e30) for spec in pool}
-    if not (total := sum(weights.values())):
-        raise SevensError("opponent_pool needs at least one weight above zero")
-    drawn = {spec: weight / total for spec, weight in weights.items() if weight}
-    players = named_apart([load_player(spec, deterministic, rules) for spec in drawn])
-    return Opponents(players, list(drawn.values()))
+    specs, shares = pool_shares(pool)
+    return Opponents(named_apart([load_player(spec, deterministic, rules) for spec in specs]), shares)
 
 
 def named_apart(players: list[Player]) -> list[Player]:

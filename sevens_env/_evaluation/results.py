@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sevens_env._core.rules import Rules
+from sevens_env._core.rules import Rules, describe_rules
 
 RESULT_FORMAT_VERSION = 1
 METRICS = ("win_rate", "place", "score", "reward")
@@ -110,7 +110,7 @@ class Result:
         low, high = self.win_rate_interval
         return (
             f"{self.agent} against {self.opponent}: {self.win_rate:.1%} wins [{low:.1%}, {high:.1%}] "
-            f"in {self.games:,} games; par is {self.win_rate_par:.1%}"
+            f"in {self.games:,} games; par is {self.win_rate_par:.1%} ({describe_rules(self.rules)})"
         ) + ("" if self.fallback_rate is None else f"; {self.fallback_rate:.1%} of its moves were random")
 
     def to_dict(self) -> dict[str, Any]:
@@ -178,7 +178,8 @@ class Group:
 class Pair:
     """One group's lead over another, and the `probability` that a new run of it earns the higher reward.
 
-    `verdict` says in a sentence which group is better, or about how many runs would tell.
+    `verdict` says in a sentence which group is better, or about how many runs would tell. On a deck that
+    fits, `nash_conv` is the first group's less the other's, so below zero is better.
     """
 
     group: str
@@ -190,16 +191,22 @@ class Pair:
     probability: float
     probability_interval: Interval
     verdict: str = field(default="", repr=False, compare=False)
+    nash_conv: float | None = None
+    nash_conv_interval: Interval | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """What `compare` found: its `groups` in the order given, their `pairs`, and `notes` on odd runs."""
+    """What `compare` found: its `groups` in the order given, their `pairs`, and `notes` on odd runs.
+
+    The pairs' verdicts are about its `measure`.
+    """
 
     groups: list[Group]
     pairs: list[Pair]
     format_version: int = RESULT_FORMAT_VERSION
     notes: tuple[str, ...] = ()
+    measure: str = "win_rate"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as in the JSON report."""
@@ -213,7 +220,8 @@ class Gate:
     Attributes:
         outcome: "pass", "fail", or "undecided" if the games ran out first.
         verdict: The sentence.
-        margin: The drop in win rate that was guarded against.
+        measure: What was judged: "win_rate", "reward" or "nash_conv".
+        margin: The loss in that measure that was guarded against.
         games: Matches that each agent played.
         old: The old agent's result.
         new: The new agent's result, with its `difference` from the old.
@@ -225,6 +233,7 @@ class Gate:
     games: int
     old: Result = field(repr=False)
     new: Result = field(repr=False)
+    measure: str = "win_rate"
     format_version: int = RESULT_FORMAT_VERSION
 
     def __bool__(self) -> bool:

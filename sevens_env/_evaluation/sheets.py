@@ -10,6 +10,7 @@ from sevens_env._core.rules import Rules
 from sevens_env._core.scoring import TYPICAL_SCORES
 from sevens_env._evaluation.luck import SCALE, Blend
 from sevens_env._evaluation.matches import Outcomes
+from sevens_env._evaluation.measures import bounds_of, widest_gap
 from sevens_env._evaluation.results import METRICS, AtPosition, PlaceShare
 from sevens_env._evaluation.statistics import Tally
 from sevens_env._evaluation.units import SHARES, in_units, units_of
@@ -46,8 +47,11 @@ class Sheet:
         self._places = [Tally(SHARES * players, 1) for _ in range(players)]
         for share in (*(each["win_rate"] for each in self._positions), *self._places):
             share.bounds = 0.0, 1.0
-        if draws == 1:  # an estimate may stray outside
-            self.own["win_rate"].bounds, self.own["place"].bounds = (0.0, 1.0), (1.0, float(players))
+        for metric in METRICS:
+            gap = widest_gap(metric, rules)
+            self.own[metric].bounds, self.paired[metric].bounds = bounds_of(metric, rules), (-gap, gap)
+        for tallies in self._positions:
+            tallies["reward"].bounds = bounds_of("reward", rules)
         self.replies = Counter[str](), Counter[str]()
         self._deals: list[dict[str, Array]] | None = [] if keeps_deals else None
 
@@ -57,8 +61,8 @@ class Sheet:
         estimates: Array | None,
         replies: tuple[Counter[str], Counter[str]],
         first_sheet: "Sheet",
-    ) -> Array:
-        """Returns each deal's lead in win rate over the first agent, whose sheet has had these deals."""
+    ) -> dict[str, Array]:
+        """Returns each deal's leads over the first agent, whose sheet has had these deals."""
         by_game = in_units(self._rules, *outcomes[:4])
         by_deal = self.latest = (
             self._blend.by_deal(estimates)
@@ -82,7 +86,9 @@ class Sheet:
             tally.add(((first <= place) * (place < first + sharing) * (SHARES // sharing)).sum(axis=1))
         if self._deals is not None:
             self._deals.append(by_deal)
-        return (by_deal["win_rate"] - first_agents["win_rate"]) / self._deal_units["win_rate"]
+        return {
+            metric: (by_deal[metric] - first_agents[metric]) / self._deal_units[metric] for metric in METRICS
+        }
 
     @property
     def deals(self) -> int:

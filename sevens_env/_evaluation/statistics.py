@@ -39,5 +39,9 @@ class Tally:
 
     @property
     def interval(self) -> tuple[float, float]:
-        lowest, highest = self.bounds
-        return max(self.mean - self.margin, lowest), min(self.mean + self.margin, highest)
+        return within((self.mean - self.margin, self.mean + self.margin), self.bounds, self.mean)
+
+
+def within(interval: tuple[float, float], bounds: tuple[float, float], mean: float) -> tuple[float, float]:
+    """An interval cut to what is possible. An estimate may stray outside, and its interval still holds it."""
+    return max(interval[0], min(bounds[0], mean)), min(interval[1], max(bounds[1], mean))

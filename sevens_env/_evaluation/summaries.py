@@ -149,12 +149,14 @@ def _comparison(report: Comparison) -> list[Summary]:
         for row, group in zip(rows, report.groups, strict=True):
             ends = group.nash_conv_range
             row.append(f"{group.nash_conv:.3g} [{ends[0]:.3g}, {ends[1]:.3g}]" if ends else "unknown")
+    is_exact = all(pair.nash_conv is not None for pair in report.pairs)
     runs, pairs = {group.name: len(group.runs) for group in report.groups}, []
     for pair in report.pairs:
         counts = runs[pair.group], runs[pair.versus]
         chance = "too few runs" if 2 in counts or max(counts) == 1 else figure(pair, "probability")
         pairs.append([pair.group, pair.versus, *(figure(pair, each) for each in metrics), chance])
-    headings = ["group", "versus", _LEAD, _REWARD, "chance to beat it"]
+        pairs[-1] += [figure(pair, "nash_conv")] if is_exact else []
+    headings = ["group", "versus", _LEAD, _REWARD, "chance to beat it", *[f"NashConv {_LOWER}"] * is_exact]
     meaning = (
         "The chance is that of a new run of the group earning a higher reward than a new run of the other."
     )

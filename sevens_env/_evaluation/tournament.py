@@ -6,14 +6,14 @@ from typing import Unpack
 
 from sevens_env._base.errors import SevensError
 from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
+from sevens_env._core.rules import RuleFields, RulesLike
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES
 from sevens_env._evaluation.matches import Deals, Progress, deal_count, part_of
 from sevens_env._evaluation.opponents import Opponents, named_apart
 from sevens_env._evaluation.ratings import rate
 from sevens_env._evaluation.results import Tournament
-from sevens_env._formats.loading import load_player
+from sevens_env._formats.loading import Roster, load_player
 from sevens_env._formats.specs import AgentSpec, listed_specs
 
 MAX_ENTRANTS = 64
@@ -34,7 +34,8 @@ def tournament(
 
     Args:
         agents: 2 to 64 specs. Their order changes no figure.
-        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        rules: A `Rules`, a preset's name or a TOML file's path. If None, the one rule set that the agents
+            were trained on, or else the default rules.
         games: Matches for each cell of the cross-table, and for each agent at mixed tables.
         seed: Fixes the deals and the agents' random choices; random if None.
         deterministic: Networks take their most likely move.
@@ -46,10 +47,12 @@ def tournament(
         SevensError: An argument is not valid.
         AgentError: An agent failed, or chose an illegal action.
     """
-    deals = Deals(resolve_rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
-    count, specs = deal_count(games, deals.rules), listed_specs(agents)
+    specs, roster = listed_specs(agents), Roster()
     if not 2 <= len(specs) <= MAX_ENTRANTS:
         raise SevensError(f"a tournament needs 2 to {MAX_ENTRANTS} agents, not {len(specs)}")
+    specs = list(map(roster.add, specs))
+    deals = Deals(roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    count = deal_count(games, deals.rules)
     entrants = named_apart([load_player(spec, deterministic, deals.rules) for spec in specs])
     parts = len(entrants) + 1
     columns = [

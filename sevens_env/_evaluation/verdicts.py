@@ -2,16 +2,10 @@
 
 import math
 
-from sevens_env._core.rules import Rules
 from sevens_env._evaluation.results import Interval
 
 # A gap of 2.8 standard errors is found four times in five; a 95% interval reaches out 1.96.
 ERRORS_TO_SETTLE, _ERRORS_IN_A_MARGIN = 2.8, 1.96
-
-
-def deciding_metric(rules: Rules) -> str:
-    """What the agents play for."""
-    return "win_rate" if rules.reward == "win" else "reward"
 
 
 def side_of(interval: Interval) -> int:
@@ -25,9 +19,11 @@ def gap_to_settle(lead: float, interval: Interval) -> float:
 
 
 def amount(metric: str, value: float) -> str:
-    scale, unit = {"win_rate": (100, "points of win rate"), "reward": (1, "in reward")}.get(
-        metric, (1, "rating points")
-    )
+    scale, unit = {
+        "win_rate": (100, "points of win rate"),
+        "reward": (1, "in reward"),
+        "nash_conv": (1, "in NashConv"),
+    }.get(metric, (1, "rating points"))
     return f"{_rounded(scale * value, 3):,g} {unit}"
 
 

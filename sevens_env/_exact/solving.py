@@ -13,8 +13,8 @@ from sevens_env._base.version import VERSION
 from sevens_env._core.chance import checked_seed
 from sevens_env._core.rules import RuleFields, RulesLike, resolve_rules
 from sevens_env._engine.compiling import kernel
-from sevens_env._exact.policies import player_with
-from sevens_env._exact.tree import Tree, build_tree
+from sevens_env._exact.policies import normalized, player_with
+from sevens_env._exact.tree import build_tree
 from sevens_env._exact.values import nash_conv_of, sequence_values
 
 USUAL_ITERATIONS, MAX_ITERATIONS = 300, 10**7
@@ -67,7 +67,7 @@ def solve(
     tree, done = build_tree(resolve_rules(rules, rule_fields)), 0
     seats = [np.flatnonzero(tree.seats == seat) for seat in range(tree.rules.players)]
     regrets, average = np.zeros((2, tree.starts[-1]))
-    policy = _normalized(tree, average)
+    policy = normalized(tree, average)
     best = nash_conv_of(tree, policy), policy.copy()
     with suppress(KeyboardInterrupt):
         for number in range(1, total + 1):
@@ -77,19 +77,12 @@ def solve(
                 _improve(views, tree.parents, tree.starts, *values, regrets, policy, average, *discounts)
             done = number
             if number % _CHECK_EVERY == 0 or number == total:
-                for candidate in (_normalized(tree, average), _normalized(tree, policy)):
+                for candidate in (normalized(tree, average), normalized(tree, policy)):
                     best = min(best, (nash_conv_of(tree, candidate), candidate), key=lambda tried: tried[0])
                 if progress:
                     progress(number, total, best[0])
     origin = {"source": "sevens solve", "iterations": done, "nash_conv": best[0], "sevens-env": VERSION}
     return Solution(player_with(tree, best[1], "solution", origin), seed)
-
-
-def _normalized(tree: Tree, weights: Array) -> Array:
-    """Uniform at a view that has no weight."""
-    views = np.append(0, 1 + np.arange(len(tree.keys)).repeat(np.diff(tree.starts)))
-    weights = weights + (np.bincount(views, weights) == 0)[views]
-    return weights / np.bincount(views, weights)[views]
 
 
 @kernel
