@@ -6,14 +6,23 @@ from torch import nn
 
 
 class Small(nn.Module):
-    def __init__(self, inputs=266, width=8):
+    def __init__(self, inputs=266, width=8, dropout=0.1):
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Linear(inputs, width), nn.BatchNorm1d(width), nn.Dropout(0.1), nn.Linear(width, 53)
+            nn.Linear(inputs, width), nn.BatchNorm1d(width), nn.Dropout(dropout), nn.Linear(width, 53)
         )
 
     def forward(self, observations, masks):
         return self.layers(observations)
+
+
+class Transposed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(53, 266).T / 20)
+
+    def forward(self, observations):
+        return observations @ self.weight
 
 
 class Narrow(Small):

@@ -185,7 +185,8 @@ def ask(prompt):
         os.kill(os.getpid(), 9)
     calls.append(prompt)
     return re.search("Legal moves: (\\\\w+)", prompt)[1]
-sevens_env.evaluate(sevens_env.text_agent(ask, concurrency=1, transcript="log.jsonl", name="a"), "easy", games=8)
+agent = sevens_env.text_agent(ask, concurrency=1, transcript="log.jsonl", name="a")
+sevens_env.evaluate(agent, "random", games=8)
 print(len(calls))
 """
     assert python("-c", script, 10, cwd=tmp_path).returncode == -9

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import reduce
 from itertools import chain, product
 from operator import or_
@@ -15,13 +15,13 @@ from pydantic import BeforeValidator, Field, JsonValue, model_serializer, model_
 from sevens_env._base.errors import SevensError, blaming, shown, unknown
 from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
 from sevens_env._base.schema import Document, choice, whole
-from sevens_env._base.values import real_number, whole_number
+from sevens_env._base.values import whole_number
 from sevens_env._core.chance import MAX_SEED
 from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
 from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._formats.specs import absolute_spec
 from sevens_env._networks.network import Widths
-from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, demands_of
+from sevens_env._observations.encodings import ENCODINGS, Demands, demands_of
 
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
@@ -34,7 +34,7 @@ _ADDED_IN = {
     **dict.fromkeys(("playout_agent", "loss"), 3),  # with the house rules
     "mixed_tables": 4,
     **dict.fromkeys(("optimizer", "behaviour_agent"), 5),
-    "teacher": 6,
+    **dict.fromkeys(("teacher", "deterministic", "reading_share"), 6),
 }
 SINGLE_AGENTS = (
     "start_from",
@@ -43,10 +43,11 @@ SINGLE_AGENTS = (
     "teacher",
 )  # keys that hold one spec, or ""
 _OBSERVATIONS = {MOVES: "compact", READING: "history"}
+_READING_WIDTHS = (32, 32)
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
 # A user's file of such a name means theirs.
-_LATER_CONFIGS = {"own", "house", "house-response", "all-rounder", "veteran", "small-deck", "sleuth"}
+_LATER_CONFIGS = {"own", "module-response", "all-rounder", "veteran", "small-deck", "sleuth"}
 
 
 def _listed(value: Any) -> Any:
@@ -106,7 +107,10 @@ class RuleMix(Document):
         drawn = (
             Rules(**dict(zip(_BEARING_ON_EACH_OTHER, values, strict=True))) for values in product(*lists)
         )
-        singly = (Rules(**{name: value}) for name in ("courts", "passes") for value in self.choices(name))
+        first = self.first_rules
+        singly = (
+            replace(first, **{name: value}) for name in ("courts", "passes") for value in self.choices(name)
+        )
         if all(len(set(self.choices(name))) == 1 for name in RULE_FIELDS):
             return demands_of(self.first_rules)
         return reduce(or_, map(demands_of, chain(drawn, singly)))._replace(rules=None)
@@ -119,11 +123,12 @@ class Config(Document):
     steps: Annotated[int, whole(1, _MAX_STEPS)] = 4_000_000
     seed: Annotated[int, whole(0, MAX_SEED)] = 0
     start_from: str = ""
+    deterministic: bool = False
     network: Annotated[str, Field(max_length=1000)] = MOVES
     network_options: dict[str, JsonValue] = Field(default={})
     observation: Annotated[str, choice(*ENCODINGS)] = "compact"
     widths: Annotated[Widths, Field(min_length=1)] = (64, 32)
-
+    reading_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
     tables: Annotated[list[RuleMix], Field(min_length=1, max_length=1000)] = Field(default=[RuleMix()])
     opponents: Annotated[dict[str, Rate], Field(min_length=1, max_length=100)] = Field(default={SELF: 1.0})
     mixed_tables: bool = False
@@ -184,6 +189,16 @@ class Config(Document):
         return 1 / self.temperature if self.method in (RANKING, DISTILLATION) else 1.0
 
     @property
+    def first_stage_steps(self) -> int:
+        return self.steps - int(self.steps * self.reading_share * (self.network == MOVES))
+
+    def second_stage(self, widths: tuple[int, ...] = _READING_WIDTHS) -> Self:
+        """A `reading` network is built on the `moves` one, and learns to correct it."""
+        method = DISTILLATION if self.teacher else RANKING
+        changed = {"network": READING, "observation": _OBSERVATIONS[READING], "method": method, "loss": ""}
+        return self.model_copy(update=changed | {"widths": widths})
+
+    @property
     def main_rules(self) -> Rules:
         """The rules that periodic evaluations use: the first of everything listed."""
         return self.tables[0].first_rules
@@ -196,14 +211,6 @@ class Config(Document):
         """Those that a run writes, in its own format or in another."""
         newest = whole_number("format_version", version or self.format_version, 1, FORMAT_VERSION)
         return [name for name in Config.model_fields if _ADDED_IN.get(name, 1) <= newest]
-
-
-def sharpness_in(origin: dict[str, Any]) -> float:
-    """What a stored agent's logits were multiplied by."""
-    config = origin.get("config")
-    if not isinstance(config, dict) or config.get("method") not in (RANKING, DISTILLATION):
-        return 1.0
-    return 1 / real_number("its temperature", config.get("temperature"), 1e-4)
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -225,26 +232,6 @@ def config_fields(source: PathLike) -> tuple[dict[str, Any], Path]:
     path = path or Path(source)
     with blaming(source):
         return tidy_keys(read_toml(path)), path.parent
-
-
-def asked_config(source: PathLike | None, rules: RulesLike, overrides: dict[str, Any]) -> Config:
-    """Where the user leaves the config or the network open, one is picked that suits the rest."""
-    given, shipped = tidy_keys(overrides), shipped_configs()
-    if source is None and ":" in str(given.get("network")):
-        return overridden(read_config(shipped["own"]), rules, given)
-    source = source or "quick"
-    fields, folder = config_fields(source)
-    with blaming(source):
-        written = parsed_config(fields, folder)
-    config = overridden(written, rules, given)
-    is_usual = isinstance(source, str) and source.strip().lower() == "quick"
-    named = given.keys() | (() if is_usual else fields.keys())
-    if named & {"network", "widths"} or not config.demands.unshown_in(COMPACT):
-        return config
-    if config.loss:  # a paper's loss expects self-play
-        named |= {"method", "playout_agent", "opponents"}
-    house = read_config(shipped["house"]).model_dump(exclude={"tables", *named})
-    return _resolved(Config.parse(config.model_dump() | house), folder, {})
 
 
 def parsed_config(fields: dict[str, Any], folder: Path) -> Config:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from sevens_env._base.errors import SevensError
 from sevens_env._engine.threads import run_all, slices
 from sevens_env._formats.specs import imported
 from sevens_env._networks.network import has_sound_weights
-from sevens_env.training._config import CRITIC, DISTILLATION, PLAYOUTS, RANKING, Config
+from sevens_env._networks.reading_layers import BASE
+from sevens_env.training._config import CRITIC, DISTILLATION, MOVES, PLAYOUTS, RANKING, Config
 from sevens_env.training._distributed import Ranks
 from sevens_env.training._league import League
 from sevens_env.training._methods.critic import Critic
@@ -30,6 +32,7 @@ from sevens_env.training._models.making import make_model
 from sevens_env.training._models.model import NAN_GRADIENT, StoredModel, Tensors
 from sevens_env.training._models.own import OwnModel
 from sevens_env.training._optimizers import Optimizers
+from sevens_env.training._start import LOGIT_SCALE, Start
 
 _METHODS: dict[str, type[Method]] = {
     PLAYOUTS: Playouts,
@@ -40,6 +43,7 @@ _METHODS: dict[str, type[Method]] = {
 
 
 _TRIAL_DECISIONS = 64
+_STAGE_START = "second_stage_start"
 
 
 class Code(NamedTuple):
@@ -56,8 +60,8 @@ class LearnerState:
     tensors: Tensors = field(default_factory=dict)
 
     @classmethod
-    def starting_with(cls, weights: Tensors) -> "LearnerState":
-        return cls(tensors=_named("network", weights))
+    def starting_with(cls, start: Start) -> "LearnerState":
+        return cls(tensors=_named("network", start.weights) | _stored_scale(start.scale))
 
     def under(self, prefix: str) -> Tensors:
         start = f"{prefix}/"
@@ -66,6 +70,10 @@ class LearnerState:
             for name, values in self.tensors.items()
             if name.startswith(start)
         }
+
+
+def _stored_scale(scale: float) -> Tensors:
+    return {} if scale == 1 else {LOGIT_SCALE: np.array(scale)}
 
 
 def _named(prefix: str, tensors: Tensors) -> Tensors:
@@ -81,11 +89,41 @@ class Learner:
         unnamed: dict[str, Player],
         code: Code,
     ) -> None:
-        self._config, self._ranks = config, ranks
+        self._whole_run, self._ranks = config, ranks
         self.steps, self.updates = state.steps, state.updates
         self._league = League(config, unnamed)
+        weights, self._stage_start = state.under("network"), int(state.tensors.get(_STAGE_START, 0))
+        if config.network == MOVES and "trust" in weights:
+            config = config.second_stage(
+                tuple(weights[name].shape[-1] for name in ("cells.weight", "others.weight"))
+            )
+        self._begin_stage(config, state, code)
+
+    @property
+    def sharpness(self) -> float:
+        return self._config.sharpness
+
+    def _begin_second_stage(self) -> None:
+        assert isinstance(self.model, StoredModel)
+        base = self.model.network(self.weights, self.sharpness).tensors
+        self._stage_start, self._league.snapshots = self.steps, []
+        start = LearnerState.starting_with(Start({BASE + name: values for name, values in base.items()}))
+        self._begin_stage(self._whole_run.second_stage(), start, Code())
+
+    @property
+    def _stage_end(self) -> int:
+        return self._config.first_stage_steps
+
+    def _begin_stage(self, config: Config, state: LearnerState, code: Code) -> None:
+        self._config, ranks = config, self._ranks
         with _seeded_torch(config.seed, ranks.device):
-            self.model = make_model(config, state.under("network"), code.network, ranks.device)
+            self.model = make_model(
+                config,
+                state.under("network"),
+                float(state.tensors.get(LOGIT_SCALE, 1)),
+                code.network,
+                ranks.device,
+            )
             own_loss = (
                 OwnLoss(code.loss or imported(config.loss, "the loss"), config.loss) if config.loss else None
             )
@@ -95,8 +133,14 @@ class Learner:
         self._optimizer = Optimizers(config.optimizer, self._parameters, [self.model, self._method])
         self._restore(state)
         self.weights = self.model.tensors()
+        self.code_marks = {
+            f"{name} arguments": found
+            for name, given in code._asdict().items()
+            if (found := _arguments_of(given))
+        }
         if own_loss:
             self._try_the_loss()
+            self.code_marks |= self._marks_of(own_loss)
 
     def _try_the_loss(self) -> None:
         """Before anything is written, and leaving all as it was."""
@@ -113,14 +157,22 @@ class Learner:
             raise SevensError(f"the loss {self._config.loss} cannot be learned from: {NAN_GRADIENT}")
         self.model.load(self.weights)  # batch norm has seen those rows
 
+    def _marks_of(self, loss: OwnLoss) -> dict[str, Any]:
+        """What it makes of a fixed batch, unless it has a state or luck of its own."""
+        with _seeded_torch(0, self._ranks.device):
+            first, again = (loss.on_trial(self.model) for _ in range(2))
+        return {"loss": first} if first and first == again else {}
+
     def player(self, weights: Tensors, name: str = "the learner") -> PolicyPlayer:
         return self.model.player(weights, self._config.sharpness, name)
 
     def update(self) -> dict[str, float]:
         """Learn from one batch of decisions, and return figures for the logs."""
+        if self.steps >= self._stage_end:
+            self._begin_second_stage()
         config, ranks = self._config, self._ranks
         random = np.random.default_rng([config.seed, self.updates, ranks.rank])
-        decisions = min(config.batch, config.steps - self.steps)
+        decisions = min(config.batch, self._stage_end - self.steps)
         started = time.perf_counter()
         with _seeded_torch(hash((config.seed, self.updates, ranks.rank)), ranks.device):
             batch = self._gather(-(-decisions // ranks.count), random)
@@ -169,7 +221,10 @@ class Learner:
         return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def _learn(self, batch: Any, random: np.random.Generator) -> dict[str, float]:
-        config, progress = self._config, self.steps / self._config.steps
+        config, progress = (
+            self._config,
+            (self.steps - self._stage_start) / (self._stage_end - self._stage_start),
+        )
         rate = config.scheduled("learning_rate", progress)
         logged, has_users_code = list[dict[str, float]](), config.loss or isinstance(self.model, OwnModel)
         for _ in range(config.epochs):
@@ -197,7 +252,8 @@ class Learner:
 
     def state(self) -> LearnerState:
         tensors = _named("network", self.weights) | _named("method", self._method.tensors())
-        tensors |= _named("optimizer", self._optimizer.tensors())
+        tensors |= _named("optimizer", self._optimizer.tensors()) | _stored_scale(self.model.scale)
+        tensors |= {_STAGE_START: np.array(self._stage_start)} if self._stage_start else {}
         for index, snapshot in enumerate(self._league.snapshots):
             tensors |= _named(f"snapshot/{index}", snapshot)
         return LearnerState(self.steps, self.updates, tensors)
@@ -211,6 +267,13 @@ class Learner:
             if {name: values.shape for name, values in snapshot.items()} != sizes:
                 raise SevensError("a saved snapshot does not fit the network")
             self._league.snapshots.append(snapshot)
+
+
+def _arguments_of(code: Any) -> str:
+    """Those of a `partial`, as far as they are plain values."""
+    given = [*enumerate(code.args), *code.keywords.items()] if isinstance(code, partial) else []
+    plain = (f"{name}={value!r}" for name, value in given if isinstance(value, int | float | str | None))
+    return ", ".join(sorted(plain))
 
 
 @contextmanager

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from sevens_env._core.cards import ACE, SEVEN, cards_in
-from sevens_env._core.rules import Rules, deck_in
+from sevens_env._core.rules import Rules, RulesLike, deck_in, resolve_rules
 from sevens_env._observations.encodings import observation_parts
 
 _FEATURES, _HISTORY = observation_parts("features"), observation_parts("history")
@@ -43,6 +44,8 @@ class SuitNetwork(nn.Module):
     Args:
         width: The size of each hidden layer.
     """
+
+    observation = "features"
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
@@ -80,6 +83,8 @@ class MoveTransformer(nn.Module):
         layers: Encoder layers.
         heads: Attention heads, which must divide `width`.
     """
+
+    observation = "history"
 
     def __init__(self, width: int = 32, layers: int = 1, heads: int = 2) -> None:
         super().__init__()
@@ -163,15 +168,16 @@ class DeckNetwork(nn.Module):
     """On wide `history`, for one short deck: an MLP that is told, one-hot, who played each card and when.
 
     Args:
-        rules: A preset or a rules file. It reads the cards and seats of these rules alone.
+        rules: A preset, a rules file or a dict of rule fields. It reads the cards and seats of these rules
+            alone, and refuses to play with others.
         width: The size of its two hidden layers.
     """
 
     observation = "history"
 
-    def __init__(self, rules: str = "small", width: int = 128) -> None:
+    def __init__(self, rules: RulesLike | dict[str, Any] = "small", width: int = 128) -> None:
         super().__init__()
-        known = Rules.load(rules)
+        self.made_for = known = Rules(**rules) if isinstance(rules, dict) else resolve_rules(rules, {})
         cards, seats = cards_in(deck_in(known)), range(known.players)
         turns = range(1, -(-len(cards) // known.players) + known.passes + 1)
         asked: dict[str, tuple[Sequence[int], Sequence[int]]] = {

@@ -11,17 +11,18 @@ import torch
 
 from sevens_env._agents.player import Player
 from sevens_env._base.errors import SevensError
-from sevens_env._base.files import PathLike, tidy_keys
+from sevens_env._base.files import PathLike
 from sevens_env._base.outputs import RUN_AGENT
 from sevens_env._core.rules import RulesLike
-from sevens_env.training._config import MOVES, READING, Config, asked_config, overridden
+from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
 from sevens_env.training._learner import Code, Learner, LearnerState
-from sevens_env.training._models.making import Maker, own_network, starting_point
-from sevens_env.training._models.own import observation_taken
+from sevens_env.training._models.making import Maker
 from sevens_env.training._runs.folder import Journal, RunFolder
 from sevens_env.training._runs.keeper import Keeper
 from sevens_env.training._runs.resuming import Whereabouts, fixed_settings
+from sevens_env.training._settings import Request
+from sevens_env.training._start import starting_point
 
 TrainingProgress = Callable[[int, int, dict[str, float]], None]
 Callback = Callable[[dict[str, float]], object]
@@ -41,10 +42,11 @@ def train(
 
     Args:
         config: A shipped config's name or a TOML file's path; by default "quick", or "own" for your own
-            `network`. Under rules that the default network cannot play, "house" fills in what is not given.
+            `network`.
         out: The run folder.
         resume: Go on from the folder's last save.
-        rules: Replaces the config's whole mix of tables.
+        rules: Replaces the config's whole mix of tables. With neither, a run goes on under the one rule set
+            that its `start_from` learned, or else under the default rules.
         progress: Gets the steps done, the steps in all, and the latest win rate by opponent.
         callback: Gets each update's figures as one dict, with "steps" among them. If it returns False, the
             run is saved and stops, and can be resumed.
@@ -60,14 +62,15 @@ def train(
             "network must make a module, so that a seed fixes its weights: give its class or a function"
         )
     folder, code = RunFolder(out), Code(*(_taken_from(overrides, name) for name in Code._fields))
+    request = Request(config, rules, overrides)
     with joined_ranks() as (rank, count), ExitStack() as claim:
         opened: Any = None
         try:
             if rank == 0:
                 opened = (
-                    _reopen(folder, claim, config, rules, overrides)
+                    _reopen(folder, claim, request)
                     if resume
-                    else _open(folder, claim, _first_config(config, rules, overrides, code.network))
+                    else _open(folder, claim, request.for_a_new_run(code.network))
                 )
         except SevensError as error:
             opened = error
@@ -93,36 +96,22 @@ def _taken_from(overrides: dict[str, Any], field: str) -> Maker:
     return given
 
 
-def _first_config(
-    source: PathLike | None, rules: RulesLike, overrides: dict[str, Any], maker: Maker
-) -> Config:
-    """A user's network with no config gets the observation that it takes."""
-    config, given = asked_config(source, rules, overrides), tidy_keys(overrides)
-    if source is not None or ":" not in str(given.get("network")) or "observation" in given:
-        return config
-    with torch.random.fork_rng(devices=[]):
-        taken = observation_taken(own_network(config, maker), config.demands)
-    return config.model_copy(update={"observation": taken})
-
-
 def _open(folder: RunFolder, claim: ExitStack, config: Config) -> tuple[Config, Journal, LearnerState]:
-    config, weights = starting_point(config)
+    config, start = starting_point(config)
     folder.check_unused()
     claim.enter_context(folder.claimed())
     folder.check_unused()  # again: another trainer may have finished meanwhile
-    return config, Journal(), LearnerState.starting_with(weights)
+    return config, Journal(), LearnerState.starting_with(start)
 
 
-def _reopen(
-    folder: RunFolder, claim: ExitStack, source: PathLike | None, rules: RulesLike, overrides: dict[str, Any]
-) -> tuple[Config, Journal, LearnerState]:
+def _reopen(folder: RunFolder, claim: ExitStack, request: Request) -> tuple[Config, Journal, LearnerState]:
     stored = folder.read_config()
     claim.enter_context(folder.claimed())
     journal, state = folder.read_state() or (Journal(), None)
     begun = fixed_settings(Config()) | (journal.settings or folder.first_settings(stored))  # some came later
     whereabouts = Whereabouts(folder.path, journal.files)
     stored = whereabouts.found_again(stored)
-    asked = overridden(stored, rules, overrides) if source is None else asked_config(source, rules, overrides)
+    asked = request.for_a_resume(stored)
     if asked.start_from:
         asked = asked.model_copy(update={"widths": tuple(begun["widths"])})
     now, in_the_file = (fixed_settings(whereabouts.as_recorded(each)) for each in (asked, stored))
@@ -170,6 +159,7 @@ class Run:
         return learner
 
     def _lead(self, learner: Learner) -> None:
+        self.folder.check_same_code(self.journal, learner)
         self.folder.check_plays_as_saved(learner)
         keeper, goes_on = Keeper(self.config, self.folder, self.journal, learner, self.unnamed), True
         self.folder.write_config(self.config)

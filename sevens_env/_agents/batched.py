@@ -6,7 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from sevens_env._agents.agent import Agent, agent_for
-from sevens_env._agents.modules import evaluating, inputs_taken, module_inputs, unwrapped
+from sevens_env._agents.modules import (
+    declared_observation,
+    evaluating,
+    inputs_taken,
+    module_inputs,
+    unwrapped,
+)
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import ForeignPlayer
 from sevens_env._agents.trials import trial_positions
@@ -14,6 +20,7 @@ from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import BatchError, SevensError, shown
 from sevens_env._base.locks import Lock
 from sevens_env._base.values import true_or_false
+from sevens_env._core.rules import Rules
 from sevens_env._observations.encodings import Demands, Encoding, ObservationName, encoding_named
 
 _AT_A_MODULE = Lock()  # one for all, since several agents may share a module
@@ -21,7 +28,7 @@ _AT_A_MODULE = Lock()  # one for all, since several agents may share a module
 
 def policy_agent(
     policy: Callable[..., Any],
-    observation: ObservationName = "compact",
+    observation: ObservationName | None = None,
     *,
     name: str | None = None,
     deterministic: bool = False,
@@ -35,7 +42,8 @@ def policy_agent(
             function gets numpy arrays. A torch module gets float observations in its own precision and bool
             masks, on its own device, in evaluation mode and without gradients; it is not copied, so the
             agent follows its training.
-        observation: The encoding that it takes: "compact", "history" or "features".
+        observation: The encoding that it takes: "compact", "history" or "features". By default, that of its
+            `observation` attribute, or else "compact".
         name: What results and errors call it; by default, the function's or the class's name.
         deterministic: Take the most likely move, and do not sample.
         seed: Fixes its random choices when you call it; random if None.
@@ -48,7 +56,9 @@ def policy_agent(
     torch = sys.modules.get("torch")
     kind = ModulePlayer if torch and isinstance(policy, torch.nn.Module) else FunctionPlayer
     usual_name = getattr(unwrapped(policy), "__name__", type(unwrapped(policy)).__name__)
-    player = kind(policy, encoding_named(observation), name or usual_name)
+    player = kind(
+        policy, encoding_named(observation or declared_observation(policy) or "compact"), name or usual_name
+    )
     player.deterministic = true_or_false("deterministic", deterministic)
     return agent_for(player, seed)
 
@@ -60,6 +70,8 @@ class FunctionPlayer(ForeignPlayer):
         super().__init__(name, deterministic=False)
         self.policy, self.encoding, self._inputs = policy, encoding, inputs_taken(policy)
         self.takes_masks = self._inputs > 1
+        if isinstance(made_for := getattr(unwrapped(policy), "made_for", None), Rules):
+            self.learned = self.made_for = made_for
 
     def under(self, demands: Demands) -> Player:
         """It may have been written for one width alone, which only a trial can show."""

@@ -22,6 +22,11 @@ def unwrapped(policy: Any) -> Any:
     )
 
 
+def declared_observation(policy: Any) -> str | None:
+    declared = getattr(unwrapped(policy), "observation", None)
+    return declared if isinstance(declared, str) else None
+
+
 def inputs_taken(policy: Any) -> int:
     """2 for the observations and the masks, or 1 if it has no place for the masks."""
     call = getattr(unwrapped(policy), "forward", policy)

@@ -10,7 +10,8 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import AgentError, BatchError, UnplayableError
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names
+from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names, cards_in
+from sevens_env._core.rules import Rules, deck_in, describe_rules
 from sevens_env._observations.checking import (
     check_enough,
     checked_masks,
@@ -34,6 +35,8 @@ class Player(ABC):
 
     encoding: Encoding = COMPACT
     sha256: str | None = None
+    learned: Rules | None = None  # if it was trained on just one set
+    made_for: Rules | None = None  # it reads only the cards and seats of these
     thread_safe = True
     rule = NO_RULE  # a player with a rule from baselines.py is played inside the engine
     adapts = True  # it takes whichever width the rules call for; a trained network takes only one
@@ -90,6 +93,7 @@ class Player(ABC):
 
     def under(self, demands: Demands) -> "Player":
         """This player as it plays some rules, or a `SevensError` if it cannot."""
+        self.check_sees(demands)
         if self.adapts:
             return self.taking(self.encoding.in_width(demands.is_wide))
         if not (unshown := demands.unshown_in(self.encoding)):
@@ -100,6 +104,16 @@ class Player(ABC):
             f"{self.name} cannot play under {unshown}, which its observation cannot show. "
             "all-rounder and heuristic play every rule set"
         )
+
+    def check_sees(self, demands: Demands) -> None:
+        if not self.made_for:
+            return
+        unseen = card_names(cards_in(demands.deck & ~deck_in(self.made_for))[:4])
+        if unseen or demands.players > self.made_for.players:
+            raise UnplayableError(
+                f"{self.name} was made for {describe_rules(self.made_for)}, and cannot see "
+                + (f"cards such as {unseen}" if unseen else f"{demands.players} seats")
+            )
 
     def taking(self, encoding: Encoding) -> Self:
         if encoding is self.encoding:

@@ -17,6 +17,10 @@ from sevens_env._networks.network import Network
 from sevens_env._observations.encodings import Demands
 
 _NOT_FINITE = "gave logits that are not finite"
+_UNDERFLOW = (
+    "gave a probability of zero to every legal action. A softmax over all 53 actions underflows when an "
+    "illegal one leads by far: return the logits, or mask them first"
+)
 
 
 class PolicyPlayer(Player):
@@ -86,6 +90,8 @@ class ForeignPlayer(PolicyPlayer):
             self._verdict = False  # so ordinary logits cost no call on the trial positions
         if not self.gives_probabilities:
             return outputs
+        if not (has_mass := (outputs * masks).any(axis=1)).all():
+            raise self.fault(_UNDERFLOW, observations, masks, int(has_mass.argmin()))
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.log(outputs.astype(np.float64))
 
@@ -151,6 +157,7 @@ class TemperedPlayer(PolicyPlayer):
         super().__init__(f"{player.name}@{temperature:g}", player.deterministic or not temperature)
         self._player, self._temperature = player, max(temperature, 1e-6)
         self.encoding, self.sha256, self.thread_safe = player.encoding, player.sha256, player.thread_safe
+        self.learned = player.learned
 
     def under(self, demands: Demands) -> Player:
         inner: Any = self._player.under(demands)

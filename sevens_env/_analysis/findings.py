@@ -11,7 +11,7 @@ from sevens_env._analysis.reviewing import Decision, Turn
 from sevens_env._analysis.wording import Units
 from sevens_env._core.arms import BEYOND
 from sevens_env._core.cards import PASS, SEVENS
-from sevens_env._core.rules import Rules
+from sevens_env._core.rules import Rules, describe_rules
 from sevens_env._evaluation.statistics import margin
 from sevens_env._evaluation.summaries import Summary
 
@@ -125,7 +125,7 @@ def finding_tables(found: dict[str, Any], rules: Rules, names: Sequence[str]) ->
         note = f"In {units.loss_name}, against the search's choice, with 95% intervals over games."
         note += " Below 0, the agent knew better."
         first = Summary(
-            f"Where {found['agent']} loses, in {found['games']:,} games",
+            f"Where {found['agent']} loses, in {found['games']:,} games ({describe_rules(rules)})",
             ["where", "decisions", "loss a game"],
             rows,
             note,
@@ -141,7 +141,12 @@ def finding_tables(found: dict[str, Any], rules: Rules, names: Sequence[str]) ->
             for each in found["seats"]
         ]
         note = f"Losses are in {units.loss_name}. A mistake is a loss that is both certain and large."
-        first = Summary("Each seat", ["seat", "decisions", "mistakes", "their loss"], rows, note)
+        first = Summary(
+            f"Each seat ({describe_rules(rules)})",
+            ["seat", "decisions", "mistakes", "their loss"],
+            rows,
+            note,
+        )
     costliest = sorted(
         (each for each in found["decisions"] if each["mistake"]), key=lambda each: -each["loss"]
     )[:_SHOWN]

@@ -60,9 +60,12 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     # People who write Python type True, which TOML forbids.
     text = _BARE_BOOLEAN.sub(lambda match: match[0].lower(), read_text(path))
     try:
-        return tomllib.loads(text)
+        fields = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise SevensError(f"is not valid TOML: {error}") from None
+    if not fields:
+        raise SevensError("is empty: it sets nothing")
+    return fields
 
 
 def tidy_keys(fields: dict[str, Any]) -> dict[str, Any]:

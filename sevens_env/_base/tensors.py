@@ -1,10 +1,11 @@
-"""Safetensors content, read once from memory."""
+"""Safetensors content, in memory."""
 
 import json
 from typing import NamedTuple
 
 import numpy as np
 import safetensors
+import safetensors.numpy
 
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
@@ -16,6 +17,13 @@ _TYPES |= {"U8": "u1", "BOOL": "?"}
 class Stored(NamedTuple):
     metadata: dict[str, str]
     tensors: dict[str, Array]
+
+
+def tensor_bytes(tensors: dict[str, Array], metadata: dict[str, str]) -> bytes:
+    # The library writes an array's memory as it lies, which would shuffle a transposed one.
+    return safetensors.numpy.save(
+        {name: np.asarray(each, order="C") for name, each in tensors.items()}, metadata
+    )
 
 
 def read_tensors(content: bytes) -> Stored:

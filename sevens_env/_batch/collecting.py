@@ -13,10 +13,10 @@ from sevens_env._base.errors import AgentError, BatchError, SevensError
 from sevens_env._base.values import whole_number
 from sevens_env._core.cards import ACTIONS, DECK_SIZE
 from sevens_env._core.chance import stream
-from sevens_env._core.rules import MAX_PLAYERS, RuleFields, RulesLike, resolve_rules
+from sevens_env._core.rules import MAX_PLAYERS, RuleFields, RulesLike
 from sevens_env._engine import batch
 from sevens_env._engine.replaying import write_decisions
-from sevens_env._formats.loading import seated_players
+from sevens_env._formats.loading import Roster, seated_players
 from sevens_env._formats.specs import AgentSpec
 from sevens_env._observations.encodings import Encoding, ObservationName, encoding_named
 
@@ -89,7 +89,8 @@ def collect(
 
     Args:
         agents: One spec for all seats, or a list with one for each.
-        rules: A `Rules`, a preset's name or a TOML file's path; the default rules if None.
+        rules: A `Rules`, a preset's name or a TOML file's path. If None, the one rule set that the agents
+            were trained on, or else the default rules.
         games: Matches to play. Game `n` is dealt as table `n` of `Tables` with the same seed.
         seed: Fixes the deals and the agents' random choices; random if None.
         observation: The encoding to store. Each agent still gets the one that it declares.
@@ -101,7 +102,8 @@ def collect(
         SevensError: An argument is not valid, or the arrays would take over 16 GiB.
         AgentError: An agent failed, or chose an illegal action.
     """
-    resolved, start = resolve_rules(rules, rule_fields), stream(seed)
+    agents = (roster := Roster()).add(agents)
+    resolved, start = roster.rules(rules, rule_fields), stream(seed)
     encoding = encoding_named(observation, resolved)
     first = whole_number("first_game", first_game, 0, MAX_GAME)
     count = whole_number("games", games, 1, MAX_GAME)

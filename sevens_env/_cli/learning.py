@@ -11,7 +11,9 @@ from sevens_env._base.files import tidy_keys
 from sevens_env._base.text import printable
 from sevens_env._cli.measuring import MATCH_OPTIONS
 from sevens_env._cli.output import check_reports, deliver, progress_bar
-from sevens_env._cli.parser import given, given_pool, given_rules
+from sevens_env._cli.parser import chosen_rules, given, given_pool, given_rules
+from sevens_env._evaluation.measures import chosen_measure
+from sevens_env._evaluation.verdicts import lead_in_words
 
 
 def train(options: Namespace) -> None:
@@ -41,7 +43,9 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def export(options: Namespace) -> None:
-    sevens_env.export_agent(options.source, options.out)
+    sevens_env.export_agent(
+        options.source, options.out, rules=chosen_rules(options) if given_rules(options) else None
+    )
     print(printable(options.out))
 
 
@@ -64,8 +68,12 @@ def exploit(options: Namespace) -> None:
         )
     deliver([result], options)
     if not options.json:
-        gain, low, high = (
-            100 * (rate - result.win_rate_par) for rate in (result.win_rate, *result.win_rate_interval)
-        )
-        what = "Gain on the pool" if options.opponent_pool else "Lower bound on exploitability"
-        print(f"{what}: {gain:+.2f} points of win rate [{low:+.2f}, {high:+.2f}]")
+        measure = chosen_measure(None, result.rules)
+        par, (low, high) = getattr(result, f"{measure}_par"), getattr(result, f"{measure}_interval")
+        gain = lead_in_words(measure, getattr(result, measure) - par, (low - par, high - par))
+        if options.opponent_pool:
+            print(f"Gain on the pool: {gain}")
+        elif low > par:
+            print(f"Lower bound on exploitability: {gain}")
+        else:  # a copy of the agent itself gets par, so the true figure is never below zero
+            print("Lower bound on exploitability: 0. No response was shown to gain, which proves little.")

@@ -38,7 +38,7 @@ def evaluate(options: Namespace) -> None:
 
 
 def gate(options: Namespace) -> int:
-    chosen = given(options, *MATCH_OPTIONS, "against", "seed", "margin") | given_pool(options)
+    chosen = given(options, *MATCH_OPTIONS, "against", "seed", "measure", "margin") | given_pool(options)
     chosen |= {"against": options.table} if options.table else {}
     with progress_bar("playing") as progress:
         found = sevens_env.gate(options.new, options.old, progress=progress, **chosen, **given_rules(options))
@@ -58,7 +58,7 @@ def compare(options: Namespace) -> None:
         groups[name] = [
             each for run in listed for each in ([] if os.path.exists(run) else sorted(glob(run))) or [run]
         ]
-    chosen = given(options, *MATCH_OPTIONS, "against", "seed", "curve_games")
+    chosen = given(options, *MATCH_OPTIONS, "against", "seed", "measure", "curve_games")
     chosen |= {"against": options.table} if options.table else {}
     from sevens_env._evaluation.comparing import ComparisonWarning
 

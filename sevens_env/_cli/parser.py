@@ -78,8 +78,12 @@ def given_rules(options: Namespace) -> dict[str, Any]:
     return given(options, "rules", *RULE_FIELDS)
 
 
+def given_fields(options: Namespace) -> dict[str, Any]:
+    return given(options, *RULE_FIELDS)
+
+
 def chosen_rules(options: Namespace) -> Rules:
-    return resolve_rules(options.rules, given(options, *RULE_FIELDS))
+    return resolve_rules(options.rules, given_fields(options))
 
 
 def given_pool(options: Namespace) -> dict[str, Any]:
@@ -149,6 +153,12 @@ def _one_table(command: ArgumentParser) -> Any:
     return opponents
 
 
+def _measure(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--measure", help="reward, win_rate, or nash_conv on a short deck (what the rules pay for)"
+    )
+
+
 def _seed(command: ArgumentParser, default: str) -> None:
     command.add_argument(
         "--seed", metavar="S", help=f"fixes the deals and the agents' random choices ({default})"
@@ -193,6 +203,7 @@ def _export(command: ArgumentParser) -> None:
         help="a run folder, a shipped agent, a .safetensors file or a stock MLP's .zip",
     )
     command.add_argument("--out", metavar="FILE", required=True, help="ends in .safetensors or .onnx")
+    _rules(command)
 
 
 def _evaluate(command: ArgumentParser) -> None:
@@ -242,7 +253,10 @@ def _gate(command: ArgumentParser) -> None:
     command.add_argument("new", metavar="NEW", help="the agent on trial")
     command.add_argument("old", metavar="OLD", help="the agent to measure it by")
     _pool(_one_table(command))
-    command.add_argument("--margin", type=float, help="the drop in win rate to guard against (0.003)")
+    _measure(command)
+    command.add_argument(
+        "--margin", type=float, help="the loss to guard against (0.003 of win rate, or its like)"
+    )
     _matches(command, "at most 1,000,000 for each agent", has_report=False)
     _seed(command, "0")
     _rules(command)
@@ -264,6 +278,7 @@ def _compare(command: ArgumentParser) -> None:
         help="a group, with a run for each seed; * matches folders",
     )
     _one_table(command)
+    _measure(command)
     _matches(command, "20,000 for each run")
     command.add_argument(
         "--curve-games", metavar="N", help="matches for each checkpoint (a fifth of --games)"
@@ -327,9 +342,12 @@ def _play(command: ArgumentParser) -> None:
         help="whose choice 'hint' shows, above the advice (champion)",
     )
     command.add_argument(
-        "--from", dest="start", metavar="RECORD", help="go on from an unfinished game record"
+        "--from",
+        dest="start",
+        metavar="RECORD",
+        help="go on with an unfinished game, with the same seats and file",
     )
-    command.add_argument("--record", metavar="FILE", help="save the match here, even if you leave early")
+    command.add_argument("--record", metavar="FILE", help="save the match in this new file, after every move")
     _seed(command, "a new one each time")
     _rules(command)
 

@@ -16,11 +16,11 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.outputs import check_output, write_output
 from sevens_env._base.values import whole_number
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
-from sevens_env._cli.parser import chosen_rules, given, given_rules
+from sevens_env._cli.parser import given, given_fields, given_rules
 from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.summaries import Summary
-from sevens_env._formats.loading import load_player
+from sevens_env._formats.loading import Roster, load_player
 from sevens_env._formats.specs import CHAMPION
 from sevens_env._game.game import match_of
 from sevens_env._game.record import read_record
@@ -85,10 +85,11 @@ def _of_a_record(options: Namespace) -> _Review:
 
 
 def _of_an_agent(options: Namespace) -> _Review:
-    rules = chosen_rules(options)
+    roster = Roster()
+    agents = list(map(roster.add, (options.agent, options.against or CHAMPION)))
+    rules = roster.rules(options.rules, given_fields(options))
     games = whole_number("--games", options.games or USUAL_GAMES, 2, MAX_GAMES)
-    specs = options.model, options.agent, options.against or CHAMPION
-    model, *players = (load_player(spec, rules=rules) for spec in specs)
+    model, *players = (load_player(spec, rules=rules) for spec in (options.model, *agents))
     deals = Deals(rules, checked_seed(options.seed or 0), Purpose.EVALUATION)
     chairs, turns = np.minimum(np.arange(rules.players), 1), []
     for game in range(games):  # each on a deal of its own, so that games are independent

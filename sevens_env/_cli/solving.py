@@ -8,7 +8,7 @@ from sevens_env._base.errors import SevensError
 from sevens_env._base.outputs import check_output
 from sevens_env._base.text import printable
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
-from sevens_env._cli.parser import given, given_rules
+from sevens_env._cli.parser import given, given_pool, given_rules
 from sevens_env._core.rules import describe_rules
 from sevens_env._evaluation.summaries import Summary
 
@@ -33,14 +33,16 @@ def solve(options: Namespace) -> None:
 
 
 def exploit_exactly(options: Namespace) -> None:
-    stray = [*given(options, "steps", "start_from", "games", "seed", "threads", "opponent_pool")]
+    stray = [*given(options, "steps", "start_from", "games", "seed", "threads")]
     if stray := stray + ["report"] * bool(options.report):
         raise SevensError(
             f"--{stray[0].replace('_', '-')} is for a trained response, and does not go with --exact"
         )
     if options.out is not None:
         _check_out(options.out)
-    agents = options.agents if len(options.agents) > 1 else options.agents[0]
+    agents = given_pool(options).get("opponent_pool") or (
+        options.agents if options.agents[1:] else options.agents[0]
+    )
     found = sevens_env.exploitability(agents, deterministic=options.deterministic, **given_rules(options))
     if options.out is not None:
         sevens_env.export_agent(found.best_response, options.out)

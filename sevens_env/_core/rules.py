@@ -287,15 +287,6 @@ def wide_fields(rules: Rules) -> list[str]:
     return [name for name, value in vars(rules).items() if is_wide_value(name, value)]
 
 
-def stored_fields(rules: Rules) -> dict[str, Any]:
-    """Without later fields that have their defaults, so that older releases read what they can play."""
-    return {
-        name: value
-        for name, value in vars(rules).items()
-        if name not in LATER_FIELDS or value != getattr(Rules, name)
-    }
-
-
 def resolve_rules(rules: RulesLike, overrides: Mapping[str, Any]) -> Rules:
     if not isinstance(rules, Rules):
         rules = Rules() if rules is None else Rules.load(rules)

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from typing import Any
+import os
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import NetworkPlayer
@@ -13,8 +15,9 @@ from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import PathLike, read_bytes
 from sevens_env._base.schema import Document
-from sevens_env._base.tensors import read_tensors
-from sevens_env._formats.solution_file import SOLUTION_KEY, solution_in
+from sevens_env._base.tensors import read_tensors, tensor_bytes
+from sevens_env._formats.learned import only_rules_in
+from sevens_env._formats.solution_file import MAX_SOLUTION_BYTES, SOLUTION_KEY, solution_in
 from sevens_env._networks.kinds import kind_of, network_of
 from sevens_env._networks.network import MAX_WEIGHT, Network, Shape, Shapes, has_sound_weights
 from sevens_env._observations.encodings import ENCODINGS, Encoding
@@ -29,6 +32,7 @@ class Header(Document):
     network: Shape
     rules: list[dict[str, Any]]
     origin: dict[str, Any]
+    deterministic: bool = False
 
     def as_stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json") | {
@@ -38,24 +42,30 @@ class Header(Document):
 
 class StoredPlayer(NetworkPlayer):
     def __init__(self, network: Network, name: str, header: Header, sha256: str) -> None:
-        super().__init__(network, name)
-        self.header, self.sha256 = header, sha256
+        super().__init__(network, name, header.deterministic)
+        self.header, self.sha256, self.learned = header, sha256, only_rules_in(header.rules)
 
     @property
     def origin(self) -> dict[str, Any]:
         return self.header.origin
 
 
-def header_for(network: Network, rules: list[dict[str, Any]], origin: dict[str, Any]) -> Header:
-    version = network.encoding.version
-    return Header.parse(
-        {"observation_version": version, "network": network.shape, "rules": rules, "origin": origin}
-    )
+class Background(NamedTuple):
+    """What an agent's file says beside its network."""
+
+    rules: list[dict[str, Any]]  # the tables that it was trained at
+    origin: dict[str, Any]
+    deterministic: bool = False
+
+
+def header_for(network: Network, background: Background) -> Header:
+    stored = {"observation_version": network.encoding.version, "network": network.shape}
+    return Header.parse(stored | background._asdict())
 
 
 def agent_bytes(network: Network, header: Header) -> bytes:
     text = json.dumps(header.as_stored(), separators=(",", ":"), ensure_ascii=False)
-    return safetensors.numpy.save(network.tensors, {_HEADER_KEY: text})
+    return tensor_bytes(network.tensors, {_HEADER_KEY: text})
 
 
 def sha256_of(*contents: bytes) -> str:
@@ -73,14 +83,21 @@ def check_observation_version(found: object, encoding: Encoding) -> None:
         )
 
 
+def _is_solution(path: PathLike) -> bool:
+    """Told from the header alone, since a solution may be far larger than any other agent."""
+    with suppress(OSError, ValueError, safetensors.SafetensorError):
+        if os.path.getsize(path) > MAX_AGENT_BYTES:
+            with safetensors.safe_open(path, "numpy") as file:
+                return SOLUTION_KEY in (file.metadata() or {})
+    return False
+
+
 def read_agent(path: PathLike) -> Player:
     with blaming(path):
-        content = read_bytes(path, MAX_AGENT_BYTES)
+        content = read_bytes(path, MAX_SOLUTION_BYTES if _is_solution(path) else MAX_AGENT_BYTES)
         metadata, tensors = stored = read_tensors(content)
         if SOLUTION_KEY in metadata:
-            from sevens_env._agents.tabular import TabularPlayer  # which loads numba
-
-            solution = TabularPlayer(str(path), *solution_in(stored))
+            solution = solution_in(stored, str(path))
             solution.sha256 = sha256_of(content)
             return solution
         if _HEADER_KEY not in metadata:

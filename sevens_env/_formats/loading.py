@@ -1,7 +1,7 @@
 """From an agent spec to a player."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,11 @@ from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError, shown, unknown
 from sevens_env._base.values import real_number, whole_number
-from sevens_env._core.rules import MAX_PLAYERS, Rules
+from sevens_env._core.rules import MAX_PLAYERS, Rules, RulesLike
 from sevens_env._formats.agent_file import read_agent
+from sevens_env._formats.learned import rules_to_play
 from sevens_env._formats.onnx_player import OnnxPlayer, read_onnx_player
+from sevens_env._formats.pools import pool_shares
 from sevens_env._formats.preprocessing import preprocessing_for
 from sevens_env._formats.sb3 import read_sb3_player
 from sevens_env._formats.specs import (
@@ -33,6 +35,7 @@ from sevens_env._formats.specs import (
     Usual,
     file_of,
     imported,
+    is_self,
     listed_specs,
     parse_spec,
     shipped_agents,
@@ -110,6 +113,34 @@ def load_player(
     if isinstance(spec, Usual):
         player.understudy = partial(load_player, _ALL_ROUNDER, deterministic)
     return player.likeliest() if deterministic else player
+
+
+class Roster:
+    """Loads the agents of one job before its rules are known, since they may have a say in those."""
+
+    def __init__(self) -> None:
+        self._players: list[Player] = []
+
+    def add(self, specs: Any) -> Any:
+        """The same spec, list, list of lists or dict of weights, with a player for each spec."""
+        loaded: dict[object, Player] = {}
+
+        def load(spec: Any) -> Any:
+            if isinstance(spec, Mapping):
+                return {load(each): share for each, share in zip(*pool_shares(spec), strict=True)}
+            if isinstance(spec, list | tuple):
+                return list(map(load, spec))
+            if is_self(spec):
+                return spec
+            if (key := spec if isinstance(spec, str | os.PathLike) else id(spec)) not in loaded:
+                loaded[key] = load_player(spec)
+                self._players.append(loaded[key])
+            return loaded[key]
+
+        return None if specs is None else load(specs)
+
+    def rules(self, given: RulesLike, fields: Mapping[str, Any]) -> Rules:
+        return rules_to_play(self._players, given, fields)
 
 
 def load_distinct(

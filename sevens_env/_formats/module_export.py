@@ -23,10 +23,11 @@ from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array
 from sevens_env._base.errors import AgentError, SevensError
 from sevens_env._core.rules import RULE_FIELDS, is_wide_value
-from sevens_env._formats.agent_file import MAX_AGENT_BYTES
+from sevens_env._formats.agent_file import MAX_AGENT_BYTES, Background
+from sevens_env._formats.learned import as_tables
 from sevens_env._formats.onnx_export import OPSET, with_metadata
 from sevens_env._formats.onnx_player import ONNX_FORMAT_VERSION, OnnxPlayer
-from sevens_env._observations.encodings import COMPACT, WIDE_FEATURES
+from sevens_env._observations.encodings import WIDE_FEATURES
 
 _TRACED_ROWS = 3
 _TOLERANCE = 5e-3  # in a probability; rounding stays far below it, even in sharp policies
@@ -57,17 +58,21 @@ def in_single_precision(player: ModulePlayer) -> nn.Module:
     return plain_copy(player.policy)
 
 
-def module_as_onnx(
-    player: ModulePlayer, rules: list[dict[str, Any]], origin: dict[str, Any], sharpness: float = 1.0
-) -> bytes:
+def module_as_onnx(player: ModulePlayer, background: Background, sharpness: float = 1.0) -> bytes:
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):  # the caller's, if any
+        return _in_full_precision(player, background, sharpness)
+
+
+def _in_full_precision(player: ModulePlayer, background: Background, sharpness: float) -> bytes:
     encoding, (observations, masks) = player.encoding, trial_positions(player.encoding)
     player.probabilities(observations, masks)  # a module that cannot play is told so, and not about ONNX
-    stored = {
-        "format_version": 1 if encoding is COMPACT else ONNX_FORMAT_VERSION,
+    stored = background._asdict() | {
+        "format_version": ONNX_FORMAT_VERSION,
         "observation": encoding.name,
         "observation_version": encoding.version,
+        "made_for": as_tables(player.made_for),
     }
-    if encoding is WIDE_FEATURES and not all(map(_is_always_wide, rules)):
+    if encoding is WIDE_FEATURES and not all(map(_is_always_wide, background.rules)):
         stored["asks_for_history"] = True
     causes: list[str] = []
     # The tracer takes a hundredth of the current exporter's time, which counts since a run exports at each
@@ -79,12 +84,27 @@ def module_as_onnx(
                 expected = ModulePlayer(module, encoding, player.name).probabilities(observations, masks)
                 inputs = module_inputs(module, observations[:_TRACED_ROWS], masks[:_TRACED_ROWS])
                 model = export(module.eval().requires_grad_(), inputs[: 1 + player.takes_masks])
-                content = with_metadata(model, stored | {"rules": rules, "origin": origin})
+                content = with_metadata(model, stored)
                 _check_plays_alike(content, player, expected)
                 return content
             except Exception as error:  # the exporter runs the user's code
                 causes += [*warned, (str(error).strip().splitlines() or [type(error).__name__])[0][:300]]
+    if _uses_autocast(player):
+        causes.insert(0, "its forward turns on torch.autocast; turn it on around the call instead")
     raise SevensError(f"{player.name} cannot be exported to ONNX: {causes[0]}")
+
+
+def _uses_autocast(player: ModulePlayer) -> bool:
+    found = []
+
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, call: Any, _: Any, arguments: Any = (), keywords: Any = None) -> Any:
+            found.append(torch.is_autocast_enabled("cpu") or torch.is_autocast_enabled("cuda"))
+            return call(*arguments, **keywords or {})
+
+    with Watching():
+        player.outputs(*trial_positions(player.encoding))
+    return any(found)
 
 
 def _is_always_wide(mix: dict[str, Any]) -> bool:
@@ -171,7 +191,8 @@ def _causes_in(warning: str) -> Iterator[str]:
     """The tracer warns where a value leaves torch, which says more than what goes wrong afterwards."""
     if not warning.startswith(("Using len", "Converting a tensor", "Iterating over")):
         return
-    libraries = (str(Path(torch.__file__).parent) + os.sep, warnings.__file__)
+    # From Python 3.14, the code of `warnings` is not in its own file.
+    libraries = (str(Path(torch.__file__).parent) + os.sep, warnings.formatwarning.__code__.co_filename)
     caller = next(
         each for each in traceback.extract_stack()[-3::-1] if not each.filename.startswith(libraries)
     )

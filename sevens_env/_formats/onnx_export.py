@@ -34,5 +34,6 @@ def onnx_model(network: Network, header: Header, encoding: Encoding) -> bytes:
 
 
 def with_metadata(model: Any, stored: dict[str, Any]) -> bytes:
-    helper.set_model_props(model, {f"sevens_env.{key}": json.dumps(value) for key, value in stored.items()})
+    ours = {f"sevens_env.{key}": json.dumps(value) for key, value in stored.items()}
+    helper.set_model_props(model, {each.key: each.value for each in model.metadata_props} | ours)
     return model.SerializeToString()

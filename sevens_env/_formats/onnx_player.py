@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import BatchError, SevensError, blaming
 from sevens_env._base.files import check_format_version
 from sevens_env._core.cards import ACTIONS
+from sevens_env._core.rules import PRESETS, Rules
 from sevens_env._formats.agent_file import check_observation_version, sha256_of
+from sevens_env._formats.learned import only_rules_in
 from sevens_env._formats.onnx_file import NOT_ONNX, read_model
 from sevens_env._formats.preprocessing import Preprocessing
 
@@ -68,6 +71,22 @@ class OnnxPlayer(ForeignPlayer):
             stored.get("sevens_env.observation_version", self.encoding.version), self.encoding
         )
         self._find_output()
+        self.deterministic, self.made_for = self.stored("deterministic") is True, self._made_for()
+        self.learned = only_rules_in(self.stored("rules")) or self.made_for
+
+    def stored(self, key: str) -> Any:
+        """A value of our metadata, or None."""
+        with suppress(KeyError, ValueError):
+            return json.loads(self._session.get_modelmeta().custom_metadata_map[f"sevens_env.{key}"])
+        return None
+
+    def _made_for(self) -> Rules | None:
+        """Before format 3, only a run's config says so, where it names a preset."""
+        with suppress(KeyError, TypeError, AttributeError):
+            config = self.origin["config"]
+            if not self.stored("made_for") and re.fullmatch(r"sevens_env\..*:DeckNetwork", config["network"]):
+                return Rules(**PRESETS[config["network_options"].get("rules", "small")])
+        return only_rules_in(self.stored("made_for"))
 
     @property
     def is_preprocessed(self) -> bool:
@@ -75,9 +94,7 @@ class OnnxPlayer(ForeignPlayer):
 
     @property
     def origin(self) -> dict[str, Any]:
-        with suppress(KeyError, ValueError, TypeError):
-            return dict(json.loads(self._session.get_modelmeta().custom_metadata_map["sevens_env.origin"]))
-        return {}
+        return origin if isinstance(origin := self.stored("origin"), dict) else {}
 
     def stand_in(self) -> Player:
         return self.quicker or self
@@ -85,8 +102,7 @@ class OnnxPlayer(ForeignPlayer):
     @property
     def observation(self) -> str:
         """Narrow features cannot be made wide, so a network for both widths asks for `history`."""
-        stored = self._session.get_modelmeta().custom_metadata_map
-        return "history" if stored.get("sevens_env.asks_for_history") == "true" else self.encoding.name
+        return "history" if self.stored("asks_for_history") else self.encoding.name
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}

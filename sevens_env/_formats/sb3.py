@@ -3,6 +3,7 @@
 import inspect
 import io
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,12 @@ from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import BatchError, SevensError, blaming, needing_train_extra
 from sevens_env._base.files import read_bytes
 from sevens_env._core.cards import ACTIONS
+from sevens_env._core.rules import Rules
 from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network, sha256_of
 from sevens_env._formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing, preprocessing_for
 from sevens_env._networks.mlp import Normalizer
 from sevens_env._networks.network import Network, Shape
-from sevens_env._observations.checking import checked_observations
+from sevens_env._observations.checking import checked_observations, rules_in
 from sevens_env._observations.decoding import table_seen_in
 from sevens_env._observations.encodings import SIZES_IN_WORDS, Encoding
 
@@ -82,6 +84,7 @@ class Sb3Player(PolicyPlayer):
             raise SevensError(f"{self.name} cannot be exported with a function as its preprocess")
         player = ModulePlayer(Actor(self.policy, normalizer), self.encoding, self.name)
         player.adapts, player.sha256, trials = False, self.sha256, trial_positions(self.encoding)
+        player.learned, player.deterministic = self.learned, self.deterministic
         if not np.allclose(player.probabilities(*trials), self.probabilities(*trials), atol=1e-4):
             raise SevensError(f"{self.name} cannot be exported: its policy does more than its layers show")
         return player
@@ -101,8 +104,18 @@ def read_sb3_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPl
         source.check_agrees_with_its_owner()
     network = _plain_mlp(source)
     player = source if network is None else NetworkPlayer(network, str(path))
-    player.sha256 = sha256_of(content, given.content)
+    player.sha256, player.learned = sha256_of(content, given.content), _rules_last_seen(data, encoding)
     return player
+
+
+def _rules_last_seen(data: dict[str, Any], encoding: Encoding) -> Rules | None:
+    """A model keeps the last rows that it was given, and bytes state their rules. Features do not."""
+    last = data.get("_last_obs") if data.get("_last_original_obs") is None else data["_last_original_obs"]
+    with suppress(SevensError, ValueError):
+        if last is not None and encoding.derive is None:
+            (rules,) = rules_in(*checked_observations(last, encoding))
+            return rules
+    return None
 
 
 def snapshot_of(model: Any, name: str) -> PolicyPlayer:

@@ -3,12 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import safetensors.numpy
 
-from sevens_env._base.arrays import Array
 from sevens_env._base.errors import SevensError
 from sevens_env._base.schema import Document
-from sevens_env._base.tensors import Stored
+from sevens_env._base.tensors import Stored, tensor_bytes
 from sevens_env._core.legality import MAX_CHOICES
 from sevens_env._core.rules import Rules
 from sevens_env._observations.encodings import WIDE_HISTORY
@@ -17,25 +15,32 @@ if TYPE_CHECKING:
     from sevens_env._agents.tabular import TabularPlayer
 
 SOLUTION_KEY = "sevens_env_solution"
+MAX_SOLUTION_BYTES = 2**31  # a view takes 44 bytes, and at most half of 50 million histories are choices
 
 
 class _Header(Document):
-    format_version: int = 1
+    format_version: int = 2
     observation_version: int
     rules: dict[str, Any]
     origin: dict[str, Any]
+    deterministic: bool = False
 
 
 def solution_bytes(player: "TabularPlayer") -> bytes:
     header = _Header(
-        observation_version=player.encoding.version, rules=vars(player.rules), origin=player.origin
+        observation_version=player.encoding.version,
+        rules=vars(player.rules),
+        origin=player.origin,
+        deterministic=player.deterministic,
     )
-    return safetensors.numpy.save(
+    return tensor_bytes(
         {"keys": player.keys, "probabilities": player.weights}, {SOLUTION_KEY: header.model_dump_json()}
     )
 
 
-def solution_in(stored: Stored) -> tuple[Rules, Array, Array, dict[str, Any]]:
+def solution_in(stored: Stored, name: str) -> "TabularPlayer":
+    from sevens_env._agents.tabular import TabularPlayer  # which loads numba
+
     header = _Header.parse_json(stored.metadata[SOLUTION_KEY])
     if header.observation_version != WIDE_HISTORY.version:
         raise SevensError(
@@ -53,4 +58,6 @@ def solution_in(stored: Stored) -> tuple[Rules, Array, Array, dict[str, Any]]:
         raise SevensError(
             "is damaged: it needs sorted keys, and for each a row of probabilities that add up to 1"
         )
-    return Rules(**header.rules), keys, weights, header.origin
+    player = TabularPlayer(name, Rules(**header.rules), keys, weights, header.origin)
+    player.deterministic = header.deterministic
+    return player

@@ -21,6 +21,7 @@ AgentSpec = PathLike | Callable[..., Any]
 
 BASELINES = ("random", "greedy", "heuristic")
 RULE_PLAYERS = (*BASELINES, "easy", "medium")  # each is made by the function of its name in baselines.py
+SELF = "self"
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
 # Names that came after the first release. A user's own folder or module of such a name still means theirs.
 _LATER_NAMES = ("master", "reader", "easy", "medium", "all-rounder", "veteran", "sleuth")
@@ -154,6 +155,11 @@ def shipped_agents() -> dict[str, Path]:
 def listed_specs(specs: Any) -> list[Any]:
     """One spec, or several, as a list."""
     return list(specs) if isinstance(specs, list | tuple) else [specs]
+
+
+def is_self(spec: object) -> bool:
+    """At a mixed table, it stands for the agent that is measured."""
+    return isinstance(spec, str) and spec.strip().lower() == SELF
 
 
 def is_import(spec: str) -> bool:

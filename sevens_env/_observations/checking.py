@@ -98,7 +98,7 @@ def demands_in(rows: Array, encoding: Encoding) -> Demands:
         unshown = "these house rules" * bool(rows[:, encoding.parts["new_rules"]].any())
         return Demands(True, unshown, unshown)
     each = list(map(demands_of, rules_in(rows, encoding)))
-    return reduce(or_, each or [Demands()])._replace(is_wide=True)
+    return reduce(or_, each or [Demands(deck=0)])._replace(is_wide=True)
 
 
 def plainly_legal(observation: Any, mask: Any) -> CardSet:

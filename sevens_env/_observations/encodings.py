@@ -13,7 +13,7 @@ import numpy as np
 
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.values import one_of
-from sevens_env._core.cards import DECK_SIZE, lowest_card
+from sevens_env._core.cards import ALL_CARDS, DECK_SIZE, CardSet, lowest_card
 from sevens_env._core.rules import (
     MAX_PLAYERS,
     OPEN_7H,
@@ -23,6 +23,7 @@ from sevens_env._core.rules import (
     RuleFields,
     Rules,
     RulesLike,
+    deck_in,
     resolve_rules,
     wide_fields,
 )
@@ -199,6 +200,8 @@ class Demands(NamedTuple):
     beyond_compact: str = ""
     beyond_history: str = ""
     rules: Rules | None = None  # if there is only one set, and it is known
+    deck: CardSet = ALL_CARDS  # of all the sets together
+    players: int = 0  # the most, if that is known
 
     def unshown_in(self, encoding: Encoding) -> str:
         return (
@@ -207,7 +210,11 @@ class Demands(NamedTuple):
 
     def __or__(self, other: Any) -> "Demands":
         joined = Demands._make(own or theirs for own, theirs in zip(self, other, strict=True))
-        return joined._replace(rules=self.rules if self.rules == other.rules else None)
+        return joined._replace(
+            rules=self.rules if self.rules == other.rules else None,
+            deck=self.deck | other.deck,
+            players=max(self.players, other.players),
+        )
 
 
 @lru_cache(256)
@@ -216,4 +223,6 @@ def demands_of(rules: Rules) -> Demands:
     fields = wide_fields(rules)
     unshown = [f"{name}={getattr(rules, name)}" for name in fields if name not in ("opening", "courts")]
     laid = ["opening=laid"] * (rules.opening == "laid")  # its sevens have no place in the order of play
-    return Demands(bool(fields), ", ".join(unshown), ", ".join(laid + unshown), rules)
+    return Demands(
+        bool(fields), ", ".join(unshown), ", ".join(laid + unshown), rules, deck_in(rules), rules.players
+    )

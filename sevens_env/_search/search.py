@@ -28,7 +28,7 @@ class Searcher(Player):
     def __init__(self, base: Player, rollouts: int, name: str) -> None:
         self.base, self.player, self.rollouts = base, base.likeliest(), rollouts
         super().__init__(name, self.player.deterministic)
-        self.thread_safe, self.sha256 = base.thread_safe, base.sha256
+        self.thread_safe, self.sha256, self.learned = base.thread_safe, base.sha256, base.learned
         self.encoding = HISTORY if base.encoding.needs_order else COMPACT
 
     def under(self, demands: Demands) -> Player:

@@ -1,27 +1,18 @@
-"""From a config to its network, and to the weights that it starts from."""
+"""From a config to its network."""
 
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 
 from sevens_env._base.arrays import Array
-from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.files import read_bytes
-from sevens_env._base.outputs import RUN_WEIGHTS
-from sevens_env._base.tensors import read_tensors
-from sevens_env._formats.agent_file import MAX_AGENT_BYTES, checked_network
-from sevens_env._formats.exporting import stored_network
-from sevens_env._formats.onnx_file import read_model
-from sevens_env._formats.specs import file_of, imported, parse_spec
+from sevens_env._formats.agent_file import checked_network
+from sevens_env._formats.specs import imported
 from sevens_env._networks.moves import MovesNetwork, embedding_size, moves_shape
 from sevens_env._networks.reading_layers import BASE
 from sevens_env._observations.encodings import ENCODINGS
-from sevens_env.training._config import MOVES, RANKING, READING, Config, sharpness_in
+from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._models.model import Model, StoredModel, Tensors
 from sevens_env.training._models.moves import MovesModel
 from sevens_env.training._models.own import OwnModel, made_network
@@ -31,31 +22,12 @@ Maker = Callable[..., Any] | None
 _EMBEDDINGS = {"embedding.weight", "cells.weight", "others.weight"}
 
 
-def starting_point(config: Config) -> tuple[Config, Tensors]:
-    """The weights of `start_from`, if any. One of our own networks brings its widths too."""
-    if not config.start_from:
-        return config, {}
-    if config.network not in (MOVES, READING):
-        return config, _own_weights(config.start_from)
-    network, header = stored_network(config.start_from)
-    if (config.network, network.shape.kind) == (READING, MOVES):
-        return config, {BASE + name: values for name, values in network.tensors.items()}
-    if network.shape.kind != config.network:
-        raise SevensError(
-            f"cannot start from {config.start_from}: it holds a network of the kind {network.shape.kind}, "
-            f"and this run trains {config.network}"
-        )
-    if config.method == RANKING:
-        network = network.sharpened(1 / sharpness_in(header.origin))
-    return config.model_copy(update={"widths": network.shape.widths}), network.tensors
-
-
-def make_model(config: Config, tensors: Tensors, maker: Maker, device: torch.device) -> Model:
-    """With new weights from torch's generator, where `tensors` has none."""
+def make_model(config: Config, tensors: Tensors, scale: float, maker: Maker, device: torch.device) -> Model:
+    """With new weights from torch's generator, where `tensors` has none. `scale` is for a module's logits."""
     if config.network in (MOVES, READING):
         return _stored_model(config, tensors).to(device)
     encoding = ENCODINGS[config.observation]
-    model = OwnModel(own_network(config, maker), config.network, encoding, config.demands).to(device)
+    model = OwnModel(own_network(config, maker), config.network, encoding, config.demands, scale).to(device)
     if tensors:
         model.load(tensors)
     model.check()
@@ -71,7 +43,7 @@ def _stored_model(config: Config, tensors: Tensors) -> StoredModel:
     if config.network == MOVES:
         model = MovesModel(config.widths, house_rules)
     else:
-        model = ReadingModel(config.widths, _base_in(tensors, house_rules))
+        model = ReadingModel(config.widths, _base_in(tensors, house_rules), config.sharpness)
         tensors = tensors if "trust" in tensors else {}
     model.encoding = encoding.in_width(house_rules and config.demands.is_wide)
     if tensors:
@@ -92,16 +64,6 @@ def own_network(config: Config, maker: Maker) -> torch.nn.Module:
     return made_network(
         maker or imported(config.network, "the network"), config.network_options, config.network
     )
-
-
-def _own_weights(spec: str) -> Tensors:
-    """From a run folder, a module's saved weights, or an ONNX file that has kept them all."""
-    path = Path(spec, RUN_WEIGHTS) if os.path.isdir(spec) else file_of(parse_spec(spec)) or Path(spec)
-    with blaming(f"cannot start from {path}"):
-        if path.suffix.lower() != ".onnx":
-            return read_tensors(read_bytes(path, MAX_AGENT_BYTES)).tensors
-        stored = onnx.load_model_from_string(read_model(path)[0]).graph.initializer
-        return {each.name.removeprefix("module."): onnx.numpy_helper.to_array(each) for each in stored}
 
 
 def _base_in(tensors: Tensors, house_rules: bool) -> MovesNetwork:

@@ -1,7 +1,7 @@
 """What the trainer asks of a network."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
 from sevens_env._base.arrays import Array, Bytes, as_array
 from sevens_env._base.errors import SevensError
-from sevens_env._formats.agent_file import agent_bytes, header_for
+from sevens_env._formats.agent_file import Background, agent_bytes, header_for
 from sevens_env._networks.kinds import kind_of, network_of
 from sevens_env._networks.network import Network, Shape
 from sevens_env._observations.encodings import Encoding
@@ -54,6 +54,7 @@ class Model(Weighted, ABC):
 
     encoding: Encoding
     suffix: ClassVar[str]
+    scale = 1.0  # of its logits, in training too, where that cannot be put into its weights
 
     @abstractmethod
     def forward(self, observations: Array, masks: Bytes) -> Judgement: ...
@@ -63,9 +64,7 @@ class Model(Weighted, ABC):
         """With these weights, which later training leaves as they are."""
 
     @abstractmethod
-    def agent_file(
-        self, tensors: Tensors, sharpness: float, rules: list[Any], origin: dict[str, Any]
-    ) -> bytes: ...
+    def agent_file(self, tensors: Tensors, sharpness: float, background: Background) -> bytes: ...
 
 
 class StoredModel(Model):
@@ -75,14 +74,12 @@ class StoredModel(Model):
     shape: Shape
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
-        return NetworkPlayer(self._network(tensors, sharpness), name).taking(self.encoding)
+        return NetworkPlayer(self.network(tensors, sharpness), name).taking(self.encoding)
 
-    def agent_file(
-        self, tensors: Tensors, sharpness: float, rules: list[Any], origin: dict[str, Any]
-    ) -> bytes:
-        network = self._network(tensors, sharpness)
-        return agent_bytes(network, header_for(network, rules, origin))
+    def agent_file(self, tensors: Tensors, sharpness: float, background: Background) -> bytes:
+        network = self.network(tensors, sharpness)
+        return agent_bytes(network, header_for(network, background))
 
-    def _network(self, tensors: Tensors, sharpness: float) -> Network:
+    def network(self, tensors: Tensors, sharpness: float) -> Network:
         played = {name: tensors[name] for name in kind_of(self.shape).tensor_shapes(self.shape)}
         return network_of(self.shape, played).sharpened(sharpness)

@@ -1,8 +1,9 @@
 """A user's own torch module in the trainer."""
 
+import json
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -14,11 +15,14 @@ from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._agents.trials import trial_positions
 from sevens_env._base.arrays import Array, Bytes
 from sevens_env._base.errors import AgentError, SevensError
+from sevens_env._core.rules import Rules
+from sevens_env._formats.agent_file import Background
 from sevens_env._formats.module_export import Logits, in_single_precision, module_as_onnx
 from sevens_env._formats.onnx_player import OnnxPlayer
 from sevens_env._networks.slots import EMPTY, actions_by_slot
-from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, Encoding, encoding_named
+from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, Encoding
 from sevens_env.training._belief_network import BeliefNetwork
+from sevens_env.training._config import Config
 from sevens_env.training._models.model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors
 
 _PREFIX = "module."
@@ -37,9 +41,7 @@ def made_network(make: Callable[..., Any], options: dict[str, Any], name: str) -
 
 
 def observation_taken(module: nn.Module, demands: Demands) -> str:
-    """The encoding that it declares, or else the first that it runs on."""
-    if isinstance(declared := getattr(module, "observation", None), str):
-        return encoding_named(declared).name
+    """The first encoding that it runs on."""
     player = ModulePlayer(module, COMPACT, "")
     for is_wide in (demands.is_wide, not demands.is_wide):
         for name, encoding in ENCODINGS.items():
@@ -48,12 +50,28 @@ def observation_taken(module: nn.Module, demands: Demands) -> str:
     return COMPACT.name
 
 
+def check_sees(module: nn.Module, config: Config) -> None:
+    try:
+        ModulePlayer(module, COMPACT, f"the network {config.network}").check_sees(config.demands)
+    except SevensError as error:
+        fields = ",".join(
+            f"{name}={json.dumps(value)}"
+            for name, value in vars(config.main_rules).items()
+            if value != getattr(Rules, name)
+        )
+        raise SevensError(
+            f"{error}. Give it these rules: --set 'network_options={{rules={{{fields}}}}}'"
+        ) from None
+
+
 class OwnModel(Model):
     suffix = ".onnx"
 
-    def __init__(self, module: nn.Module, name: str, kind: Encoding, demands: Demands) -> None:
+    def __init__(self, module: nn.Module, name: str, kind: Encoding, demands: Demands, scale: float) -> None:
         super().__init__()
-        player: Any = ModulePlayer(module, kind, f"the network {name}").under(demands)
+        self.scale, player = scale, ModulePlayer(module, kind, f"the network {name}")
+        player.made_for = None  # a new run has been checked, and a stored one goes on
+        player = cast(ModulePlayer, player.under(demands))
         self.encoding = encoding = player.encoding
         self._name, player.name = name, name
         try:
@@ -67,11 +85,13 @@ class OwnModel(Model):
         # Adam's small steps would be lost in half precision.
         is_half = any(parameter.element_size() < 4 for parameter in module.parameters())
         self.module = in_single_precision(player) if is_half else module
+        for parameter in self.module.parameters():  # fused Adam reads memory as it lies
+            parameter.data = parameter.data.contiguous()
         self._as_logits = partial(Logits, player)
 
     def check(self) -> None:
         """All that could go wrong later, before any work is spent."""
-        self.agent_file(self.tensors(), 1.0, [], {})
+        self.agent_file(self.tensors(), 1.0, Background([], {}))
         twin = plain_copy(self.module)
         logits = self._judge(twin, *trial_positions(self.encoding)).logits
         if not logits.requires_grad:
@@ -82,8 +102,8 @@ class OwnModel(Model):
         if any(each is not None and not each.isfinite().all() for each in gradients):
             raise SevensError(f"the network {self._name} cannot learn: {NAN_GRADIENT}")
 
-    def plays_as(self, agent: PolicyPlayer, tensors: Tensors, sharpness: float) -> bool:
-        own = OnnxPlayer(self.agent_file(tensors, sharpness, [], {}), "")
+    def plays_as(self, agent: PolicyPlayer, tensors: Tensors, logit_scale: float) -> bool:
+        own = OnnxPlayer(self.agent_file(tensors, logit_scale / self.scale, Background([], {})), "")
         trials = trial_positions(self.encoding)
         return bool(np.abs(own.probabilities(*trials) - agent.probabilities(*trials)).max() < _SAME_PLAY)
 
@@ -105,21 +125,25 @@ class OwnModel(Model):
             else (self._as_logits(module)(*inputs), None)
         )
         legal = self.tensor(actions_by_slot(masks))
-        by_slot = logits.gather(1, legal.clamp(min=0)).clamp(min=ABSENT).masked_fill(legal == EMPTY, ABSENT)
+        by_slot = (
+            (logits.gather(1, legal.clamp(min=0)) * self.scale)
+            .clamp(min=ABSENT)
+            .masked_fill(legal == EMPTY, ABSENT)
+        )
         return Judgement(by_slot, holders=holders)
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
-        player = ModulePlayer(self._as_logits(self._frozen(tensors), sharpness), self.encoding, name)
+        player = ModulePlayer(
+            self._as_logits(self._frozen(tensors), sharpness * self.scale), self.encoding, name
+        )
         is_on_gpu = next(self.parameters()).is_cuda
         player.rows_at_once = _ROWS_ON_A_GPU if is_on_gpu else _ROWS_IN_THE_CACHE
         player.has_costly_calls = is_on_gpu or isinstance(self.module, BeliefNetwork)
         return player
 
-    def agent_file(
-        self, tensors: Tensors, sharpness: float, rules: list[Any], origin: dict[str, Any]
-    ) -> bytes:
+    def agent_file(self, tensors: Tensors, sharpness: float, background: Background) -> bytes:
         player = ModulePlayer(self._frozen(tensors), self.encoding, f"the network {self._name}")
-        return module_as_onnx(player, rules, origin, sharpness)
+        return module_as_onnx(player, background, sharpness * self.scale)
 
     def _frozen(self, tensors: Tensors) -> nn.Module:
         module = plain_copy(self.module).eval()

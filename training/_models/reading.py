@@ -21,29 +21,28 @@ from sevens_env._networks.reading_layers import (
     dense_sizes,
     reading_shape,
 )
+from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel, Tensors
 
 
 class ReadingModel(StoredModel):
     """The base is never trained, so it runs compiled, and stays out of torch."""
 
-    def __init__(self, widths: tuple[int, ...], base: MovesNetwork) -> None:
+    def __init__(self, widths: tuple[int, ...], base: MovesNetwork, sharpness: float = 1.0) -> None:
         super().__init__()
         self.shape = reading_shape(widths, base.shape.widths, base.shape.house_rules)
         self._base = CompiledMoves(base)
         self._base_tensors = {BASE + name: each for name, each in base.tensors.items()}
         cell_rows, other_rows = clues.embedding_sizes(self.shape.house_rules)
-        self.cells = nn.EmbeddingBag(cell_rows, widths[0], mode="sum")
-        self.others = nn.EmbeddingBag(other_rows, widths[1], mode="sum")
+        self.cells = BagSums(cell_rows, widths[0])
+        self.others = BagSums(other_rows, widths[1])
         self.dense = nn.ModuleDict(
             {name: nn.Linear(*size[::-1]) for name, size in dense_sizes(self.shape).items()}
         )
-        self.trust = nn.Parameter(torch.ones(1))
+        self.trust = nn.Parameter(torch.tensor([1 / (ODDS_SCALE * sharpness)]))
         self.own_threat = nn.Linear(widths[1], 1)  # completes the guess at the winner, in training alone
-        for embedding in (self.cells, self.others):
-            nn.init.normal_(embedding.weight, std=0.03)
         with torch.no_grad():
-            self.get_parameter("dense.logit.weight").mul_(0.1)  # so that it starts near the base's play
+            self.get_parameter("dense.logit.weight").zero_()  # so that it starts with the base's play
 
     def tensors(self) -> Tensors:
         return self._base_tensors | super().tensors()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import filelock
-import safetensors.numpy
+import numpy as np
 import tomli_w
 from pydantic import Field
 from tensorboard.compat.proto.event_pb2 import Event
@@ -21,17 +21,19 @@ from sevens_env._base import outputs
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.files import DRAFTS, PathLike, read_bytes, read_toml, tidy_keys, write_file
 from sevens_env._base.schema import Document, whole
-from sevens_env._base.tensors import read_tensors
+from sevens_env._base.tensors import read_tensors, tensor_bytes
 from sevens_env._base.version import versions
 from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS
+from sevens_env._formats.agent_file import Background
 from sevens_env._formats.exporting import stored_network
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import read_onnx_player
-from sevens_env.training._config import FORMAT_VERSION, SINGLE_AGENTS, Config, parsed_config, sharpness_in
+from sevens_env.training._config import FORMAT_VERSION, SINGLE_AGENTS, Config, parsed_config
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._models.model import StoredModel
 from sevens_env.training._models.own import OwnModel
 from sevens_env.training._runs.resuming import fixed_settings
+from sevens_env.training._start import LOGIT_SCALE, logit_scale_in
 
 _HEADER_KEY = "sevens_env_run"
 _MAX_STATE_BYTES = 32 * 2**30
@@ -59,6 +61,9 @@ class Journal(Document):
     evaluations: tuple[Evaluation, ...] = ()
     settings: dict[str, Any] = Field(default={})  # those that may not change; format 1 has none
     files: dict[str, str] = Field(default={})  # the hash of each file that they name
+    code: dict[str, Any] = Field(
+        default={}
+    )  # marks that tell its loss and network from others of their names
 
 
 class RunFolder:
@@ -168,13 +173,26 @@ class RunFolder:
     def write_state(self, journal: Journal, state: LearnerState) -> None:
         write_file(
             self._state_file,
-            safetensors.numpy.save(state.tensors, {_HEADER_KEY: journal.model_dump_json(exclude_none=True)}),
+            tensor_bytes(state.tensors, {_HEADER_KEY: journal.model_dump_json(exclude_none=True)}),
         )
 
     def write_weights(self, learner: Learner) -> None:
         """A user's module cannot be loaded from its ONNX export."""
         if not isinstance(learner.model, StoredModel):
-            write_file(self.path / outputs.RUN_WEIGHTS, safetensors.numpy.save(learner.weights))
+            scale = {LOGIT_SCALE: json.dumps(learner.model.scale * learner.sharpness)}
+            write_file(self.path / outputs.RUN_WEIGHTS, tensor_bytes(learner.weights, scale))
+
+    def check_same_code(self, journal: Journal, learner: Learner) -> None:
+        for name, then in journal.code.items():
+            now = learner.code_marks.get(name, then if name == "loss" else "")
+            if not (np.allclose(now, then, rtol=1e-4, atol=1e-6) if name == "loss" else now == then):
+                began = (
+                    "it gives other values than it did" if name == "loss" else f"the run began with {then}"
+                )
+                raise SevensError(
+                    f"cannot resume {self.path} with another {name.split()[0]}: {began}. Give the same "
+                    f"one, or train on in another folder with --set start_from={self.path}"
+                )
 
     def check_plays_as_saved(self, learner: Learner) -> None:
         """A user's code may have changed since the last save, and the next would replace the agent."""
@@ -185,7 +203,7 @@ class RunFolder:
         if agent.origin.get("steps") != learner.steps:  # a save was cut short before its last file, the state
             with blaming(self.path / outputs.RUN_WEIGHTS):
                 weights = read_tensors(read_bytes(self.path / outputs.RUN_WEIGHTS, _MAX_STATE_BYTES)).tensors
-        if not model.plays_as(agent, weights, sharpness_in(agent.origin)):
+        if not model.plays_as(agent, weights, logit_scale_in(agent.origin)):
             raise SevensError(
                 f"cannot resume {self.path}: with the saved weights, the network no longer plays as "
                 f"{path.name} "
@@ -203,9 +221,12 @@ class RunFolder:
             "source": "sevens train",
             "steps": learner.steps,
             "config": settings,
+            LOGIT_SCALE: learner.model.scale * learner.sharpness,
             "versions": versions("torch"),
         }
-        content = learner.model.agent_file(learner.weights, config.sharpness, _rules_of(config), origin)
+        content = learner.model.agent_file(
+            learner.weights, learner.sharpness, Background(_rules_of(config), origin, config.deterministic)
+        )
         for stem in stems:
             write_file(self.path / (stem + learner.model.suffix), content)
 

@@ -69,6 +69,7 @@ class Keeper:
             evaluations=tuple(self._evaluations),
             settings=fixed_settings(self._config),
             files=self._files,
+            code=learner.code_marks,
         )
         self._folder.write_state(journal, learner.state())  # last: whatever a crash skips is then done again
         self._saved_at = time.monotonic()
@@ -84,7 +85,8 @@ class Keeper:
         config, steps = self._config, self._learner.steps
         figures: dict[str, float] = {}
         deals = Deals(config.main_rules, config.seed, Purpose.SELECTION)
-        player = self._learner.player(self._learner.weights)
+        player: Player = self._learner.player(self._learner.weights)
+        player = player.likeliest() if config.deterministic else player
         exact = {"nash_conv": self._nash_conv.of(player)} if self._nash_conv else {}
         for spec, opponent in self._opponents.items():
             contest = Contest(deals, [player], Opponents([opponent]), config.threads)
