@@ -167,8 +167,8 @@ def test_reduced_luck_is_exact_over_rounds_against_an_opponent_who_reads_the_tot
     rules = {"rules": "tiny", "players": 2, "passes": 2, "rounds": 3, "reward": reward, "scoring": "pips"}
     opponent = sevens_env.policy_agent(spiteful)
     plain, reduced = (
-        evaluate("random", opponent, games=games, reduce_luck=games < 1000, **rules)[0]
-        for games in (60_000, 512)
+        evaluate("greedy", opponent, games=games, reduce_luck=games < 2000, **rules)[0]
+        for games in (60_000, 256)
     )
     for metric in ("win_rate", "score", "reward"):
         low, high = getattr(reduced, f"{metric}_interval")

@@ -5,8 +5,8 @@ played out on many deals that the mover cannot tell from the true one. Those com
 the true deal, under the opponents' exact probabilities. The true deal is itself a draw from the posterior, so
 every later state is one too: slow mixing costs variance, and never adds bias.
 
-A playout stops with its round, and takes the later rounds' scores from one of the reference's own matches.
-Opponents who read the totals would have played those rounds otherwise. So each round is also played again
+A playout stops with its round, and takes the later rounds' scores from rounds that the reference has played
+from level totals. Opponents who read the totals would have played those otherwise. So each is also played
 from the true totals, and the difference is added: the sum is then exact.
 
 The nearer a reference is to the agent, the less luck is left. So there are several, and their estimates are
@@ -140,7 +140,7 @@ class Estimate:
         every, lineups, rounds = np.arange(len(tables)), self._seated(rows, reference), self._rules.rounds
         seated = np.unique(lineups[:, : self._rules.players])
         reads_totals = any(self._players[index].rule == NO_RULE for index in seated)
-        after = np.zeros((rounds, len(tables), self._rules.players), np.int16)
+        scores = np.zeros((rounds, len(tables), self._rules.players), np.int16)
         retold = {}  # by round: the totals after it, had it started from the true ones
         for number in range(rounds):
             if number and reads_totals:
@@ -149,7 +149,8 @@ class Estimate:
             with rows_of(rows):
                 paid, last = np.zeros((len(tables), MAX_PLAYERS)), np.full(len(tables), number)
                 play_on(tables, every, paid, self._players, lineups, last_rounds=last)
-            after[number] = tables["totals"][:, : self._rules.players]
+            scores[number], tables["totals"] = tables["totals"][:, : self._rules.players], 0
+        after = scores.cumsum(axis=0, dtype=np.int16)
         found, later = self._metrics(tables, after[-1], rows), after[-1] - after
         for number, totals in retold.items():
             true = self._starts[number][1][rows, : self._rules.players]
