@@ -8,9 +8,9 @@ export ORT_DISABLE_TELEMETRY ?= 1
 .PHONY: quickstart test lint test-toolkits bench results api pictures
 
 quickstart: .venv/ready
-	$(BIN)/sevens train quick --out runs/quickstart $(if $(wildcard runs/quickstart/config.toml),--resume)
+	$(BIN)/sevens train --out runs/quickstart $(if $(wildcard runs/quickstart/config.toml),--resume)
 	$(BIN)/sevens export runs/quickstart --out runs/quickstart.safetensors
-	$(BIN)/sevens evaluate runs/quickstart.safetensors --against random greedy heuristic --games 200000
+	$(BIN)/sevens evaluate runs/quickstart.safetensors --against random greedy heuristic --games 100000
 
 test: lint
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -rs -n 2 --dist worksteal
@@ -38,7 +38,7 @@ bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(PARTS)
 
 results: .venv/ready
-	$(BIN)/sevens benchmark --version 2 --report docs/results.md
+	$(BIN)/sevens benchmark --report docs/results.md
 
 api: .venv/ready
 	$(BIN)/python docs/write_api.py > docs/api.md

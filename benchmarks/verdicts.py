@@ -34,7 +34,7 @@ def _games_needed(first: str, second: str) -> list[str]:
 
 
 def run() -> None:
-    pairs = (("heuristic", "easy"), ("heuristic", "champion"), ("champion", "indian-specialist"))
+    pairs = (("heuristic", "easy"), ("heuristic", "champion"), ("champion", "champion@2"))
     headings = ["two agents as different as", *(f"gap of {gap:g} points" for gap in _GAPS)]
     print_table("Games needed", headings, [_games_needed(*pair) for pair in pairs])
 

@@ -35,7 +35,7 @@ class Blocker(sevens_env.Agent):
         return _best(2 * (needed > 0) + freed - 1.9 * released, masks, np.full(len(masks), -0.01))
 
 
-def main(agent: str = "all-rounder", games: str = "100000") -> list[sevens_env.Result]:
+def main(agent: str = "master", games: str = "100000") -> list[sevens_env.Result]:
     return sevens_env.evaluate(agent, [Saver(), Blocker()], "shichinarabe", games=int(games), seed=2)
 
 

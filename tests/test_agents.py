@@ -132,7 +132,6 @@ def test_bad_observations_and_masks_are_refused(spec, batch):
     [
         *(("champion", Rules(players=players)) for players in range(3, 6)),
         *(("champion", preset) for preset in PRESETS[1:]),
-        *((f"{preset}-specialist", preset) for preset in ("indian", "fan-tan", "points")),
     ],
 )
 def test_a_shipped_network_beats_the_heuristic(agent, rules):

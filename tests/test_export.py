@@ -45,7 +45,8 @@ def altered(folder, tensors=None, **header):
 @pytest.mark.parametrize("source", ["champion", SAMPLE])
 def test_an_exported_agent_gives_the_torch_networks_probabilities(source, batch, tmp_path):
     network = stored_network(source)[0]
-    module, found = MovesModel(network.shape.widths), features(*batch)
+    module, found = MovesModel(network.shape.widths, network.shape.house_rules), features(*batch, 0)
+    module.encoding = network.encoding
     module.load(network.tensors)
     by_slot = module(*batch).logits.softmax(1).detach().numpy()
     export_agent(source, tmp_path / "agent.safetensors")
@@ -138,7 +139,7 @@ def test_a_cut_off_file_is_named(suffix, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3, "novelty": 1}, "format version 3, newer"),
+        ({"format_version": 4, "novelty": 1}, "format version 4, newer"),
         ({"observation_version": 2}, "observation version 2"),
         ({"network": {"kind": "moves", "widths": [10**9], "activation": "relu"}}, "widths.1: .* 2,048"),
         ({"network": {"kind": "moves", "widths": [4] * 99, "activation": "relu"}}, "at most 8"),

@@ -177,7 +177,8 @@ def test_a_typed_position_asks_for_the_cards_that_went_down_face_up():
         "greedy",
         "medium",
         "heuristic",
-        "all-rounder",
+        "champion",
+        "master",
         "sleuth",
         "search@16",
         "reader@16",
@@ -219,6 +220,9 @@ def test_random_passes_as_often_as_it_plays_any_card():
     )
 
 
+NARROW = SAMPLES / "agent-v1.safetensors"
+
+
 class NeverPassing(sevens_env.Agent):
     def act(self, observations, masks):
         return load_agent("heuristic").act(observations, masks * (np.arange(53) != PASS))
@@ -229,9 +233,10 @@ def test_the_heuristic_beats_copies_of_itself_that_never_pass_by_choice():
 
 
 @pytest.mark.parametrize(
-    "spec", ["champion", "master", SAMPLES / "run-v2", "champion@2", "search@16:champion"]
+    "spec",
+    [NARROW, SAMPLES / "agent-v2.safetensors", SAMPLES / "run-v2", f"{NARROW}@2", f"search@16:{NARROW}"],
 )
-def test_a_released_network_plays_where_it_is_shown_the_truth_and_elsewhere_names_one_that_can(spec):
+def test_a_must_play_network_plays_where_it_is_shown_the_truth_and_elsewhere_names_one_that_can(spec):
     agent, game = load_agent(spec, 0), Game(seed=0, opening="7S", courts="rank")
     while not game.over:
         game.play(agent(game.observe(game.seat, agent.observation)))
@@ -239,7 +244,7 @@ def test_a_released_network_plays_where_it_is_shown_the_truth_and_elsewhere_name
     for rules in ("shichinarabe", "tiny", Rules(2), Rules(passes=1)):
         seen = Game(rules, 0).observe(Game(rules, 0).seat, agent.observation)
         for attempt in (partial(evaluate, spec, "random", rules), partial(agent, seen)):
-            with pytest.raises(SevensError, match=r"cannot play under .* all-rounder"):
+            with pytest.raises(SevensError, match=r"cannot play under .* champion and master"):
                 attempt()
 
 
@@ -247,7 +252,7 @@ def test_a_released_network_is_as_strong_under_another_opening():
     assert evaluate("master", "champion", opening="7S", games=12_000)[0].win_rate_interval[0] > 0.26
     assert evaluate("champion", "random", opening="laid", games=2000)[0].win_rate > 0.45
     with pytest.raises(SevensError, match="opening=laid"):
-        evaluate("master", "random", opening="laid")
+        evaluate(SAMPLES / "agent-v2.safetensors", "random", opening="laid")
 
 
 def test_beliefs_weigh_a_pass_as_the_choice_that_it_was():
@@ -290,15 +295,15 @@ def test_every_command_works_with_no_extra_option(rules, sevens, tmp_path):
         ["play", "--humans", 0, "--seed", 3, "--record", record, *rules],
         ["replay", record, "--agent", "heuristic", "--out", tmp_path / "game.gif"],
         ["review", record, "--seat", 0, "--model", "heuristic", "--report", tmp_path / "review.html"],
-        ["evaluate", "all-rounder", "--games", 8, "--report", tmp_path / "a.html", *rules],
+        ["evaluate", "master", "--games", 8, "--report", tmp_path / "a.html", *rules],
         ["tournament", "easy", "heuristic", "--games", 8, *rules],
         ["compare", "a=easy,medium", "b=heuristic", "--games", 100, *rules],
         ["exploit", "heuristic", "--steps", 64, "--games", 8, *rules],
     ):
         done = sevens(*command)
         assert done.code == 0, done.err
-    assert json.loads(record.read_text())["format_version"] == 2
-    assert "all-rounder would play" in sevens("play", "--seed", 3, *rules, typed="hint\nquit\n").out
+    assert json.loads(record.read_text())["format_version"] == 3
+    assert "champion would play" in sevens("play", "--seed", 3, *rules, typed="hint\nquit\n").out
 
 
 def test_a_real_game_with_knockouts_is_followed_to_its_end(sevens):

@@ -10,9 +10,15 @@ from helpers import ROOT
 from sevens_env import observation_parts
 from sevens_env._cli.parser import build_parser
 from sevens_env._networks.clues import CELLS, OTHERS
+from sevens_env._networks.house import FEATURES
 from sevens_env.training._config import Config, read_config
 
-PAGES = [ROOT / "README.md", ROOT / "checkpoints/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "checkpoints/README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def blocks(page, language):
@@ -75,7 +81,8 @@ def test_the_references_are_complete():
     ]:
         assert f"| `{name}` | {part.start} | {part.stop - part.start} |" in observations
     features = [
-        name.removesuffix(" pattern").removesuffix(" counts") for name in (*CELLS.features, *OTHERS.features)
+        name.removesuffix(" pattern").removesuffix(" counts").removesuffix(" pips")
+        for name in (*CELLS.features, *OTHERS.features, *FEATURES.features)
     ]
     assert [name for name in features if name not in networks] == []
     assert [name for name in Config.model_fields if f"`{name}`" not in config] == []

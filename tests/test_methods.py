@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import state_of
+from helpers import SAMPLES, state_of
 
 from sevens_env import Game, SevensError, evaluate, load_agent
 from sevens_env.training import train
@@ -109,7 +109,10 @@ def test_one_run_mixes_old_and_new_rules_and_resumes_exactly(method, tmp_path):
     ("settings", "message"),
     [
         ({"config": "champion", "passes": 1}, "network moves cannot play under passes=1.*house"),
-        ({"rules": "shichinarabe", "opponents": {"champion": 1}}, "champion cannot play under .*all-rounder"),
+        (
+            {"rules": "shichinarabe", "opponents": {SAMPLES / "agent-v1.safetensors": 1}},
+            "cannot play under .*champion and master",
+        ),
         ({"rules": "shichinarabe", "scoring": ["order", "pips"]}, 'tables.1: knockout needs scoring="order"'),
     ],
 )

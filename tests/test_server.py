@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import house_rules
+from helpers import SAMPLES, house_rules
 
 from sevens_env import Game
 from sevens_env._game.game import game_of, match_of
@@ -103,12 +103,12 @@ def test_foreign_bad_and_oversized_requests_are_refused_and_the_game_goes_on(ser
 
 
 def test_a_rematch_keeps_the_earlier_record_and_a_refused_one_changes_nothing(serve, tmp_path):
-    server = serve(opponents=["champion"], record=str(tmp_path / "game.json"))
+    server = serve(opponents=[SAMPLES / "agent-v1.safetensors"], record=str(tmp_path / "game.json"))
     port = server.server_port
     now = {"version": go_on(port, "over")["version"]}
-    assert "champion cannot play" in call(port, "/rematch", now | {"preset": "shichinarabe"})[1]["error"]
+    assert "cannot play" in call(port, "/rematch", now | {"preset": "shichinarabe"})[1]["error"]
     state = call(port, "/rematch", now | {"preset": "shichinarabe", "level": "champion"})[1]
-    assert (state["names"][1], state["title"]) == ("all-rounder 1", "shichinarabe, 4 players")
+    assert (state["names"][1], state["title"]) == ("champion 1", "shichinarabe, 4 players")
     assert [Game.load(tmp_path / name).over for name in ("game.json", "game-2.json")] == [True, False]
 
 

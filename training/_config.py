@@ -22,6 +22,7 @@ from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._formats.specs import absolute_spec
 from sevens_env._networks.network import Widths
 from sevens_env._observations.encodings import ENCODINGS, Demands, demands_of
+from sevens_env.training._migrations import with_current_agents
 
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
@@ -47,7 +48,7 @@ _READING_WIDTHS = (32, 32)
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
 # A user's file of such a name means theirs.
-_LATER_CONFIGS = {"own", "module-response", "all-rounder", "veteran", "small-deck", "sleuth"}
+_LATER_CONFIGS = {"own", "module-response", "distil", "small-deck", "sleuth"}
 
 
 def _listed(value: Any) -> Any:
@@ -231,7 +232,7 @@ def config_fields(source: PathLike) -> tuple[dict[str, Any], Path]:
         raise SevensError(f"{unknown('config', str(source), shipped_configs())}, or give a TOML file's path")
     path = path or Path(source)
     with blaming(source):
-        return tidy_keys(read_toml(path)), path.parent
+        return with_current_agents(tidy_keys(read_toml(path)), path.parent), path.parent
 
 
 def parsed_config(fields: dict[str, Any], folder: Path) -> Config:

@@ -40,7 +40,6 @@ class Player(ABC):
     thread_safe = True
     rule = NO_RULE  # a player with a rule from baselines.py is played inside the engine
     adapts = True  # it takes whichever width the rules call for; a trained network takes only one
-    understudy: "Callable[[], Player] | None" = None  # replaces a default, under rules that it cannot play
     rows_at_once = 2**62  # that play gives it; fewer, where more would overflow the processor's cache
     block = 1024  # deals that an evaluation gives it at once; a power of two
     is_slow = False  # a call takes seconds, so it is asked once all quicker players have moved
@@ -98,11 +97,9 @@ class Player(ABC):
             return self.taking(self.encoding.in_width(demands.is_wide))
         if not (unshown := demands.unshown_in(self.encoding)):
             return self
-        if self.understudy:
-            return self.understudy().under(demands)
         raise UnplayableError(
             f"{self.name} cannot play under {unshown}, which its observation cannot show. "
-            "all-rounder and heuristic play every rule set"
+            "champion and master play every rule set"
         )
 
     def check_sees(self, demands: Demands) -> None:

@@ -72,7 +72,7 @@ def advise(
     Args:
         game: An unfinished game that knows its round's moves.
         seed: Fixes the deals; random if None.
-        model: The agent that all seats are taken to play like; "all-rounder" where the default cannot play.
+        model: The agent that all seats are taken to play like.
         deals: How many to try. It is rounded up to a multiple of 64.
 
     Returns:

@@ -1,6 +1,7 @@
 """Who sat where in a game record."""
 
 from sevens_env._base.errors import SevensError
+from sevens_env._formats.retired import current_spec
 from sevens_env._formats.specs import BuiltIn, Search, Spec, StoredSpec, Tempered, file_of, parse_spec
 from sevens_env._game.record import Record
 
@@ -26,7 +27,7 @@ def trusted(spec: str) -> str:
 
 
 def _agent_named(name: str, seat: int) -> str | None:
-    spec = name.removesuffix(f" {seat}")
+    spec = current_spec(name.removesuffix(f" {seat}"))
     return None if type(parse_spec(spec)) is Spec else spec
 
 

@@ -46,8 +46,7 @@ def beliefs(
 
     Args:
         observations: `history` rows, [row, width].
-        model: An agent spec; its `probabilities` stand for every other seat's. Under rules that the default
-            cannot play, it is "all-rounder".
+        model: An agent spec; its `probabilities` stand for every other seat's.
         draws: Deals to average over for each row, rounded up to a multiple of 32.
         noise: The share of moves taken to be random, which keeps beliefs sane when a seat plays as the
             model never would.

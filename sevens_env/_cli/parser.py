@@ -11,8 +11,8 @@ from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS, Rules, resolve
 from sevens_env._formats.specs import CHAMPION, MASTER
 
 _AGENTS = (
-    "An AGENT is random, greedy, easy, medium, heuristic, champion, master, all-rounder, sleuth or another "
-    "shipped network; reader[@ROLLOUTS][:AGENT] or search[@ROLLOUTS][:AGENT]; a run folder; a .safetensors, "
+    "An AGENT is random, greedy, easy, medium, heuristic, champion or master; "
+    "reader[@ROLLOUTS][:AGENT] or search[@ROLLOUTS][:AGENT]; a run folder; a .safetensors, "
     ".onnx or .zip file; or module:name. NETWORK@T sets a temperature, and MODEL.zip+STATISTICS.pkl gives "
     "VecNormalize's statistics."
 )
@@ -319,7 +319,7 @@ def _benchmark(command: ArgumentParser) -> None:
     command.add_argument(
         "agents", metavar="AGENT", nargs="*", help="the entrants (the baselines and the shipped networks)"
     )
-    command.add_argument("--version", metavar="N", help="1 has 11 tables; 2 adds the later presets (1)")
+    command.add_argument("--version", metavar="N", help="of the tables and deals; this release has 2")
     _matches(command, "400,000 for each table")
 
 
@@ -331,7 +331,7 @@ def _play(command: ArgumentParser) -> None:
         metavar="AGENT",
         nargs="+",
         action="extend",
-        help="one for all other seats, or one for each (champion, or all-rounder where it cannot play)",
+        help="one for all other seats, or one for each (champion)",
     )
     command.add_argument("--humans", metavar="N", help="people at the keyboard, from seat 0; 0 to watch (1)")
     command.add_argument("--names", metavar="NAME", nargs="+", help="a name for each person")

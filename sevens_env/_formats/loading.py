@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,6 @@ from sevens_env._formats.specs import (
     Search,
     Spec,
     Tempered,
-    Usual,
     file_of,
     imported,
     is_self,
@@ -42,7 +40,6 @@ from sevens_env._formats.specs import (
 )
 from sevens_env._observations.encodings import Demands, demands_of
 
-_ALL_ROUNDER = BuiltIn("all-rounder")
 _MODEL_LIBRARIES = ("stable_baselines3", "onnx", "onnxruntime")
 
 
@@ -110,8 +107,6 @@ def load_player(
         raise SevensError(
             f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"
         )
-    if isinstance(spec, Usual):
-        player.understudy = partial(load_player, _ALL_ROUNDER, deterministic)
     return player.likeliest() if deterministic else player
 
 
@@ -258,8 +253,6 @@ def _search(kind: str, base: AgentSpec | Spec | None, rollouts: object) -> Playe
     }
     searcher, usual_base, usual_budget = searches[kind]
     player = load_player(usual_base if base is None else base)
-    if base is None:
-        player.understudy = partial(load_player, _ALL_ROUNDER)
     if isinstance(player, Searcher):
         raise SevensError(f"{player.name} cannot be the base of another search; raise its rollouts instead")
     budget = whole_number(

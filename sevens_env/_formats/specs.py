@@ -24,7 +24,7 @@ RULE_PLAYERS = (*BASELINES, "easy", "medium")  # each is made by the function of
 SELF = "self"
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
 # Names that came after the first release. A user's own folder or module of such a name still means theirs.
-_LATER_NAMES = ("master", "reader", "easy", "medium", "all-rounder", "veteran", "sleuth")
+_LATER_NAMES = ("master", "reader", "easy", "medium", "sleuth")
 _SEARCH = re.compile(r"(?P<kind>search|reader)(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
 _WITH_TEMPERATURE = re.compile(r"(?P<agent>.+?) *@ *(?P<temperature>[\d.]+(?:e-?\d+)?)", re.IGNORECASE)
 _IMPORT = re.compile(r"[\w.]+ *: *[\w.]+")
@@ -67,11 +67,7 @@ class Search(Spec):
     base: Spec | None
 
 
-class Usual(str):
-    """A default's name. Under rules that its agent cannot play, all-rounder takes its place."""
-
-
-CHAMPION, MASTER = Usual("champion"), Usual("master")
+CHAMPION, MASTER = "champion", "master"
 
 
 def parse_spec(spec: PathLike, folder: Path = Path()) -> Spec:

@@ -24,10 +24,7 @@ from sevens_env._render.scene import NOBODY
 from sevens_env._web import panels, story
 
 _SAME = "same"
-_LEVELS = {name: BuiltIn(name) for name in ("random", "easy", "medium", "heuristic")} | {
-    "champion": CHAMPION,
-    "master": MASTER,
-}
+_LEVELS = {name: BuiltIn(name) for name in ("random", "easy", "medium", "heuristic", CHAMPION, MASTER)}
 _NEWS = 60  # moves
 COMMANDS = ("move", "step", "reveal", "next", "undo", "hint", "rematch", "review")
 

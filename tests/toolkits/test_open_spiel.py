@@ -47,7 +47,7 @@ def test_house_rules_pass_the_simulation_test_and_resample_truly(preset, fields)
             assert twin.information_state_tensor(1) == state.information_state_tensor(1)
     bots = [
         open_spiel.as_bot(spec, 0)
-        for spec in ("all-rounder", "heuristic", "random", "easy")[: game.num_players()]
+        for spec in ("champion", "heuristic", "random", "easy")[: game.num_players()]
     ]
     assert sum(pyspiel.evaluate_bots(game.new_initial_state(), bots, 0)) == pytest.approx(0)
 

@@ -30,6 +30,7 @@ from sevens_env._formats.loading import load_player
 from sevens_env._formats.onnx_player import read_onnx_player
 from sevens_env.training._config import FORMAT_VERSION, SINGLE_AGENTS, Config, parsed_config
 from sevens_env.training._learner import Learner, LearnerState
+from sevens_env.training._migrations import with_current_agents
 from sevens_env.training._models.model import StoredModel
 from sevens_env.training._models.own import OwnModel
 from sevens_env.training._runs.resuming import fixed_settings
@@ -109,7 +110,7 @@ class RunFolder:
         if not self._config_file.is_file():
             raise SevensError(f"{self.path} holds no run to resume; leave out --resume to start one")
         with blaming(self._config_file):
-            fields = tidy_keys(read_toml(self._config_file))
+            fields = with_current_agents(tidy_keys(read_toml(self._config_file)), self.path)
             config = parsed_config(fields, self.path)
             # A run writes every key, so a default in place of one would be a change that nobody asked for.
             missing = [
@@ -151,6 +152,9 @@ class RunFolder:
             if _HEADER_KEY not in metadata:
                 raise SevensError("is not a run's state")
             journal = Journal.parse_json(metadata[_HEADER_KEY])
+            journal = journal.model_copy(
+                update={"settings": with_current_agents(journal.settings, self.path)}
+            )
             state = LearnerState(journal.steps, journal.updates, tensors)
             if not state.under("network"):
                 raise SevensError("holds no network")
