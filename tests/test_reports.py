@@ -8,7 +8,9 @@ import pytest
 from helpers import SAMPLES
 from PIL import Image
 
+import sevens_env
 from sevens_env import SevensError, evaluate, load_agent, tournament, write_report
+from sevens_env._evaluation import charts, drawing
 
 HOSTILE = "=1+1 <script>alert(1)</script> [bold]$\\bad{$ | \x1b[2J 七"
 
@@ -68,3 +70,18 @@ def test_checkpoints_are_plotted(tmp_path):
     assert Image.open(tmp_path / "out.png").size == (3 * 504, 2 * 384)  # two curves, and two differences
     with pytest.raises(SevensError, match="must end in"):
         write_report(results, tmp_path / "out.pdf")
+
+
+@pytest.mark.parametrize(("rules", "measure"), [("indian", "win rate"), ("fan-tan", "reward")])
+def test_a_chart_shows_the_measure_that_its_verdict_is_about(rules, measure):
+    agents, options = ["heuristic", "random"], {"rules": rules, "games": 100}
+    groups = {name: [name] for name in agents}
+    for report, shown in (
+        (sevens_env.evaluate(agents, "easy", **options), measure),
+        (sevens_env.tournament(agents, **options), measure),
+        (sevens_env.compare(groups, **options), measure),
+        (sevens_env.compare(groups, measure="reward", **options), "reward"),
+    ):
+        for panels in charts.charts(report)[0].values():
+            (picture,) = (drawing.svg(panel).decode() for panel in panels)
+            assert [name for name in ("win rate", "reward") if name in picture] == [shown]

@@ -15,6 +15,7 @@ from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.results import Comparison, Report, Result, Tournament
 
 _WIN_RATE = "win rate (higher is better)"
+_AXES = {"win_rate": _WIN_RATE, "reward": "reward (higher is better)"}
 _NAME_WIDTH, _TITLE_WIDTH = 18, 44  # letters on a line
 
 
@@ -40,10 +41,12 @@ def charts(report: Report) -> list[dict[str, list[Panel]]]:
     return [{"Strength": _strengths(report), "Differences, on the same deals": _differences(report)}]
 
 
-def strength_panels(curves: dict[str, list[Point]], nash_conv: Sequence[Point] = ()) -> list[Panel]:
+def strength_panels(
+    curves: dict[str, list[Point]], nash_conv: Sequence[Point] = (), metric: str = "win_rate"
+) -> list[Panel]:
     """One for each opponent, since a shared axis would hide gains of a fraction of a point."""
     exact = [_panel(nash_conv, "exploitability", "exact NashConv (lower is better)")] if nash_conv else []
-    return exact + [_panel(points, "against {}", _WIN_RATE, name) for name, points in curves.items()]
+    return exact + [_panel(points, "against {}", _AXES[metric], name) for name, points in curves.items()]
 
 
 def _by_table(results: Sequence[Result]) -> dict[str, list[Result]]:
@@ -62,10 +65,22 @@ def _strengths(results: Sequence[Result]) -> list[Panel]:
     def point(result: Result) -> Point:
         line = runs[result.agent] if is_history and len(set(runs.values())) > 1 else ""
         at = result.steps or 0 if is_history else result.agent
-        return Point(at, result.win_rate, result.win_rate_interval, result.win_rate_par, line)
+        metric = chosen_measure(None, result.rules)
+        return _point(at, result, metric, result, line)
 
     in_order = sorted(results, key=lambda result: (result.steps or 0) * is_history)
-    return strength_panels({name: list(map(point, each)) for name, each in _by_table(in_order).items()})
+    return [
+        panel
+        for name, table in _by_table(in_order).items()
+        for panel in strength_panels(
+            {name: list(map(point, table))}, (), chosen_measure(None, table[0].rules)
+        )
+    ]
+
+
+def _point(at: float | str, found: object, metric: str, table: Result, line: str) -> Point:
+    figures = getattr(found, metric), getattr(found, f"{metric}_interval")
+    return Point(at, *figures, getattr(table, f"{metric}_par"), line)
 
 
 def _lead(name: str, found: object, metric: str) -> Point:
@@ -93,6 +108,7 @@ def _differences(results: Sequence[Result]) -> list[Panel]:
 def _groups(report: Comparison) -> list[Panel]:
     """Bands across seeds. A group without checkpoints is level; if none has any, all stand side by side."""
     first, steps = report.groups[0].runs[0], [at.steps for group in report.groups for at in group.curve]
+    metric = chosen_measure(None, first.rules) if report.measure == "nash_conv" else report.measure
     points, exact = [], []
     for group in report.groups:
         level: list[tuple[Any, Any]] = (
@@ -100,10 +116,10 @@ def _groups(report: Comparison) -> list[Panel]:
         )
         for at, found in [(each.steps, each) for each in group.curve] or level:
             line = f"{group.name} ({len(group.runs)} run{'s' * (len(group.runs) > 1)})" if steps else ""
-            points.append(Point(at, found.win_rate, found.win_rate_interval, first.win_rate_par, line))
+            points.append(_point(at, found, metric, first, line))
             if found.nash_conv is not None and found.nash_conv_range is not None:
                 exact.append(Point(at, found.nash_conv, found.nash_conv_range, 0, line))
-    return strength_panels({first.opponent: points}, exact)
+    return strength_panels({first.opponent: points}, exact, metric)
 
 
 def _pairs(report: Comparison) -> list[Panel]:
@@ -160,19 +176,23 @@ def _draw_curves(axes: Any, label: Label, points: Sequence[Point]) -> None:
 
 def _heat_map(results: Sequence[Result]) -> Panel:
     names = list(dict.fromkeys(result.agent for result in results))
-    rates = 100 * np.reshape([result.win_rate for result in results], (len(names), len(names)))
-    draw = partial(_draw_heat_map, names=names, rates=rates, par=100 * results[0].win_rate_par)
+    is_win = chosen_measure(None, results[0].rules) == "win_rate"
+    rates = np.reshape([100 * each.win_rate if is_win else each.reward for each in results], (len(names), -1))
+    par, what = (100 * results[0].win_rate_par, "win rate in %") if is_win else (0.0, "reward")
+    draw = partial(_draw_heat_map, names=names, rates=rates, par=par, what=what)
     return Panel(draw, 1.2 + 0.55 * len(names), max(WIDTH, 1.8 + 0.4 * len(names)))
 
 
-def _draw_heat_map(axes: Any, label: Label, names: list[str], rates: Any, par: float) -> None:
+def _draw_heat_map(axes: Any, label: Label, names: list[str], rates: Any, par: float, what: str) -> None:
     """Columns are numbered like the rows, since names would not fit above them."""
     reach, rows = max(np.abs(rates - par).max(), 0.01), range(len(names))
     axes.imshow(rates, cmap="RdBu", vmin=par - reach, vmax=par + reach, aspect="auto")
     axes.set_xticks(rows, [str(row + 1) for row in rows])
     axes.set_yticks(rows, [fill(f"{row + 1}. {label(names[row])}", _NAME_WIDTH) for row in rows], fontsize=9)
     axes.set_xlabel("against a table of")
-    axes.set_title(f"win rate in %; par is {par:.1f}", fontsize=10)
+    axes.set_title(f"{what}; par is {par:.3g}", fontsize=10)
     for (row, column), rate in np.ndenumerate(rates if len(names) <= 24 else np.empty((0, 0))):
         ink = "white" if abs(rate - par) > 0.6 * reach else "black"
-        axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=ink, fontsize=9)
+        axes.text(
+            column, row, f"{rate:z.{1 if par else 2}f}", ha="center", va="center", color=ink, fontsize=9
+        )
