@@ -1,10 +1,15 @@
-"""Serves one table to this computer's own browser."""
+"""Serves one table on this computer alone. A tunnel or a proxy may lead to it."""
 
 import json
+import os
+import re
+import secrets
+import sys
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import parse_qs
 
 from sevens_env._analysis.sitting import Sitting
 from sevens_env._base.errors import SevensError
@@ -12,16 +17,21 @@ from sevens_env._web.page import review_page, table_page
 from sevens_env._web.table import COMMANDS, OutOfDateError, Table
 
 HOST, MAX_REQUEST_BYTES = "127.0.0.1", 4096
+_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # at any port, for a tunnel
+_WHERE_IT_IS = "Open the whole address that the terminal shows, with its ?token="
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",  # the address holds the token
     "X-Content-Type-Options": "nosniff",
 }
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 64
+    # On Windows, SO_REUSEADDR lets a second server take a busy port. See socket.create_server.
+    allow_reuse_address, allow_reuse_port = os.name == "posix" and sys.platform != "cygwin", False
 
     def __init__(self, sitting: Sitting, port: int) -> None:
         try:
@@ -30,7 +40,8 @@ class Server(ThreadingHTTPServer):
             raise SevensError(
                 f"cannot listen on port {port}: {error.strerror}; choose another --port"
             ) from None
-        self.table, self.address = Table(sitting), f"http://{HOST}:{self.server_port}/"
+        self.table, self.token = Table(sitting), secrets.token_urlsafe(24)
+        self.address = f"http://{HOST}:{self.server_port}/?token={self.token}"
 
 
 class _RefusalError(Exception):
@@ -47,8 +58,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         try:
-            self._check_sender()
-            self._send(HTTPStatus.OK, *self._answer(self.path.partition("?")[0]))
+            path, _, query = self.path.partition("?")
+            self._check_sender(query)
+            self._send(HTTPStatus.OK, *self._answer(path.rpartition("/")[2]))  # after any proxy's prefix
         except _RefusalError as refusal:
             self.send_error(*refusal.args)
         except SevensError as error:
@@ -56,28 +68,37 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
-    def _check_sender(self) -> None:
-        """Another site can make a browser send requests here, and can point its own name at 127.0.0.1."""
-        port, host = self.server.server_port, self.headers.get("Host", "").lower()
-        if host not in [name + f":{port}" * (port != 80) for name in (HOST, "localhost")]:
-            raise _RefusalError(HTTPStatus.FORBIDDEN, f"this table answers only at {self.server.address}")
-        is_foreign = self.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
-        if is_foreign or self.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            raise _RefusalError(HTTPStatus.FORBIDDEN, "requests from other sites are refused")
+    def _check_sender(self, query: str) -> None:
+        """Another site can make a browser send requests here, and can point its own name at 127.0.0.1.
 
-    def _answer(self, path: str) -> tuple[str, str]:
+        It cannot know the token, nor add a header. So with the token, a link or a proxy may have any name.
+        """
+        header, host = self.headers.get, self.headers.get("Host", "").lower()
+        in_a_link = parse_qs(query).get("token", [""])[0] if self.command == "GET" else ""
+        given = header("X-Sevens-Token") or in_a_link
+        has_token = secrets.compare_digest(given.encode(errors="replace"), self.server.token.encode())
+        is_followed_link = has_token and self.command == "GET" and header("Sec-Fetch-Mode") == "navigate"
+        if not has_token and not _LOCAL_HOST.fullmatch(host):
+            raise _RefusalError(HTTPStatus.FORBIDDEN, f"this table needs its token. {_WHERE_IT_IS}")
+        is_foreign = header("Sec-Fetch-Site", "none") not in ("none", "same-origin") and not is_followed_link
+        if is_foreign or (not has_token and header("Origin", f"http://{host}") != f"http://{host}"):
+            raise _RefusalError(
+                HTTPStatus.FORBIDDEN, f"requests from other sites are refused. {_WHERE_IT_IS}"
+            )
+
+    def _answer(self, name: str) -> tuple[str, str]:
         table = self.server.table
-        match self.command, path:
-            case "GET", "/":
+        match self.command, name:
+            case "GET", "":
                 return "text/html", table_page()
-            case "GET", "/review":
+            case "GET", "review":
                 return "text/html", review_page(table.review())
-            case "GET", "/record":
+            case "GET", "record":
                 return "application/json", table.record()
-            case "GET", "/state":
+            case "GET", "state":
                 return "application/json", json.dumps(table.state())
-            case "POST", _ if path[1:] in COMMANDS:
-                table.obey(path[1:], self._body())
+            case "POST", _ if name in COMMANDS:
+                table.obey(name, self._body())
                 return "application/json", json.dumps(table.state())
         raise _RefusalError(HTTPStatus.NOT_FOUND, "there is no such page or command")
 
