@@ -1,12 +1,19 @@
 """In real Chromium. SEVENS_SCREENSHOTS=FOLDER keeps a picture of each layout that is checked."""
 
+import json
 import os
 import shutil
+import threading
+from functools import partial
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from helpers import play_randomly
 from playwright.sync_api import expect, sync_playwright
+from test_server import command_for
 
 from sevens_env import Game, load_agent, tournament, write_report
 
@@ -14,6 +21,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser's tests need chromium on the PATH")
 
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+SIDEWAYS, SMALL = {"width": 844, "height": 390}, {"width": 360, "height": 640}
 LONG_NAMES = [f"Wolfeschlegelsteinhausen the {number} of Bergerdorff" for number in ("1st", "2nd", "3rd")]
 LONG_NAMES += [
     "runs/experiments/a_very_long_folder_name/agent.safetensors",
@@ -53,7 +61,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    context, faults = browser.new_context(viewport=WIDE, reduced_motion="reduce"), []
+    context, faults = browser.new_context(viewport=WIDE, reduced_motion="reduce", has_touch=True), []
     context.set_default_timeout(90_000)
     context.add_init_script("try { localStorage.pace = '\"150\"' } catch {}")
     context.on("weberror", lambda error: faults.append(str(error.error)))
@@ -98,7 +106,7 @@ def act(page, action):
 
 def click_on(page, until="over"):
     while next_phase(page) != until:
-        act(page, page.locator("#front .playable, #front .primary").first.click)
+        act(page, page.locator("#front .playable, #felt .primary").first.click)
 
 
 def test_a_newcomer_plays_a_whole_game_by_clicks_and_reviews_it(serve, visit):
@@ -106,7 +114,11 @@ def test_a_newcomer_plays_a_whole_game_by_clicks_and_reviews_it(serve, visit):
     page, match = visit(server.address), server.table.sitting.match
     expect(page.locator("#goal")).to_contain_text("Be the first to get rid of all your cards")
     expect(page.get_by_text("Whoever holds 7♥ opens")).to_be_visible()
-    while next_phase(page) != "turn" or len(match.moves) < 16 or page.is_disabled("#hint"):
+    while (
+        next_phase(page) != "turn"
+        or len(match.moves) < 16
+        or page.get_attribute("#hint", "aria-disabled") == "true"
+    ):
         act(page, page.locator(".playable").first.click)
     page.locator(".hand .idle").last.click(force=True)
     expect(page.locator("#status")).to_contain_text("must be played first")
@@ -128,9 +140,12 @@ def test_a_newcomer_plays_a_whole_game_by_clicks_and_reviews_it(serve, visit):
     expect(page.locator("#headline")).to_contain_text("won")
     check_layout(page, "review", "#layout, #stepper, #values table, .plot, .seat")
     page.get_by_text("Back to the table").click()
+    page.get_by_text("Review the game").click()
+    page.get_by_text("Back to the table").click()
     page.get_by_text("Rematch").click()
     page.select_option("#level", "easy")
     page.select_option("#preset", "shichinarabe")
+    expect(page.locator("#preset-note")).to_contain_text("The Japanese game")
     page.get_by_role("button", name="Deal").click()
     expect(page.locator("#seats")).to_contain_text("easy 1")
     expect(page.locator("#front")).to_contain_text("3 passes left")
@@ -146,8 +161,9 @@ def test_friends_play_a_match_by_keyboard_and_see_only_their_own_hands(serve, vi
         if phase not in phases:
             check_layout(page, f"friends-{phase}")
         phases.append(phase)
-        may_pass = page.locator(".pass.playable").count()
-        act(page, lambda may_pass=may_pass: page.keyboard.press("p" if may_pass else "Enter"))
+        key = "p" if page.locator(".pass.playable").count() else "Enter"
+        key = str(server.table.sitting.match.table.seat + 1) if phase == "curtain" else key
+        act(page, partial(page.keyboard.press, key))
     assert phases.count("round") == 1
     assert phases.count("curtain") == phases.count("turn")
     assert "knocked out" in page.inner_text("#news")
@@ -157,12 +173,12 @@ def test_friends_play_a_match_by_keyboard_and_see_only_their_own_hands(serve, vi
 def test_a_reload_a_second_tab_and_a_double_click_play_nothing_twice(serve, visit, tmp_path):
     server = serve(people=["Asha", "Ben"], players=2, record=str(tmp_path / "game.json"))
     first, second, sitting = visit(server.address), visit(server.address), server.table.sitting
-    second.route("**/state", lambda route: route.continue_() if not sitting.turns else None)
-    first.locator("#front .primary").dblclick(delay=60)
+    second.route("**/state?*", lambda route: route.continue_() if not sitting.turns else None)
+    first.locator(".reveal").dblclick(delay=60)
     for page in (first, second):
         expect(page.locator(".playable")).to_have_count(1)
     first.locator(".playable").dblclick(delay=60, force=True)
-    with second.expect_response("**/move") as late:
+    with second.expect_response("**/move?*") as late:
         second.locator(".playable").click()
     first.reload()
     expect(first.locator("#layout .newest")).to_have_text("7♥")
@@ -179,9 +195,156 @@ def test_forced_turns_are_played_on_request_and_eight_seats_fit(serve, visit):
     next_phase(page)
     check_layout(page, "eight", "#layout, .hand, .seat")
     page.check("#forced")
-    page.wait_for_selector("#hint:enabled, [data-phase=over]")
+    page.wait_for_selector("#hint[aria-disabled=false], [data-phase=over]")
     assert any(before.table.seat == 0 for before, _ in sitting.turns)
     assert sitting.last_choice is None
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def check_no_hand_appears(page):
+    page.wait_for_timeout(150)
+    assert (next_phase(page), page.locator(".hand").count()) == ("curtain", 0)
+
+
+@pytest.mark.parametrize("size", [NARROW, SIDEWAYS, WIDE], ids=["phone", "sideways", "desktop"])
+def test_no_repeated_tap_or_key_shows_the_next_friends_hand(size, serve, visit):
+    server = serve(people=["Asha", "Ben"], players=2, seed=3)
+    page, sitting = visit(server.address, size), server.table.sitting
+    next_phase(page)
+    undo = page.locator("#undo").bounding_box()
+    for _ in range(3):
+        act(page, page.locator(".reveal").tap)
+        spots = [centre(each) for each in page.locator(".hand .card").all()[::6]]
+        act(page, page.locator(".playable").first.tap)
+        for spot in spots:
+            page.touchscreen.tap(*spot)
+        check_no_hand_appears(page)
+        assert page.locator("#undo").bounding_box() == undo
+    own_key = str(sitting.match.table.seat + 1)
+    act(page, partial(page.keyboard.press, own_key))
+    act(page, partial(page.keyboard.down, "Enter"))
+    for press in (page.keyboard.down, page.keyboard.press, page.keyboard.press):
+        for key in ("Enter", "Space", own_key):
+            press(key)
+    check_no_hand_appears(page)
+    for hide in (page.locator("#hide").tap, partial(page.keyboard.press, "Escape")):
+        act(page, page.locator(".reveal").tap)
+        act(page, hide)
+        check_no_hand_appears(page)
+
+
+def test_a_run_of_forced_moves_leaves_no_friends_button_under_the_others_finger(serve, visit):
+    page = visit(serve(people=["Asha", "Ben"], players=2).address, NARROW)
+    next_phase(page)
+    page.check("#forced")
+    page.evaluate("scrollTo(0, 0)")
+    page.touchscreen.tap(*(spot := centre(page.locator(".reveal"))))
+    expect(page.locator("#layout .newest")).to_have_text("7♥")
+    page.wait_for_timeout(600)  # or it would count as a double tap
+    page.touchscreen.tap(*spot)
+    check_no_hand_appears(page)
+
+
+def test_a_press_while_the_agents_move_is_obeyed_or_answered(serve, visit):
+    server = serve(seed=8)
+    page, sitting, held = visit(server.address, NARROW), server.table.sitting, []
+    while next_phase(page) != "turn" or page.locator(".playable").count() < 2:
+        act(page, page.locator(".playable").first.tap)
+    moves = len(sitting.turns)
+    page.route("**/step?*", lambda route: held.append(route))
+    with page.expect_request("**/step?*"):
+        page.locator(".playable").first.tap()
+    page.locator(".hand .card").first.tap(force=True)
+    expect(page.locator("#toast")).to_have_text("It is not your turn yet.")
+    page.locator("#hint").tap(force=True)
+    expect(page.locator("#toast")).to_contain_text("A hint is for")
+    page.wait_for_timeout(600)
+    page.locator("#undo").tap()
+    held[0].continue_()
+    expect(page.locator("#event")).to_contain_text("Took back your")
+    assert len(sitting.turns) == moves
+
+
+@pytest.mark.parametrize("players", [2, 4, 8])
+def test_the_hand_the_layout_and_the_controls_fit_on_any_phone(players, serve, visit):
+    page = visit(serve("shichinarabe", players=players, seed=1).address)
+    next_phase(page)
+    for size in (NARROW, SIDEWAYS, SMALL):
+        page.set_viewport_size(size)
+        if folder := os.environ.get("SEVENS_SCREENSHOTS"):
+            page.screenshot(path=Path(folder, f"fit-{players}-{size['width']}.png"))
+        for part in (".hand", "#layout", "#controls", "#status"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99, timeout=2000)
+        assert page.evaluate(CLIPPED) == []
+
+
+def test_a_knockout_is_warned_of_never_played_unasked_and_captioned(serve, visit):
+    server = serve("shichinarabe", ["Asha", "Ben"], players=5, passes=0, seed=0, opponents=["greedy"])
+    table = server.table
+    while not (state := table.state())["warning"]:
+        table.obey(*command_for(state))
+    page, mover = visit(server.address, NARROW), table.sitting.match.table.seat
+    page.check("#forced")
+    page.wait_for_timeout(600)
+    expect(page.locator("#status")).to_contain_text("This pass knocks you out")
+    act(page, page.locator(".pass").tap)
+    expect(page.locator("#event")).to_contain_text(f"{state['names'][mover]} got knocked out, in ")
+    next_phase(page)
+    check_layout(page, "knockout")
+    for size in (NARROW, WIDE):
+        page.set_viewport_size(size)
+        name = page.locator(f'[data-seat="{mover}"] .name').bounding_box()
+        assert name["width"] > 1.5 * name["height"]
+
+
+@pytest.mark.parametrize("keeps_prefix", [False, True])
+def test_a_link_in_a_notebook_leads_through_a_proxy_to_a_game_and_its_record(keeps_prefix, serve, visit):
+    server = serve("tiny")
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, kind, content = 200, "text/html", f'<a href="{link}">table</a>'.encode()
+            if self.path.startswith("/proxy/8000/"):
+                body, onward = (
+                    self.rfile.read(int(self.headers["Content-Length"] or 0)),
+                    HTTPConnection("127.0.0.1", server.server_port),
+                )
+                path = self.path if keeps_prefix else self.path.removeprefix("/proxy/8000")
+                onward.request(self.command, path, body or None, dict(self.headers) | {"Host": "hub.example"})
+                status, kind, content = (
+                    (answer := onward.getresponse()).status,
+                    answer.headers["Content-Type"],
+                    answer.read(),
+                )
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_POST = do_GET
+
+    with (
+        ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as notebook,
+        ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy,
+    ):
+        link = f"http://127.0.0.1:{proxy.server_port}/proxy/8000/?token={server.token}"
+        for each in (notebook, proxy):
+            threading.Thread(target=each.serve_forever, args=[0.02], daemon=True).start()
+        page = visit(f"http://127.0.0.1:{notebook.server_port}/")
+        page.get_by_text("table").click()
+        click_on(page)
+        with page.expect_download() as download:
+            page.get_by_text("Download record").click()
+        assert Game.load(download.value.path()).over
+        page.get_by_text("Review the game").click()
+        page.get_by_text("Back to the table").click()
+        assert (next_phase(page), page.url) == ("over", link)
+        for each in (notebook, proxy):
+            each.shutdown()
 
 
 def test_a_review_file_tells_a_match_with_six_long_names(sevens, visit, tmp_path):
@@ -211,12 +374,29 @@ def test_a_review_file_tells_a_match_with_six_long_names(sevens, visit, tmp_path
         assert "0%" not in page.locator(".holder").all_inner_texts()
     assert "assuming that everyone plays like heuristic" in page.inner_text("#tab")
 
+    page.get_by_role("tab", name="Mistakes").click()
+    boxes = [each.bounding_box() for each in page.locator("#tab .jump, #tab .jump > :last-child").all()]
+    assert all(text["y"] + text["height"] <= below["y"] + 1 for text, below in pairwise(boxes[1::2]))
+    mistakes = [each for each in json.loads(shown.out)["decisions"] if each["mistake"]]
+    assert page.locator("#tab .costliest").count() == len({each["seat"] for each in mistakes})
+    own = [each for each in mistakes if each["seat"] == mistakes[-1]["seat"]]
+    page.select_option("#seat", str(own[0]["seat"]))
+    assert page.locator("#tab .jump").count() == len(own)
+    expect(page.locator("#caption")).to_contain_text(f"{max(own, key=lambda each: each['loss'])['move']}. ")
+    expect(page.locator("#caption .costliest")).to_be_visible()
+    for size in (NARROW, SIDEWAYS):
+        page.set_viewport_size(size)
+        page.evaluate("scrollTo(0, 1e5)")
+        page.locator("#tab .jump").last.tap()
+        expect(page.locator("#layout")).to_be_in_viewport(ratio=0.99, timeout=2000)
+
 
 def test_an_agents_review_and_a_seats_review_open(sevens, visit, tmp_path):
     options = ["--model", "heuristic", "--report", tmp_path / "a.html"]
     sevens("review", "--agent", "random", "--against", "easy", "--games", 3, *options)
     page = visit((tmp_path / "a.html").as_uri())
-    expect(page.locator("#headline")).to_have_text("Where random loses, in 3 games")
+    expect(page.locator("#headline")).to_have_text("Where random loses, in 3 games (indian, 4 players)")
+    assert ("[object" in page.inner_text("body"), page.locator("#tab tbody tr").count() > 3) == (False, True)
     check_layout(page, "agent")
     play_randomly(Game(seed=1), 30).save(tmp_path / "game.json")
     sevens("review", tmp_path / "game.json", "--seat", 2, *options)

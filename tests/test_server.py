@@ -1,5 +1,6 @@
 import http.client
 import json
+import logging
 import random
 import re
 import signal
@@ -8,10 +9,14 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import SAMPLES, house_rules
+from helpers import SAMPLES, house_rules, play_randomly
 
 from sevens_env import Game
+from sevens_env._core.cards import card_symbol
+from sevens_env._core.rules import PRESETS
 from sevens_env._game.game import game_of, match_of
+from sevens_env._render.narration import told
+from sevens_env._web.table import OutOfDateError
 
 COMMAND_IN = {"agent": "step", "curtain": "reveal", "round": "next", "turn": "move"}
 
@@ -81,7 +86,7 @@ def test_foreign_bad_and_oversized_requests_are_refused_and_the_game_goes_on(ser
     state = go_on(port, "turn")
     good, now = command_for(state)[1], {"version": state["version"]}
     for status, words, path, body, headers in [
-        (403, "answers only at", "/state", None, {"Host": f"other.example:{port}"}),
+        (403, "needs its token", "/state", None, {"Host": f"other.example:{port}"}),
         (403, "other sites", "/move", good, {"Origin": "http://other.example"}),
         (403, "other sites", "/move", good, {"Origin": "http://127.0.0.1:1"}),
         (403, "other sites", "/state", None, {"Sec_Fetch_Site": "cross-site"}),
@@ -100,6 +105,101 @@ def test_foreign_bad_and_oversized_requests_are_refused_and_the_game_goes_on(ser
         assert (answer[0], words in answer[1]["error"]) == (status, True), answer
     assert call(port, "/state")[1] == state
     assert call(port, "/move", good, Origin=f"http://127.0.0.1:{port}")[0] == 200
+
+
+def test_the_token_opens_the_table_under_any_name_and_prefix_but_not_to_other_sites(serve):
+    server = serve()
+    port, proxy = server.server_port, {"Host": "hub.example", "Origin": "https://hub.example"}
+    good, token = command_for(go_on(port, "turn"))[1], {"X_Sevens_Token": server.token}
+    link = {"Sec_Fetch_Site": "cross-site", "Sec_Fetch_Mode": "navigate"}
+    for status, path, body, headers in [
+        (200, "/state", None, {"Host": "localhost:9000", "Origin": "http://localhost:9000"}),
+        (200, f"/state?token={server.token}", None, link),
+        (200, "/proxy/8000/state", None, proxy | token),
+        (403, "/state", None, link),
+        (403, "/state", None, {"Host": "localhost.example"}),
+        (403, "/state?token=wrong%C3%A9", None, proxy),
+        (403, f"/state?token={server.token}", None, link | {"Sec_Fetch_Mode": "no-cors"}),
+        (403, f"/move?token={server.token}", good, proxy),
+        (403, "/move", good, link | token),
+        (200, "/move", good, {"Origin": "https://hub.example"} | token),
+    ]:
+        assert call(port, path, body, **headers)[0] == status, (path, headers)
+    assert (server.server_address[0], server.address.endswith(server.token)) == ("127.0.0.1", True)
+
+
+def test_the_seed_of_the_deal_is_sent_only_when_the_game_is_over(serve):
+    table = serve("tiny", seed=987654321).table
+    while (state := table.state())["phase"] != "over":
+        assert "987654321" not in json.dumps(state)
+        table.obey(*command_for(state))
+    assert state["seed"] == "987654321"
+
+
+def test_an_agents_failure_shows_its_hand_in_the_terminal_alone(serve, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("sevens_env"), "propagate", True)
+    port = serve(opponents=["helpers:broken"]).server_port
+    state = call(port, "/state")[1]
+    while "error" not in state:
+        command, body = command_for(state)
+        state = call(port, f"/{command}", body)[1]
+    assert re.fullmatch(r"helpers:broken \d failed\. The terminal has the details\.", state["error"])
+    assert "Hand: " in caplog.text
+
+
+def test_undo_counts_across_the_agents_moves_but_only_once(serve):
+    table = serve(seed=8).table
+    while not (pressed := table.state())["undo"]:
+        table.obey(*command_for(pressed))
+    table.obey(*command_for(pressed))
+    table.obey("undo", {"version": pressed["version"]})
+    assert table.state()["event"] == f"Took back {pressed['undo']}, and 1 later move."
+    for command in ("undo", "move"):
+        with pytest.raises(OutOfDateError):
+            table.obey(command, {"version": pressed["version"]})
+
+
+def test_among_friends_undo_takes_back_one_persons_move_and_names_it(serve):
+    table = serve(people=["Asha", "Ben"], players=2).table
+    while (state := table.state())["moves"] < 12:
+        table.obey(*command_for(state))
+    for moves in range(11, -1, -1):
+        before, action = table.sitting.turns[-1]
+        assert state["undo"] == f"{state['names'][before.table.seat]}'s {card_symbol(action)}"
+        table.obey("undo", state)
+        state = table.state()
+        assert (state["moves"], state["phase"]) == (moves, "curtain")
+
+
+def test_a_pass_is_told_as_chosen_or_forced_only_to_those_who_can_know():
+    told_to = {}
+    for seed in range(6):
+        for before, action in match_of(play_randomly(Game("shichinarabe", seed), seed=seed)).positions():
+            seat = before.table.seat
+            if action == 52:
+                case = before.table.pass_counts[seat] < 3, before.legal == 1 << 52
+                viewers = (seat, None, (seat + 1) % 4)
+                told_to.setdefault(case, set()).add(
+                    tuple(told(before, 52, "AAAA", str, each)[0] for each in viewers)
+                )
+    assert told_to == {
+        (True, False): {("A chose to pass", "A chose to pass", "A used a pass")},
+        (True, True): {("A had to pass", "A had to pass", "A used a pass")},
+        (False, True): {("A had to pass",) * 3},
+    }
+
+
+def test_a_rematch_under_any_preset_keeps_every_seat_and_says_what_the_preset_is(serve):
+    table = serve(people=["Asha", "Ben"], opponents=["easy", "greedy"]).table
+    names, notes = table.state()["names"], table.state()["choices"]["preset"]
+    assert list(notes) == list(PRESETS)
+    for preset, note in notes.items():
+        table.obey("rematch", table.state() | {"preset": preset})
+        assert [table.state()[key] for key in ("names", "title", "about")] == [
+            names,
+            f"{preset}, 4 players",
+            note,
+        ]
 
 
 def test_a_rematch_keeps_the_earlier_record_and_a_refused_one_changes_nothing(serve, tmp_path):

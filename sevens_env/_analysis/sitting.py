@@ -71,9 +71,14 @@ class Sitting:
 
     @property
     def last_choice(self) -> int | None:
-        """The index in `turns` of the last real choice that a person made."""
+        """The index in `turns` that undo goes back to.
+
+        Among friends, a forced move counts too. Skipping one would take it back unasked, and show that it was
+        forced.
+        """
         for index in reversed(range(len(self.turns))):
-            if (before := self.turns[index][0]).table.seat < len(self.people) and not is_forced(before.legal):
+            before, people = self.turns[index][0], len(self.people)
+            if before.table.seat < people and (people > 1 or not is_forced(before.legal)):
                 return index
         return None
 

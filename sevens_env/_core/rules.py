@@ -320,13 +320,19 @@ def rules_from_codes(codes: dict[str, int]) -> Rules:
     return Rules(**values)
 
 
+def _differences(rules: Rules, preset: str) -> list[str]:
+    usual = _DEFAULTS | PRESETS[preset]
+    return [
+        f"{name}={value}" for name, value in vars(rules).items() if name != "players" and value != usual[name]
+    ]
+
+
+def preset_of(rules: Rules) -> str | None:
+    """The one that has these rules, for some number of players."""
+    return next((preset for preset in PRESETS if not _differences(rules, preset)), None)
+
+
 def describe_rules(rules: Rules) -> str:
     """The nearest preset's name, with the fields that differ from it."""
-
-    def differences(preset: str) -> list[str]:
-        usual = _DEFAULTS | PRESETS[preset]
-        changed = {name: value for name, value in vars(rules).items() if value != usual[name]}
-        return [f"{name}={value}" for name, value in changed.items() if name != "players"]
-
-    nearest = min(PRESETS, key=lambda preset: len(differences(preset)))
-    return ", ".join([nearest, f"{rules.players} players", *differences(nearest)])
+    nearest = min(PRESETS, key=lambda preset: len(_differences(rules, preset)))
+    return ", ".join([nearest, f"{rules.players} players", *_differences(rules, nearest)])

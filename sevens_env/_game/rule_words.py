@@ -9,6 +9,20 @@ from sevens_env._core.rules import Rules, deck_in, rule_code
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
 
 
+PRESET_NOTES = {
+    "indian": "Satte Pe Satta: the seven of hearts opens, and sevens must be played first.",
+    "fan-tan": "Played for chips: each pass pays into the pot.",
+    "casual": "Any seven opens, and you may hold a seven back.",
+    "points": "Five rounds, in which high cards left in your hand cost the most.",
+    "stops": "Each row grows only upward, and turns the corner after the ace.",
+    "classic": "The plain game: the seven of diamonds opens, and aces are low.",
+    "badam-satti": "The Indian points game: seven rounds, with kings costing 13.",
+    "shichinarabe": "The Japanese game: you may pass three times, even by choice. A fourth knocks you out.",
+    "tiny": "A quick game with 10 cards.",
+    "small": "A quick game with 12 cards.",
+}
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 

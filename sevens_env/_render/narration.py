@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from sevens_env._core.cards import PASS
+from sevens_env._core.legality import is_forced, may_choose_to_pass
 from sevens_env._core.scoring import round_score, standing
 from sevens_env._core.turns import empties_hand, would_end_round
 from sevens_env._game.match import Match
 from sevens_env._game.rule_words import counted
+from sevens_env._render.scene import NOBODY
 
 _UNITS = {"cards": "cards left", "pips": "points left", "chips": "chips", "order": "places"}
 
@@ -34,16 +36,30 @@ def scoring_note(match: Match) -> str:
     return f"{_UNITS[scoring]}, {'highest' if scoring == 'chips' else 'lowest'} total wins"
 
 
-def told(before: Match, action: int, names: Sequence[str], spell: Callable[[int], str]) -> list[str]:
-    """The move, and what came of it."""
+def told(
+    before: Match, action: int, names: Sequence[str], spell: Callable[[int], str], viewer: int | None = NOBODY
+) -> list[str]:
+    """The move, and what came of it. `viewer` None sees all hands."""
     table, name, ended = before.table, names[before.table.seat], round_end(before, action)
-    sentences = [f"{name} " + ("passed" if action == PASS else f"played {spell(action)}")]
+    sentences = [f"{name} " + (_passed(before, viewer) if action == PASS else f"played {spell(action)}")]
     if before.rules.scoring == "order" and empties_hand(table, action):
         if not (after := ended):
             (after := before.copy()).play(action)
         how = "got knocked out" if action == PASS else "went out"
         sentences.append(f"{name} {how}, in {ordinal(after.table.finish[table.seat])} place.")
     return [*sentences, round_result(ended, names)] if ended else sentences
+
+
+def _passed(before: Match, viewer: int | None) -> str:
+    """While a seat has passes left, only its own hand shows whether a pass was a choice."""
+    table = before.table
+    if not table.passes:
+        return "passed"
+    if not may_choose_to_pass(table.layout, table.pass_counts[table.seat], table.passes):
+        return "had to pass"
+    if viewer not in (None, table.seat):
+        return "used a pass"
+    return "had to pass" if is_forced(before.legal) else "chose to pass"
 
 
 def round_result(ended: Match, names: Sequence[str]) -> str:

@@ -8,13 +8,18 @@ const spell = card => card === PASS ? "pass" : RANKS[card % 13] + suitOf(card);
 const ink = card => "♦♥".includes(suitOf(card)) ? "red" : "";
 const counted = (number, one, many = one + "s") => `${number} ${number === 1 ? one : many}`;
 const ordinal = number => number + (["", "st", "nd", "rd"][number] ?? "th");
-const present = children => children.flat(2).filter(child => child !== false && child != null && child !== "");
+const present = children => children.flat(Infinity).filter(child => child !== false && child != null && child !== "");
 
 function make(tag, className, ...children) {
   const element = Object.assign(document.createElement(tag), className ? {className} : {});
   element.append(...present(children));
   return element;
 }
+
+// Relative, and with the page's token, so that it works through a tunnel or behind a proxy's prefix.
+const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
+const FOLDER = location.pathname.replace(/\/review$|\/$/, "") + "/";
+const address = name => `${location.origin}${FOLDER}${name}${TOKEN && `?token=${encodeURIComponent(TOKEN)}`}`;
 
 const fill = (id, ...children) => part(id).replaceChildren(...present(children));
 const button = (className, onclick, ...children) => Object.assign(make("button", className, ...children), {onclick});

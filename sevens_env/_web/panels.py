@@ -8,9 +8,9 @@ from sevens_env._analysis.advice import advice_from, cards_that_matter
 from sevens_env._analysis.pricing import Prices
 from sevens_env._analysis.wording import Units, advice_note, guess_note, holding_words
 from sevens_env._core.cards import card_symbol
-from sevens_env._core.rules import describe_rules
+from sevens_env._core.rules import describe_rules, preset_of
 from sevens_env._game.match import Match
-from sevens_env._game.rule_words import goal_sentence, rule_sentences
+from sevens_env._game.rule_words import PRESET_NOTES, goal_sentence, rule_sentences
 from sevens_env._render.narration import scoring_note
 from sevens_env._render.scene import scene_of
 
@@ -18,6 +18,7 @@ from sevens_env._render.scene import scene_of
 def setting(match: Match, names: Sequence[str]) -> dict[str, Any]:
     return {
         "title": describe_rules(match.rules),
+        "about": PRESET_NOTES.get(preset_of(match.rules) or "", ""),
         "names": list(names),
         "goal": goal_sentence(match.rules),
         "rules": rule_sentences(match.rules, card_symbol),

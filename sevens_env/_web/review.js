@@ -3,8 +3,12 @@
 const story = JSON.parse(part("story").textContent), steps = story.frames;
 const SVG = part("graph").firstChild.namespaceURI;
 const SIGNS = {inaccuracy: "?!", mistake: "?", blunder: "??"};
-const isMistake = step => step.grade, isChoice = step => step.values;
-let at = 0, followed = story.curves[0]?.seat, openTab;
+let at = 0, followed = story.curves[0]?.seat, picked = null, openTab;
+const isPicked = step => picked === null || step.seat === picked;
+const isMistake = step => step.grade && isPicked(step), isChoice = step => step.values && isPicked(step);
+// An agent's review has one player, whichever seat it had.
+const costliest = new Set([...Map.groupBy(steps.filter(isMistake), step => story.curves.length && step.seat).values()]
+  .map(own => own.reduce((worst, step) => step.loss > worst.loss ? step : worst)));
 
 const sign = step => step.grade && make("span", `sign ${step.grade}`, SIGNS[step.grade]);
 
@@ -30,21 +34,44 @@ function drawGraph() {
   plot.onclick = event => show(Math.round((event.clientX - plot.getBoundingClientRect().x) / plot.clientWidth * (steps.length - 1)));
   steps.forEach((step, index) => {
     if (!step.grade || step.seat !== followed) return;
-    const dot = button(`dot ${step.grade}`, event => (event.stopPropagation(), show(index)));
+    const dot = button(`dot ${step.grade} ${costliest.has(step) ? "costliest" : ""}`, event => (event.stopPropagation(), show(index)));
     dot.ariaLabel = dot.title = `Move ${step.number}: ${step.grade}`;
     Object.assign(dot.style, {left: `${x(index + 1)}%`, top: `${y(own.points.find(point => point[0] === index + 1)[1])}%`});
     plot.append(dot);
   });
   const legend = story.curves.map(({seat}) => {
-    const choice = button("follow", () => (followed = seat, drawGraph(), part("graph").querySelector("[aria-pressed=true]").focus()), badge(seat));
+    const choice = button("follow", () => (pick(seat), part("graph").querySelector("[aria-pressed=true]").focus()), badge(seat));
     return Object.assign(choice, {ariaPressed: seat === followed, title: story.names[seat], ariaLabel: story.names[seat]});
   });
   fill("graph", make("div", "axes", make("div", "ticks", ["100%", "50%", "0%"].map(text => make("span", "", text))), plot),
     make("div", "legend", make("span", "note", "Chance to win, as each seat could judge it"), make("span", "", legend)));
 }
 
+// On a phone, the lists lie below the board.
+function showBoard() {
+  const {top, bottom} = part("layout").getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) part("middle").scrollIntoView();
+}
+
+// null is every seat.
+function pick(seat) {
+  picked = seat, followed = seat ?? followed;
+  part("decision").disabled = !steps.some(isChoice);
+  part("mistake").disabled = !steps.some(isMistake);
+  showTab(openTab);
+  const worst = steps.findIndex(step => costliest.has(step) && step.seat === followed);
+  if (steps.length) show(worst < 0 ? at : worst);
+}
+
+function seatPicker() {
+  const choices = [new Option("everyone", ""), ...story.curves.map(({seat}) => new Option(story.names[seat], seat, false, seat === picked))];
+  const select = Object.assign(make("select", "", choices), {id: "seat"});
+  select.onchange = () => (pick(select.value === "" ? null : +select.value), part("seat").focus());
+  return make("label", "picker", "Mistakes of", select);
+}
+
 function jump(index, className, ...children) {
-  const element = button(`jump ${className}`, () => show(index), ...children);
+  const element = button(`jump ${className}`, () => (show(index), showBoard()), ...children);
   element.dataset.step = index;
   return element;
 }
@@ -63,15 +90,16 @@ function moveList() {
 }
 
 function mistakeList() {
-  const listed = steps.map((step, index) => step.grade && jump(index, "wide", sign(step),
-    make("span", "", `${step.game === undefined ? "Move" : `Game ${step.game}, move`} ${step.number}: ${step.caption} `, chip(step.better), ` was better by ${step.cost}.`)));
-  return steps.some(isMistake) ? listed : make("p", "", "No move was a clear mistake.");
+  const listed = steps.map((step, index) => isMistake(step) && jump(index, "wide", sign(step),
+    make("span", "", `${step.game === undefined ? "Move" : `Game ${step.game}, move`} ${step.number}: ${step.caption} `, chip(step.better), ` was better by ${step.cost}.`,
+      costliest.has(step) && make("span", "tag costliest", "costliest"))));
+  return [story.curves.length > 1 && seatPicker(), steps.some(isMistake) ? listed : make("p", "", "No move was a clear mistake.")];
 }
 
 function results() {
   const seats = story.curves.map(({seat}) => {
     const own = steps.filter(step => step.seat === seat);
-    const counts = [own.filter(isChoice), ...Object.keys(SIGNS).map(grade => own.filter(step => step.grade === grade))];
+    const counts = [own.filter(step => step.values), ...Object.keys(SIGNS).map(grade => own.filter(step => step.grade === grade))];
     return [make("span", "who", badge(seat), make("span", "name", story.names[seat])), ...counts.map(each => `${each.length}`)];
   });
   return [
@@ -93,7 +121,7 @@ const TABS = {
   Mistakes: mistakeList,
   Guesses: hiddenCards,
   Results: results,
-  Rules: () => [make("h3", "", story.goal), make("ul", "", story.rules.map(sentence => make("li", "", sentence)))],
+  Rules: () => [make("h3", "", story.goal), make("p", "", story.about), make("ul", "", story.rules.map(sentence => make("li", "", sentence)))],
 };
 
 function showTab(name) {
@@ -122,7 +150,8 @@ function show(index) {
   fill("seats", board.seats.map((seat, index) =>
     seatOf(board, index, seat.to_move ? smallHand(seat, card => mark(card) || (seat.playable.includes(card) ? "" : "idle"), extra) : smallHand(seat))));
   fill("caption", sign(step), step.number && `${step.number}. `, step.caption,
-    step.grade && ` ${step.grade === "inaccuracy" ? "An" : "A"} ${step.grade}: ${spell(step.better)} was better by ${step.cost}.`);
+    step.grade && ` ${step.grade === "inaccuracy" ? "An" : "A"} ${step.grade}: ${spell(step.better)} was better by ${step.cost}.`,
+    costliest.has(step) && make("span", "tag costliest", "costliest"));
   const isForced = board.seats[step.seat]?.hand;
   fill("values", values
     ? movesOf(values, action => mark(action) && make("span", `tag ${mark(action)}`, mark(action)))
@@ -142,18 +171,17 @@ const MOVES = {
   decision: () => following(isChoice), mistake: () => following(isMistake),
 };
 for (const [id, target] of Object.entries(MOVES)) part(id).onclick = () => show(target());
-part("decision").disabled = !steps.some(isChoice);
-part("mistake").disabled = !steps.some(isMistake);
 document.onkeydown = event => {
   const id = {Home: "first", ArrowLeft: "back", ArrowRight: "next", End: "last", c: "decision", m: "mistake"}[event.key];
-  if (id && steps.length && !event.altKey && !event.ctrlKey && !event.metaKey) event.preventDefault(), part(id).click();
+  if (id && steps.length && event.target.tagName !== "SELECT" && !event.altKey && !event.ctrlKey && !event.metaKey) event.preventDefault(), part(id).click();
 };
-if (location.hostname && location.pathname === "/review") {
-  fill("links", link("Back to the table", "/"), link("Save review", "/review", {download: "sevens-review.html"}));
+if (location.hostname && location.pathname.endsWith("/review")) {
+  fill("links", link("Back to the table", address("")), link("Save review", address("review"), {download: "sevens-review.html"}));
 }
 fill("title", story.title);
 fill("headline", story.headline);
 fill("tabs", Object.keys(TABS).map(name => Object.assign(button("", () => showTab(name), name), {role: "tab"})));
-showTab(story.curves.length ? "Moves" : "Results");
+openTab = story.curves.length ? "Moves" : "Results";
 part("felt").hidden = part("values").hidden = !steps.length;
-if (steps.length) show(Math.max(0, [step => step.grade && step.seat === followed, isMistake].map(test => steps.findIndex(test)).find(index => index >= 0) ?? 0));
+at = Math.max(0, steps.findIndex(step => costliest.has(step)));
+pick(null);

@@ -84,12 +84,16 @@ def _move(
     turn: Turn, decision: Decision | None, names: Sequence[str], viewer: int | None, model: str
 ) -> dict[str, Any]:
     seat, rules = turn.before.table.seat, turn.before.rules
+    sentences = told(turn.before, turn.action, names, card_symbol, viewer)
+    sentences = (
+        sentences[:-1] if round_end(turn.before, turn.action) else sentences
+    )  # which has its own frame
     frame = {
         "board": panels.board(turn.before, viewer, names),
         "number": turn.number,
         "seat": seat,
         "action": turn.action,
-        "caption": told(turn.before, turn.action, names, card_symbol)[0] + ".",
+        "caption": " ".join(f"{each.removesuffix('.')}." for each in sentences),
     }
     if decision:
         frame["values"] = panels.move_values(turn.before, decision.prices, names, model)
@@ -97,6 +101,7 @@ def _move(
         loss, units = decision.loss()[0], Units(rules)
         frame |= {
             "grade": next(grade for grade, least in _GRADES if loss >= least * reward_swing(rules)),
+            "loss": loss,
             "better": int(decision.prices.actions[decision.best]),
             "cost": f"{units.loss(loss)} {units.loss_name}",
         }

@@ -1,12 +1,16 @@
 // The live table. It shows the server's state, and each command names the version that it was chosen in.
 
 const POLL_MS = 1500, STOPPED = "The server has stopped.";
-let state, timer, isBusy = false, wantsReview = false, usesKeys = false;
+const TOAST_MS = 3500;
+let state, timer, toastTimer, wantsReview = false, usesKeys = false;
+let waiting = 0, queue = Promise.resolve();
+let pressedIn, isPressing = false;  // the state that was on show when the finger or the key went down
 
-async function request(path, body) {
+async function request(name, body) {
   let response, answer;
   try {
-    response = await fetch(path, body && {method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(body)});
+    const command = body && {method: "POST", body: JSON.stringify(body)};
+    response = await fetch(address(name), {headers: {"Content-Type": "application/json", "X-Sevens-Token": TOKEN}, ...command});
     answer = await response.json();
   } catch {
     const kept = state?.record ? `The game so far is in ${state.record}; go on with --from.` : "Start it with --record to keep your games.";
@@ -14,16 +18,24 @@ async function request(path, body) {
   }
   if (part("trouble").textContent.startsWith(STOPPED)) state = null, warn("");
   if (response.ok) return show(answer);
-  if (response.status === 409) return request("/state");
-  if (path === "/step") warn(`${answer.error} Start a new game, or reload to try again.`);
-  else say(answer.error[0].toUpperCase() + answer.error.slice(1), "refused");
+  const reason = answer.error[0].toUpperCase() + answer.error.slice(1);
+  if (response.status === 403) return warn(reason);
+  if (name === "step" && response.status !== 409) return warn(`${answer.error} Start a new game, or reload to try again.`);
+  if (name !== "step") toast(response.status === 409 ? "The game had moved on, so that did nothing." : reason);
+  if (response.status === 409) return request("state");
 }
 
-async function send(command, more) {
-  if (isBusy || !state) return;
-  isBusy = true;
-  await request(`/${command}`, {version: state.version, ...more});
-  isBusy = false;
+// Commands go one at a time, so none is dropped for coming while another is under way.
+function send(command, more, seen = pressedIn ?? state) {
+  if (!seen) return;
+  waiting++;
+  queue = queue.then(() => request(command, {version: seen.version, ...more})).finally(() => waiting--);
+}
+
+function toast(text) {
+  Object.assign(part("toast"), {textContent: text, hidden: false});
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => part("toast").hidden = true, TOAST_MS);
 }
 
 function warn(text) {
@@ -36,8 +48,9 @@ function say(text, className = "") {
 
 function choose(card, event) {
   if (event?.detail > 1) return;  // the second click of a double click may land on a card that has just appeared
-  if (state.phase !== "turn") say("It is not your turn yet.", "refused");
-  else if (card in state.refusals) say(state.refusals[card], "refused");
+  const seen = pressedIn ?? state;
+  if (seen.phase !== "turn") toast(seen.phase === "curtain" ? "Show your cards first." : "It is not your turn yet.");
+  else if (card in seen.refusals) say(seen.refusals[card], "refused");
   else send("move", {action: card});
 }
 
@@ -65,21 +78,28 @@ function standings() {
 }
 
 function openReview() {
+  if (state.review === 1) return location.assign(address("review"));
   wantsReview = true;
   send("review");
 }
 
+// It lies in its owner's own seat, where no other friend's last tap can have been, and never takes the focus.
+function revealButton(seat) {
+  const element = button("primary reveal", event => event.detail > 1 || send("reveal"), "Show my cards");
+  return Object.assign(element, {ariaKeyShortcuts: `${seat + 1}`, ariaLabel: `${state.names[seat]}: show my cards`});
+}
+
 // What lies nearest the player: a hand, or whatever asks for an answer in its place.
-function front(mover) {
+function front() {
   const notice = (...children) => make("div", "notice", children), single = run => event => event.detail > 1 || run();
-  if (state.phase === "curtain") return notice(make("div", "buttons", button("primary", single(() => send("reveal")), `I am ${mover.name}: show my cards`)));
+  if (state.phase === "curtain") return notice(make("p", "note", "The cards are hidden."));
   if (state.phase === "round") return notice(standings(), make("div", "buttons", button("primary", single(() => send("next")), "Next round")));
   if (state.phase === "over") {
     const isWorking = state.review !== null && state.review < 1;
     return notice(standings(), make("div", "buttons",
       button("primary", single(openReview), isWorking ? `Reviewing… ${Math.round(100 * state.review)}%` : "Review the game"),
-      button("", single(() => part("rematch").showModal()), "Rematch"),
-      link("Download record", "/record", {download: "sevens-game.json"})),
+      button("", single(openRematch), "Rematch"),
+      link("Download record", address("record"), {download: "sevens-game.json"})),
     state.seed && make("p", "note", `To be dealt these cards again, use --seed ${state.seed}`));
   }
   const own = state.board.seats[state.viewer];
@@ -87,13 +107,14 @@ function front(mover) {
 }
 
 function status(mover) {
+  if (state.warning && mover.playable.length === 1) return state.warning;
   if (state.phase === "over") return `${state.headline}!`;
   if (state.phase === "round") return state.result;
-  if (state.phase === "curtain") return `Pass the screen to ${mover.name}.`;
-  const latest = state.board.seats.some(seat => seat.latest !== null) ? `${state.news.at(-1).replace(/\.$/, "")}. ` : "";
+  if (state.phase === "curtain") return `Pass the screen to ${mover.name}, who presses the button in their seat, or the key ${state.board.seats.indexOf(mover) + 1}.`;
+  const latest = state.board.seats.some(seat => seat.latest !== null) ? `${state.news.findLast(line => !line.endsWith("."))}. ` : "";
   if (state.phase === "agent") return `${latest}${mover.name} is next.`;
   if (mover.playable[0] === PASS) return `${latest}No card of yours fits, so you must pass.`;
-  return `${latest}Your turn: play a raised card${mover.playable.includes(PASS) ? ", or pass" : ""}.`;
+  return `${latest}Your turn: play a raised card${mover.playable.includes(PASS) ? ", or pass" : ""}. ${state.warning}`;
 }
 
 function flyIn(seat, card) {
@@ -108,17 +129,20 @@ function show(next) {
   const before = state, isSame = before && next.version === before.version && !next.hint === !before.hint && next.review === before.review;
   if (isSame || next.version < before?.version) return;
   state = next;
-  if (wantsReview && state.review === 1) return wantsReview = false, location.assign("/review");
+  if (wantsReview && state.review === 1) return wantsReview = false, location.assign(address("review"));
   const {board, hint, viewer, phase} = state, mover = board.seats.find(seat => seat.to_move), count = board.seats.length;
   const hasHand = board.seats[viewer] && phase !== "round", [lastSeat, lastCard] = board.last_move ?? [];
   const hadFocus = part("front").contains(document.activeElement) || document.activeElement === document.body;
   document.body.dataset.phase = phase;
   fill("title", [state.title, state.rounds > 1 && ` · round ${board.round} of ${state.rounds}`, board.pot > 0 && ` · pot ${board.pot}`]);
   const seats = board.seats.map((_, at) => hasHand ? (viewer + at) % count : at).slice(hasHand ? 1 : 0);
-  fill("seats", seats.map(seat => seatOf(board, seat, smallHand(board.seats[seat]))));
+  const isAsked = seat => phase === "curtain" && board.seats[seat].to_move;
+  fill("seats", seats.map(seat => seatOf(board, seat, isAsked(seat) ? revealButton(seat) : smallHand(board.seats[seat]))));
+  if (phase === "curtain") part("seats").querySelector(".reveal").scrollIntoView({block: "nearest"});
   drawLayout(board, card => card === lastCard && board.laid.includes(card) ? "newest" : "");
-  fill("front", front(mover));
-  say(status(mover), phase);
+  fill("front", front());
+  say(status(mover), state.warning ? "refused" : phase);
+  fill("event", state.event);
   warn(state.trouble);
   fill("values", hint && [
     make("h2", "", "Hint: ", chip(hint.moves[0].action), +hint.moves[1].loss ? " looks best" : " is as good as any"),
@@ -127,16 +151,22 @@ function show(next) {
   ]);
   fill("sheet", make("h2", "", "Score sheet"), sheetOf(state));
   fill("goal", `Goal: ${state.goal}`);
+  fill("about", state.about);
   fill("rules", state.rules.map(sentence => make("li", "", sentence)));
   fill("news", state.news.toReversed().map(line => make("li", line.endsWith(".") ? "event" : "", line)));
   part("values").hidden = !hint;
   part("sheet").hidden = state.rounds === 1 || !state.sheet.length;
-  part("hint").disabled = phase !== "turn" || mover.playable.length < 2;
-  part("undo").disabled = !state.can_undo;
+  part("hint").ariaDisabled = phase !== "turn" || mover.playable.length < 2;
+  part("undo").ariaDisabled = !state.undo;
+  part("hide").ariaDisabled = phase !== "turn";
+  part("hide").hidden = state.people < 2;
+  fill("undone", state.undo.replace(/^(.{4}).{2,}('s \S+)$/u, "$1…$2"));
+  part("undo").title = state.undo && `Take back ${state.undo}, and the moves after it`;
   if (state.title !== before?.title) part("help").open = state.moves < 2 * count;
-  for (const id of ["level", "preset"]) if (part(id).length === 1) part(id).append(...state.choices[id].map(name => new Option(name)));
+  const choices = {level: state.choices.level, preset: Object.keys(state.choices.preset)};
+  for (const id in choices) if (part(id).length === 1) part(id).append(...choices[id].map(name => new Option(name)));
   if (before?.moves === state.moves - 1) flyIn(lastSeat, lastCard);
-  if (usesKeys && hadFocus) part("front").querySelector(".better, .playable, .primary")?.focus();
+  if (usesKeys && hadFocus && phase !== "curtain") part("front").querySelector(".better, .playable, .primary")?.focus();
   schedule();
 }
 
@@ -144,28 +174,41 @@ function schedule() {
   clearTimeout(timer);
   const playable = state.board.seats[state.viewer]?.playable ?? [];
   const next = state.phase === "agent" ? ["step"]
-    : state.phase === "turn" && playable.length === 1 && part("forced").checked ? ["move", {action: playable[0]}] : null;
-  const isPaused = () => isBusy || document.hidden || part("rematch").open;
-  if (next) timer = setTimeout(() => isPaused() ? schedule() : send(...next), +part("pace").value);
+    : state.phase === "turn" && playable.length === 1 && part("forced").checked && !state.holds_forced ? ["move", {action: playable[0]}] : null;
+  const isPaused = () => waiting || isPressing || document.hidden || part("rematch").open;
+  if (next) timer = setTimeout(() => isPaused() ? schedule() : send(next[0], next[1], state), +part("pace").value);
 }
 
 async function poll() {
-  if (!isBusy) await request("/state");
+  if (!waiting && !isPressing) await request("state");
   setTimeout(poll, wantsReview ? POLL_MS / 4 : POLL_MS);
 }
 
 function moveFocus(step) {
-  const buttons = [...part("front").querySelectorAll("button, a")];
+  const buttons = [...part("felt").querySelectorAll("button, a")];
   const at = buttons.indexOf(document.activeElement);
   (at < 0 ? part("front").querySelector(".playable") ?? buttons[0] : buttons.at((at + step) % buttons.length))?.focus();
 }
 
-part("hint").onclick = () => {
+function openRematch() {
+  part("rematch").firstElementChild.reset();
+  fill("preset-note", state.about);
+  part("rematch").showModal();
+}
+
+// A control that cannot act says why, and still takes the press.
+function control(id, reason, act) {
+  part(id).onclick = event => event.detail > 1 || (part(id).ariaDisabled === "true" ? toast(reason) : act());
+}
+
+control("hint", "A hint is for a choice on your own turn.", () => {
   if (!state.hint) say("Working out a hint. The very first takes longer…");
   send("hint");
-};
-part("undo").onclick = event => event.detail > 1 || send("undo");
-part("again").onclick = () => part("rematch").showModal();
+});
+control("undo", "There is no move to take back.", () => send("undo"));
+control("hide", "No hand is on show.", () => send("hide"));
+control("again", "", openRematch);
+part("preset").onchange = () => fill("preset-note", state.choices.preset[part("preset").value] ?? state.about);
 part("rematch").onsubmit = event => event.submitter.value && send("rematch", {level: part("level").value, preset: part("preset").value});
 for (const [id, property] of [["pace", "value"], ["forced", "checked"]]) {
   part(id)[property] = JSON.parse(localStorage.getItem(id)) ?? part(id)[property];
@@ -174,14 +217,18 @@ for (const [id, property] of [["pace", "value"], ["forced", "checked"]]) {
     schedule();
   };
 }
-document.onpointerdown = () => { usesKeys = false; };
+document.onpointerdown = () => { usesKeys = false, isPressing = true, pressedIn = state; };
+document.onpointerup = document.onpointercancel = window.onblur = () => { isPressing = false; };
+document.onclick = () => { pressedIn = undefined; };
 document.onkeydown = event => {
-  usesKeys = true;
-  if (event.repeat && event.key === "Enter") return event.preventDefault();
+  usesKeys = true, pressedIn = undefined;
+  if (event.repeat && !/^(Arrow|Page|Tab)/.test(event.key)) return event.preventDefault();
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.tagName === "SELECT" || part("rematch").open) return;
   const act = {
     arrowleft: () => moveFocus(-1), arrowright: () => moveFocus(1), p: () => choose(PASS),
     h: () => part("hint").click(), u: () => part("undo").click(), n: () => part("again").click(),
+    escape: () => state.people > 1 && part("hide").click(),
+    ...(state?.phase === "curtain" && {[part("seats").querySelector(".reveal").ariaKeyShortcuts]: () => send("reveal")}),
   }[event.key.toLowerCase()];
   if (act) event.preventDefault(), act();
 };

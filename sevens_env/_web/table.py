@@ -1,24 +1,27 @@
 """A sitting as the page sees it, and all that the page may ask of it."""
 
+import logging
 import re
 import threading
 import time
-from dataclasses import replace
 from typing import Any
 
 from sevens_env._analysis.advice import prices_at
 from sevens_env._analysis.reviewing import price_turns, real_turns
 from sevens_env._analysis.sitting import Sitting
-from sevens_env._base.errors import SevensError
+from sevens_env._base.errors import AgentError, SevensError
+from sevens_env._base.text import printable
 from sevens_env._base.values import one_of
 from sevens_env._core.arms import INWARD
 from sevens_env._core.cards import PASS, card_id, card_symbol, cards_in, lowest_card
 from sevens_env._core.legality import is_forced
 from sevens_env._core.refusals import broken_rule, checked_action
 from sevens_env._core.rules import PRESETS, Rules
+from sevens_env._core.turns import empties_hand
 from sevens_env._formats.loading import load_player
 from sevens_env._formats.specs import CHAMPION, MASTER, BuiltIn
 from sevens_env._game.match import Match
+from sevens_env._game.rule_words import PRESET_NOTES, counted
 from sevens_env._render.narration import match_result, round_end, round_result, told
 from sevens_env._render.scene import NOBODY
 from sevens_env._web import panels, story
@@ -26,7 +29,8 @@ from sevens_env._web import panels, story
 _SAME = "same"
 _LEVELS = {name: BuiltIn(name) for name in ("random", "easy", "medium", "heuristic", CHAMPION, MASTER)}
 _NEWS = 60  # moves
-COMMANDS = ("move", "step", "reveal", "next", "undo", "hint", "rematch", "review")
+_AT_ANY_STEP = ("undo", "rematch", "hide")  # agents' moves do not change what these mean
+COMMANDS = ("move", "step", "reveal", "hide", "next", "undo", "hint", "rematch", "review")
 
 
 class OutOfDateError(SevensError):
@@ -40,6 +44,7 @@ class Table:
         self.sitting, self.lock = sitting, threading.RLock()
         self._version = time.time_ns() // 10**6  # so that a page left from an earlier server is out of date
         self._changed()
+        self._steps_from = self._version  # only agents have moved since
 
     def _changed(self, ended: Match | None = None) -> None:
         self._version += 1
@@ -47,7 +52,7 @@ class Table:
         self._is_revealed = len(self.sitting.people) < 2
         self._hint: dict[str, Any] | None = None
         self._review: dict[str, Any] = {}
-        self._trouble = ""
+        self._trouble = self._undone = ""
         try:
             self.sitting.save()
         except SevensError as error:
@@ -82,25 +87,58 @@ class Table:
                 "result": round_result(ended, names) if ended else "",
                 "headline": match_result(match, names) if phase == "over" else "",
                 "moves": len(sitting.turns),
-                "news": [line for turn in sitting.turns[-_NEWS:] for line in told(*turn, names, card_symbol)],
+                "news": [line for turn in sitting.turns[-_NEWS:] for line in self._told(turn)],
+                "event": self._undone or self._event,
+                "warning": _warning(match) if phase == "turn" else "",
+                "holds_forced": bool(self._undone) or (phase == "turn" and _faces_knockout(match)),
                 "sheet": sitting.score_sheet,
-                "can_undo": sitting.last_choice is not None,
+                "undo": self._to_undo,
                 "hint": self._hint,
                 "review": self._review.get("progress"),
                 "trouble": self._trouble or self._review.get("trouble", ""),
                 "record": sitting.record,
                 "seed": str(sitting.seed) if phase == "over" and sitting.deal_seed is not None else None,
-                "choices": {"level": list(_LEVELS), "preset": list(PRESETS)},
+                "choices": {"level": list(_LEVELS), "preset": PRESET_NOTES},
             }
+
+    def _told(self, turn: tuple[Match, int]) -> list[str]:
+        return told(*turn, self.sitting.shown_names, card_symbol, self._viewer)
+
+    @property
+    def _event(self) -> str:
+        """Who has left the round in the last lap."""
+        table = self.sitting.match.table
+        turns = (turn for turn in self.sitting.turns[-table.players :] if turn[0].table.round == table.round)
+        return " ".join(line for turn in turns if not round_end(*turn) for line in self._told(turn)[1:])
+
+    @property
+    def _to_undo(self) -> str:
+        if (index := self.sitting.last_choice) is None:
+            return ""
+        before, action = self.sitting.turns[index]
+        whose = f"{self.sitting.shown_names[before.table.seat]}'s" if len(self.sitting.people) > 1 else "your"
+        return f"{whose} {card_symbol(action)}"
 
     def obey(self, command: str, asked: dict[str, Any]) -> None:
         with self.lock:
-            if asked.get("version") != self._version:
+            oldest = self._steps_from if command in _AT_ANY_STEP else self._version
+            if type(version := asked.get("version")) is not int or not oldest <= version <= self._version:
                 raise OutOfDateError("the game has moved on since this page last saw it")
             needed = {"move": "turn", "hint": "turn", "step": "agent", "reveal": "curtain", "next": "round"}
             if self._phase != (needed | {"review": "over"}).get(command, self._phase):
                 raise SevensError(f"this is not the moment for {command}")
-            getattr(self, f"_do_{command}")(asked)
+            before = self._version
+            try:
+                getattr(self, f"_do_{command}")(asked)
+            except AgentError as error:
+                failed = (
+                    self.sitting.shown_names[self.sitting.match.table.seat]
+                    if command == "step"
+                    else "the hint"
+                )
+                raise SevensError(_kept_from_the_page(failed, error)) from None
+            if command != "step" and self._version != before:
+                self._steps_from = self._version
 
     def record(self) -> str:
         with self.lock:
@@ -127,12 +165,18 @@ class Table:
     def _do_reveal(self, _: dict[str, Any]) -> None:
         self._version, self._is_revealed = self._version + 1, True
 
+    def _do_hide(self, _: dict[str, Any]) -> None:
+        self._version, self._is_revealed, self._hint = self._version + 1, len(self.sitting.people) < 2, None
+
     def _do_next(self, _: dict[str, Any]) -> None:
         self._changed()
 
     def _do_undo(self, _: dict[str, Any]) -> None:
+        move, moves = self._to_undo, len(self.sitting.turns)
         self.sitting.undo()
         self._changed()
+        later = moves - len(self.sitting.turns) - 1
+        self._undone = f"Took back {move}" + f", and {counted(later, 'later move')}" * bool(later) + "."
 
     def _do_hint(self, _: dict[str, Any]) -> None:
         sitting, match = self.sitting, self.sitting.match
@@ -153,7 +197,7 @@ class Table:
         preset = one_of("preset", asked.get("preset", _SAME), (_SAME, *PRESETS))
         rules = self.sitting.match.rules
         if preset != _SAME:
-            rules = replace(Rules(players=rules.players), **PRESETS[preset])
+            rules = Rules(**PRESETS[preset] | {"players": rules.players})
         self.sitting = self.sitting.rematch(rules, _LEVELS.get(level))
         self._changed()
 
@@ -174,8 +218,26 @@ def _work_out_review(review: dict[str, Any], match: Match, names: list[str]) -> 
         review["story"] = story.of_a_match("review", match, names, decisions, None, model)
         review["progress"] = 1.0
     except Exception as error:  # or the page would wait for ever
-        review["trouble"] = f"The review failed: {error}"
+        review["trouble"] = _kept_from_the_page("The review", error)
         del review["progress"]
+
+
+def _kept_from_the_page(failed: str, error: Exception) -> str:
+    """An agent's error lists its hand."""
+    logging.getLogger("sevens_env").error("%s", printable(str(error)))
+    return f"{failed} failed. The terminal has the details."
+
+
+def _faces_knockout(match: Match) -> bool:
+    return bool(match.legal >> PASS & 1) and empties_hand(match.table, PASS)
+
+
+def _warning(match: Match) -> str:
+    table = match.table
+    if _faces_knockout(match):
+        return "No card of yours fits, and you have no passes left. This pass knocks you out."
+    is_last = table.knockout and match.legal >> PASS & 1 and table.pass_counts[table.seat] == table.passes - 1
+    return "You have one pass left. After it, you are knocked out as soon as no card fits." if is_last else ""
 
 
 def _refusals(match: Match) -> dict[int, str]:
