@@ -28,7 +28,7 @@ SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
 PLAYOUTS, CRITIC, RANKING, DISTILLATION = "playouts", "critic", "ranking", "distillation"
 ADAM, MUON = "adam", "muon"
-FORMAT_VERSION = 6  # a config is written in the oldest one that holds it, from 2
+FORMAT_VERSION = 6
 _ADDED_IN = {
     **dict.fromkeys(("network", "network_options", "observation", "method"), 2),
     **dict.fromkeys(("max_gradient_norm", "gae_lambda", "temperature"), 2),
@@ -194,9 +194,12 @@ class Config(Document):
         return self.steps - int(self.steps * self.reading_share * (self.network == MOVES))
 
     def second_stage(self, widths: tuple[int, ...] = _READING_WIDTHS) -> Self:
-        """A `reading` network is built on the `moves` one, and learns to correct it."""
-        method = DISTILLATION if self.teacher else RANKING
-        changed = {"network": READING, "observation": _OBSERVATIONS[READING], "method": method, "loss": ""}
+        """A `reading` network is built on the `moves` one, and learns to correct it by ranking.
+
+        What the user gave to learn from, a teacher or a loss, stays, with the method that serves it.
+        """
+        method = self.method if self.teacher or self.loss else RANKING
+        changed = {"network": READING, "observation": _OBSERVATIONS[READING], "method": method}
         return self.model_copy(update=changed | {"widths": widths})
 
     @property
@@ -267,21 +270,20 @@ def _as_text(name: str, specs: Any) -> Any:
 
 
 def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Config:
-    tables, is_wide = [], False
+    tables = []
     for number, mix in enumerate(config.tables, 1):
         beside = folder / mix.rules
         located = mix.model_copy(update={"rules": str(beside)}) if beside.suffix else mix
         with blaming(f"tables.{number}"):
             tables.append(RuleMix.parse(located.resolved(rule_fields)))
-            is_wide |= tables[-1].demands.is_wide
+            tables[-1].demands  # noqa: B018 (which refuses rules that cannot be played)
     opponents: dict[str, float] = {}
     for spec, weight in config.opponents.items():
         name = spec.lower() if spec.lower() in (SELF, SNAPSHOTS) else absolute_spec(spec, folder)
         opponents[name] = opponents.get(name, 0) + weight
-    changed = config.model_dump(exclude_defaults=True)
     located_fields = {
         **_network_fields(config),
-        "format_version": max([2 + is_wide, *(_ADDED_IN.get(name, 1) for name in changed)]),
+        "format_version": FORMAT_VERSION,
         **{name: (spec := getattr(config, name)) and absolute_spec(spec, folder) for name in SINGLE_AGENTS},
         "tables": [mix.model_dump() for mix in tables],
         "opponents": opponents,

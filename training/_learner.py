@@ -89,7 +89,7 @@ class Learner:
         unnamed: dict[str, Player],
         code: Code,
     ) -> None:
-        self._whole_run, self._ranks = config, ranks
+        self._whole_run, self._ranks, self._code = config, ranks, code
         self.steps, self.updates = state.steps, state.updates
         self._league = League(config, unnamed)
         weights, self._stage_start = state.under("network"), int(state.tensors.get(_STAGE_START, 0))
@@ -108,7 +108,7 @@ class Learner:
         base = self.model.network(self.weights, self.sharpness).tensors
         self._stage_start, self._league.snapshots = self.steps, []
         start = LearnerState.starting_with(Start({BASE + name: values for name, values in base.items()}))
-        self._begin_stage(self._whole_run.second_stage(), start, Code())
+        self._begin_stage(self._whole_run.second_stage(), start, self._code)
 
     @property
     def _stage_end(self) -> int:

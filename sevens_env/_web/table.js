@@ -138,7 +138,7 @@ function show(next) {
   const seats = board.seats.map((_, at) => hasHand ? (viewer + at) % count : at).slice(hasHand ? 1 : 0);
   const isAsked = seat => phase === "curtain" && board.seats[seat].to_move;
   fill("seats", seats.map(seat => seatOf(board, seat, isAsked(seat) ? revealButton(seat) : smallHand(board.seats[seat]))));
-  if (phase === "curtain") part("seats").querySelector(".reveal").scrollIntoView({block: "nearest"});
+  if (phase === "curtain") part("seats").scrollTop = part("seats").querySelector(".moving").offsetTop - part("seats").offsetTop;
   drawLayout(board, card => card === lastCard && board.laid.includes(card) ? "newest" : "");
   fill("front", front());
   say(status(mover), state.warning ? "refused" : phase);

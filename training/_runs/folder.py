@@ -55,7 +55,7 @@ class Evaluation(Document):
 class Journal(Document):
     """All of a run's state that is not a tensor."""
 
-    format_version: int = FORMAT_VERSION  # a run is written in its config's; 3 added `nash_conv`
+    format_version: int = FORMAT_VERSION
     steps: Annotated[int, whole(0, 2**63)] = 0
     updates: Annotated[int, whole(0, 2**63)] = 0
     seconds: float = 0.0
