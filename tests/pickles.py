@@ -1,4 +1,4 @@
-"""Objects that users pickle, and what each then goes on to show. `samples/pickles-v1.zip` holds both."""
+"""Objects that users pickle, and what each then goes on to show."""
 
 import gymnasium
 import numpy as np

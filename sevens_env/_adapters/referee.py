@@ -3,7 +3,6 @@
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from sevens_env._adapters.resets import Dealer as Dealer  # where released pickles look for it
 from sevens_env._base.errors import IllegalMoveError
 from sevens_env._base.values import one_of, real_number
 from sevens_env._core.cards import lowest_card

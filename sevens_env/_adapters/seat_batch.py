@@ -20,7 +20,7 @@ from sevens_env._core.chance import stream
 from sevens_env._core.legality import ONLY_PASS
 from sevens_env._core.rules import MAX_PLAYERS, RulesLike
 from sevens_env._engine import batch, kernels
-from sevens_env._engine.records import copied, from_python_tables, put, python_table, take, upgraded
+from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
 from sevens_env._formats.pools import Pool
 from sevens_env._game.match import Match
 from sevens_env._observations.encodings import encoding_named, state_encoding
@@ -91,11 +91,6 @@ class SeatBatch(HasOpponents):
         self._rows, self._lock = np.arange(self._count), Lock()
         self._seats: Seats | None = None
         self._endings: Endings | None = None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if seats := self._seats:
-            self._seats = seats._replace(tables=upgraded(seats.tables), shown=upgraded(seats.shown))
 
     @property
     def _now(self) -> Seats:

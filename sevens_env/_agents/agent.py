@@ -114,9 +114,6 @@ class LoadedAgent(Agent):
         return self._random.random(count)
 
 
-_Loaded = LoadedAgent  # its name in released pickles
-
-
 class SubclassPlayer(Player):
     """A user's subclass of `Agent`. It gets copies, and each answer is checked."""
 

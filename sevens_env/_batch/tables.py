@@ -12,7 +12,7 @@ from sevens_env._base.values import true_or_false, whole_number
 from sevens_env._core.chance import stream
 from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
 from sevens_env._engine import batch, kernels
-from sevens_env._engine.records import copied, from_python_tables, python_table, take, upgraded
+from sevens_env._engine.records import copied, from_python_tables, python_table, take
 from sevens_env._engine.stepping import Position, Step
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.match import Match
@@ -117,9 +117,6 @@ class Tables:
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             return vars(self) | {"_latest": self._now.copy(), "_lock": Lock()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _latest=state["_latest"]._replace(tables=upgraded(state["_latest"].tables)))
 
     @property
     def rules(self) -> Rules:

@@ -159,9 +159,6 @@ class Rules:
         if fault := _why_unplayable(self):
             raise SevensError(fault)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_DEFAULTS | state)  # an old pickle has fewer
-
     @classmethod
     def load(cls, source: PathLike) -> "Rules":
         """The rules that `source`, a preset's name or a TOML file's path, stands for; or a `SevensError`."""

@@ -1,9 +1,7 @@
 """The whole state of one match."""
 
-from typing import Any
-
 from sevens_env._core.cards import DECK_SIZE, CardSet, deck_of
-from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, RULE_FIELDS, Rules, rule_codes
+from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
 
 _NUMBERS = (
     *RULE_FIELDS,
@@ -86,30 +84,3 @@ class Table:
         for name in _SEQUENCES:
             setattr(twin, name, getattr(self, name)[:])
         return twin
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        fields = state[1]
-        if "laps" not in fields:  # pickled before seats could pass by choice
-            fields = {name: getattr(Table(Rules()), name) for name in Table.__slots__} | _with_turns(fields)
-        for name, value in fields.items():
-            setattr(self, name, value)
-
-
-def _with_turns(old: dict[str, Any]) -> dict[str, Any]:
-    """Turns went round the table, and no lap went by without a card."""
-    played = sorted((card for card in range(DECK_SIZE) if old["order"][card]), key=old["order"].__getitem__)
-    seats = [old["played_by"][card] - 1 for card in played]
-    laps = bytearray(DECK_SIZE)
-    turns = list(old["passes"])
-    first, lap, last = old["dealer"] + 1 if old["opening"] == OPEN_ANY else next(iter(seats), 0), 1, -1
-    for card, seat in zip(played, seats, strict=True):
-        offset = (seat - first) % old["players"]
-        lap, last = lap + (offset <= last), offset
-        laps[card], turns[seat] = lap, turns[seat] + 1
-    return old | {
-        "passes": 0,
-        "pass_counts": old["passes"],
-        "turns": turns,
-        "laps": laps,
-        "plays": len(played),
-    }

@@ -17,7 +17,7 @@ from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine.batch import derived
 from sevens_env._engine.compiling import inlined, kernel, kernel_for
 from sevens_env._engine.observe import show, write_mask
-from sevens_env._engine.records import blank_tables, python_table, upgraded
+from sevens_env._engine.records import blank_tables, python_table
 from sevens_env._game.match import PLAIN_INTEGERS, Match
 from sevens_env._observations.encodings import Encoding
 
@@ -41,9 +41,6 @@ class CompiledMatch:
         self._tables, self._rewards = blank_tables(1, rules), np.zeros(rules.players)
         self.table, self.moves = _Turn(), bytearray()
         self.rewind(None, 0)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _tables=upgraded(state["_tables"]))
 
     def in_python(self) -> Match:
         match = Match.dealt(self._rules, self._seed)

@@ -71,13 +71,3 @@ def from_python_tables(tables: list[Table]) -> Array:
     for name in Table.__slots__:
         records[name] = [getattr(table, name) for table in tables]
     return records
-
-
-def upgraded(tables: Array) -> Array:
-    """Records from a pickle, which an earlier release may have written."""
-    if tables.dtype == TABLE:
-        return tables
-    made = [Table.__new__(Table) for _ in tables]
-    for table, record in zip(made, tables, strict=True):
-        table.__setstate__((None, {name: record[name].tolist() for name in tables.dtype.names or ()}))
-    return from_python_tables(made)
