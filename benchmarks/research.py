@@ -13,8 +13,8 @@ from benchmarks.stepping import tables_step
 from benchmarks.timing import Work, print_races, print_table, timed
 
 
-def evaluating(agent: sevens_env.Agent) -> Work:
-    return timed(lambda: sevens_env.evaluate(agent, "heuristic", games=8192, threads=1)[0].games)
+def evaluating(agent: sevens_env.Agent, rules: str = "indian") -> Work:
+    return timed(lambda: sevens_env.evaluate(agent, "heuristic", rules, games=8192, threads=1)[0].games)
 
 
 def position() -> sevens_env.Game:
@@ -87,6 +87,21 @@ def run() -> None:
         ),
         ("rows: `collect`, `heuristic`", collecting(), "`Tables.step`", tables_step(4096)),
         ("games: `master`", evaluating(master), "`champion`", evaluating(champion)),
+        *(
+            (
+                f"games: `{name}`, under `shichinarabe`",
+                evaluating(agent, "shichinarabe"),
+                "the default rules",
+                evaluating(agent),
+            )
+            for name, agent in (("champion", champion), ("master", master))
+        ),
+        (
+            "games: `master`, under `shichinarabe`",
+            evaluating(master, "shichinarabe"),
+            "`sleuth`",
+            evaluating(sevens_env.load_agent("sleuth"), "shichinarabe"),
+        ),
     ]
     print_races("Networks, playouts and data", "a second", races)
     print_searches()
