@@ -200,17 +200,8 @@ def test_the_benchmark_covers_every_table_size_and_preset_on_fixed_deals():
         r.rules for r in results
     }
     assert [round(result.score * 840) for result in results] == [
-        1148,
-        2439,
-        1938,
-        1801,
-        1695,
-        1649,
-        1609,
-        -3772,
-        2090,
-        54810,
-        2151,
+        *(1183, 2447, 1959, 1800, 1605, 1692, 1595, -3773, 2167),
+        *(54341, 2098, 2094, 83632, 2447, 787, 777, 2050, 3171),
     ]
 
 

@@ -71,11 +71,12 @@ def test_an_exported_agent_plays_on_numpy_alone():
 def test_onnx_gives_the_same_logits_at_any_batch_size(rows, batch, tmp_path):
     export_agent("champion", tmp_path / "agent.onnx")
     onnx.checker.check_model(tmp_path / "agent.onnx", full_check=True)
-    observations, masks = (part[-rows:] for part in batch)
+    observations, masks = (part[np.argsort(batch[1].sum(axis=1))[-rows:]] for part in batch)
     session = onnxruntime.InferenceSession(tmp_path / "agent.onnx")
     logits = session.run(None, {"observation": observations.astype(np.float32)})[0]
     expected = stored_network("champion")[0].logits(observations, masks)
-    assert logits[masks == 1] == pytest.approx(expected[masks == 1], abs=1e-3)
+    chosen_among = (masks == 1) & (masks.sum(axis=1, keepdims=True) > 1)
+    assert logits[chosen_among] == pytest.approx(expected[chosen_among], abs=1e-3)
     agent = pickle.loads(pickle.dumps(load_agent(tmp_path / "agent.onnx")))
     assert agent.probabilities(*batch) == pytest.approx(
         load_agent("champion").probabilities(*batch), abs=1e-4

@@ -346,8 +346,9 @@ def test_a_real_game_with_knockouts_is_followed_to_its_end(sevens):
     )
 
 
-def test_version_2_of_the_benchmark_adds_the_later_presets(sevens):
-    results = sevens_env.benchmark(["heuristic", "champion"], games=24, version=2)
+def test_the_benchmark_has_every_preset_and_skips_who_cannot_play_one(sevens):
+    narrow = SAMPLES / "agent-v1.safetensors"
+    results = sevens_env.benchmark(["champion", narrow], games=24)
     assert {Rules.load(name) for name in LATER_PRESETS} < {each.rules for each in results}
-    assert [each.agent for each in results if each.rules == Rules.load("tiny")] == ["heuristic"]
-    assert "cannot play" in sevens("benchmark", "champion", "heuristic", "--games", 8, "--version", 2).out
+    assert [each.agent for each in results if each.rules == Rules.load("tiny")] == ["champion"]
+    assert "cannot play" in sevens("benchmark", "champion", narrow, "--games", 8).out

@@ -18,12 +18,14 @@ from sevens_env import SevensError, load_agent, observation_parts
 from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._engine.records import TABLE
 from sevens_env.training import train
+from sevens_env.training._config import Config
+from sevens_env.training._league import League
 from sevens_env.training._methods.ppo import clipped_loss
 from sevens_env.training._methods.rollouts import unit_scales
 from sevens_env.training._optimizers import _Muon
 
 BASE = {"steps": 3072, "batch": 1024, "evaluations": 1, "evaluation_games": 4, "threads": 1}
-BASE |= {"evaluate_against": "random", "learning_rate": 0.03}
+BASE |= {"evaluate_against": "random", "learning_rate": 0.03, "reading_share": 0, "optimizer": "adam"}
 OWN = BASE | {"network": "networks:Small", "opponents": {"self": 2, "snapshots": 1, "greedy": 1}}
 OWN |= {"snapshot_every": 1024, "players": [3, 5]}
 
@@ -133,19 +135,16 @@ def test_muon_steps_as_torchs_does():
 def test_settings_that_cannot_work_are_refused(tmp_path):
     with pytest.raises(SevensError, match="critic learns from the learner's own matches"):
         figures_of(tmp_path, method="critic", behaviour_agent="greedy")
-    with pytest.raises(SevensError, match="champion cannot play under"):
-        train(out=tmp_path, rules="tiny", behaviour_agent="champion")
+    with pytest.raises(SevensError, match=r"agent-v1.* cannot play under"):
+        train(out=tmp_path, rules="tiny", behaviour_agent=str(SAMPLES / "agent-v1.safetensors"), **BASE)
     assert not (tmp_path / "config.toml").exists()
 
 
-@pytest.mark.parametrize(
-    ("settings", "version"),
-    [({}, 2), ({"playout_agent": "easy"}, 3), ({"mixed_tables": True}, 4), ({"behaviour_agent": "easy"}, 5)],
-)
-def test_a_run_is_written_in_the_oldest_format_that_holds_it(settings, version, tmp_path):
-    figures_of(tmp_path, steps=64, **settings)
-    assert (tmp_path / "config.toml").read_text().startswith(f"format_version = {version}\n")
-    train(out=tmp_path, resume=True, steps=128)
+@pytest.mark.parametrize(("mixed", "share"), [(False, 0), (True, 0.75)])
+def test_mixed_tables_draws_each_other_seat_by_itself(mixed, share):
+    league = League(Config(opponents={"greedy": 1, "random": 1}, mixed_tables=mixed), {})
+    seats = league.lineups(np.full(4000, 4), np.random.default_rng(0))[:, :4]
+    assert ((seats == 1).any(axis=1) & (seats == 2).any(axis=1)).mean() == pytest.approx(share, abs=0.03)
 
 
 def test_gains_are_scaled_to_unit_size_within_each_kind_of_reward():

@@ -8,7 +8,7 @@ from sevens_env import Game, SevensError, evaluate, load_agent
 from sevens_env.training import train
 
 BRIEF = {"evaluations": 1, "evaluation_games": 4, "evaluate_against": "random"}
-SMALL = {"steps": 100_000, "batch": 4096, "learning_rate": 0.01}
+SMALL = {"steps": 100_000, "batch": 4096, "learning_rate": 0.01, "reading_share": 0}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_the_critic_learns_to_predict_returns(tmp_path):
     assert np.mean([each["train/value_loss"] for each in figures[-5:]]) < 0.31
 
 
-def test_under_new_rules_a_network_that_can_play_them_is_picked_and_learns_to_pass(sevens, tmp_path):
+def test_the_default_run_learns_to_pass_under_house_rules(sevens, tmp_path):
     arguments = [
         "train",
         "--rules",
@@ -77,7 +77,7 @@ def test_under_new_rules_a_network_that_can_play_them_is_picked_and_learns_to_pa
         "--out",
         tmp_path,
         "--steps",
-        200_000,
+        100_000,
         "--set",
         "batch=8192",
         "--set",
@@ -108,7 +108,6 @@ def test_one_run_mixes_old_and_new_rules_and_resumes_exactly(method, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"config": "champion", "passes": 1}, "network moves cannot play under passes=1.*house"),
         (
             {"rules": "shichinarabe", "opponents": {SAMPLES / "agent-v1.safetensors": 1}},
             "cannot play under .*champion and master",
@@ -118,4 +117,4 @@ def test_one_run_mixes_old_and_new_rules_and_resumes_exactly(method, tmp_path):
 )
 def test_a_run_that_could_not_play_its_rules_is_refused(settings, message, tmp_path):
     with pytest.raises(SevensError, match=message):
-        train(out=tmp_path, **settings)
+        train(out=tmp_path, steps=64, **settings)

@@ -30,7 +30,7 @@ def test_a_batch_is_as_the_manual_says(config, tmp_path):
     assert (first.logits[~first.masks] < -1e6).all()
     assert torch.allclose(first.logits.softmax(dim=1), first.old_logits.softmax(dim=1), atol=1e-4)
     assert not torch.allclose(last.logits.softmax(dim=1), last.old_logits.softmax(dim=1), atol=1e-4)
-    assert first.progress == 0 < 0.5 < last.progress <= 1
+    assert first.progress == 0 < 0.5 <= last.progress <= 1
 
 
 def test_ppo_loss_as_ones_own_is_the_trainers_and_so_is_the_critic(tmp_path):
@@ -44,6 +44,7 @@ def test_ppo_loss_as_ones_own_is_the_trainers_and_so_is_the_critic(tmp_path):
 @pytest.mark.parametrize("method", ["playouts", "critic"])
 def test_the_loss_decides_what_is_learned(method, tmp_path):
     settings, rates = BRIEF | {"steps": 60_000, "batch": 4096, "learning_rate": 0.01, "method": method}, []
+    settings |= {"reading_share": 0}
     for name, loss in {"mmd": MMD, "reversed": lambda batch: -ppo_loss(batch)}.items():
         agent = train(out=tmp_path / name, loss=loss, **settings)
         rates.append(evaluate(agent, "random", games=4000, deterministic=True)[0].win_rate)

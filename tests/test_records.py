@@ -50,7 +50,7 @@ def test_the_longest_match_fits_in_a_record(tmp_path):
         (lambda r, one, two: one["hands"].reverse(), "the hands must have"),
         (lambda r, one, two: one["hands"].pop(), "52 cards"),
         (lambda r, one, two: r["names"].pop(), "4 names for 5 players"),
-        (lambda r, one, two: r.update(format_version=3), "newer"),
+        (lambda r, one, two: r.update(format_version=4), "newer"),
         (lambda r, one, two: one.update(move=""), "rounds.1: unknown key 'move' .did you mean 'moves'"),
     ],
 )

@@ -149,7 +149,13 @@ def test_divergence_stops_the_run_with_the_last_good_state(tmp_path):
 
 
 def test_a_run_can_start_from_an_exported_agent(tmp_path):
-    agent = train(out=tmp_path, start_from="champion", learning_rate=0, final_learning_rate=0, **TINY)
+    agent = train(
+        out=tmp_path,
+        start_from="champion",
+        learning_rate=0,
+        final_learning_rate=0,
+        **TINY | {"reading_share": 0},
+    )
     for name, weights in stored_network("champion")[0].tensors.items():
         assert np.array_equal(stored_network(agent)[0].tensors[name], weights)
 

@@ -80,7 +80,7 @@ def test_unusable_files_are_refused_with_the_cause(name, folder):
     for content, message in [
         (text.encode("utf-16"), "save it as UTF-8"),
         (b" " * (2**20 + 1), "limit of 1 MiB"),
-        (re.sub(r"(format_version\W+)1", r"\g<1>6", text), "newer"),
+        (re.sub(r"(format_version\W+)1", r"\g<1>99", text), "newer"),
         (text.replace("opening", "PLAYERS"), "'players' is given twice"),
         ("a = " * name.endswith("toml") + "[" * 100_000, "is not valid"),
     ]:

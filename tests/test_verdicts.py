@@ -182,9 +182,7 @@ def test_a_pool_is_drawn_for_each_seat_and_match_by_its_weights(tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    "pool", [{}, ["easy"], {"easy": -1}, {"easy": 0}, {"easy": float("nan")}, {"who": 1}]
-)
+@pytest.mark.parametrize("pool", [{}, [], {"easy": -1}, {"easy": 0}, {"easy": float("nan")}, {"who": 1}])
 def test_a_bad_pool_is_refused(pool):
     with pytest.raises(SevensError):
         evaluate("easy", opponent_pool=pool, games=4)

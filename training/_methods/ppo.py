@@ -51,7 +51,7 @@ class Batch:
         observations: float32 [row, width].
         actions: What was played, int64 [row].
         advantages: How much better that did than expected, [row], scaled to about unit size.
-        progress: How far the run has come, from 0 to 1.
+        progress: How far the run, or its stage, has come, from 0 to 1.
         clip_range: The config's.
         entropy_bonus: The config's, at this point of its schedule.
     """
