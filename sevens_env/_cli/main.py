@@ -5,7 +5,6 @@ import logging
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
 
 from sevens_env._base.errors import SevensError
 from sevens_env._base.text import printable
@@ -22,20 +21,24 @@ def main(arguments: list[str] | None = None) -> int:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # an ASCII terminal
-    options = build_parser().parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
     sys.path.append(os.getcwd())  # for module:callable agents; last, so that it shadows no library
     notices = logging.getLogger("sevens_env")
     notices.handlers, notices.propagate = [_Notices()], False
     notices.setLevel(logging.INFO)
-    module, _, function = options.run.partition(":")
     try:
-        code = getattr(import_module(f"sevens_env._cli.{module}"), function)(options)
+        options = build_parser(arguments[:1]).parse_args(arguments)
+        code = options.run(options)
         sys.stdout.flush()
     except SevensError as error:
         print(f"sevens: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        hint = "; the same command with --resume goes on from the last save" if function == "train" else ""
+        hint = (
+            "; the same command with --resume goes on from the last save"
+            if arguments[:1] == ["train"]
+            else ""
+        )
         print(f"\nsevens: stopped{hint}", file=sys.stderr)
         return 130
     except BrokenPipeError:

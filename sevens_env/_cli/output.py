@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+from sevens_env._base.errors import SevensError
 from sevens_env._base.outputs import check_output
 from sevens_env._base.text import printable
 from sevens_env._evaluation.reports import as_json, write_report, writer_for
@@ -57,6 +58,12 @@ def check_reports(options: Namespace) -> None:
     for path in options.report:
         writer_for(path)
         check_output(path)
+
+
+def check_safetensors(path: str) -> None:
+    if not path.lower().endswith(".safetensors"):
+        raise SevensError(f"cannot write {path}: the name must end in .safetensors")
+    check_output(path)
 
 
 def deliver(report: Report, options: Namespace) -> None:

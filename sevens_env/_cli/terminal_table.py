@@ -144,7 +144,7 @@ class _Table:
         listed = ", ".join(f"{screen.spell(action)} {chance:.0%}" for action, chance in choices)
         screen.say(f"{sitting.adviser.name} would play: {listed}\n")
         if len(choices) > 1:
-            from sevens_env._cli.advising import show_advice
+            from sevens_env._cli.advice import show_advice
 
             show_advice(screen, sitting.match, self._names, load_player(MASTER), sitting.seed)
 

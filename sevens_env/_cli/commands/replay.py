@@ -1,7 +1,7 @@
 """The command replay."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -29,7 +29,17 @@ class _Frame(NamedTuple):
     note: str
 
 
-def replay(options: Namespace) -> None:
+def add_options(command: ArgumentParser) -> None:
+    command.add_argument("record", metavar="RECORD", help="a game record's JSON file")
+    command.add_argument("--out", metavar="FILE.gif", help="write a GIF in place of showing the game")
+    command.add_argument(
+        "--agent", metavar="AGENT", help="mark the moves at which this agent would have played otherwise"
+    )
+    command.add_argument("--seat", metavar="N", help="show this seat's hand alone (all hands)")
+    command.add_argument("--round", metavar="N", help="show this round alone, from 1 (all rounds)")
+
+
+def run(options: Namespace) -> None:
     record, match = read_record(options.record)
     seat = None if options.seat is None else whole_number("--seat", options.seat, 0, match.rules.players - 1)
     only = None if options.round is None else whole_number("--round", options.round, 1, len(record.rounds))

@@ -1,14 +1,20 @@
 """The command play: who sits where, and whether they play in the terminal or in a browser."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from sevens_env._analysis.seats import seated_agents, trusted
 from sevens_env._analysis.sitting import Sitting
 from sevens_env._base.errors import SevensError, blaming
 from sevens_env._base.values import whole_number
-from sevens_env._cli.parser import given, given_fields, given_rules
+from sevens_env._cli.options import (
+    add_rules,
+    add_seed,
+    given,
+    given_fields,
+    given_rules,
+)
 from sevens_env._core.chance import checked_seed, stream
 from sevens_env._core.dealing import seed_table
 from sevens_env._formats.loading import Roster
@@ -17,7 +23,36 @@ from sevens_env._game.match import Match
 from sevens_env._game.record import read_record
 
 
-def play(options: Namespace) -> None:
+def add_options(command: ArgumentParser) -> None:
+    command.add_argument("--web", action="store_true", help="play in a browser; prints the address")
+    command.add_argument("--port", metavar="N", help="with --web: the port on 127.0.0.1 (any free one)")
+    command.add_argument(
+        "--opponents",
+        metavar="AGENT",
+        nargs="+",
+        action="extend",
+        help="one for all other seats, or one for each (champion)",
+    )
+    command.add_argument("--humans", metavar="N", help="people at the keyboard, from seat 0; 0 to watch (1)")
+    command.add_argument("--names", metavar="NAME", nargs="+", help="a name for each person")
+    command.add_argument(
+        "--hint",
+        metavar="AGENT",
+        default=CHAMPION,
+        help="whose choice 'hint' shows, above the advice (champion)",
+    )
+    command.add_argument(
+        "--from",
+        dest="start",
+        metavar="RECORD",
+        help="go on with an unfinished game, with the same seats and file",
+    )
+    command.add_argument("--record", metavar="FILE", help="save the match in this new file, after every move")
+    add_seed(command, "a new one each time")
+    add_rules(command)
+
+
+def run(options: Namespace) -> None:
     if options.port is not None and not options.web:
         raise SevensError("--port goes with --web")
     port = whole_number("--port", options.port or 0, 0, 65535)

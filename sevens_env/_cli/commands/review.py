@@ -1,7 +1,7 @@
 """The command review."""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,8 +15,15 @@ from sevens_env._analysis.reviewing import Decision, Turn, price_turns, real_tur
 from sevens_env._base.errors import SevensError
 from sevens_env._base.outputs import check_output, write_output
 from sevens_env._base.values import whole_number
+from sevens_env._cli.options import (
+    add_report,
+    add_rules,
+    add_search,
+    given,
+    given_fields,
+    given_rules,
+)
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
-from sevens_env._cli.parser import given, given_fields, given_rules
 from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.summaries import Summary
@@ -33,7 +40,20 @@ _SUSPECTS_OF_AN_AGENT = 12
 _Review = tuple[dict[str, Any], list[Summary], Callable[[], dict[str, Any]]]  # as JSON, tables and a story
 
 
-def review(options: Namespace) -> None:
+def add_options(command: ArgumentParser) -> None:
+    command.add_argument("record", metavar="RECORD", nargs="?", help="a game record's JSON file")
+    command.add_argument("--seat", metavar="S", help="review this seat alone, and hide the other hands")
+    command.add_argument(
+        "--agent", metavar="AGENT", help="in place of a record: play many games, and show where it loses"
+    )
+    command.add_argument("--against", metavar="AGENT", help="with --agent: fills the other seats (champion)")
+    command.add_argument("--games", metavar="N", help="with --agent: matches to play (100)")
+    add_report(command, "an .html page or .json")
+    add_search(command)
+    add_rules(command)
+
+
+def run(options: Namespace) -> None:
     if (options.record is None) == (options.agent is None):
         raise SevensError("review takes a game record, or --agent AGENT, and not both")
     stray = (

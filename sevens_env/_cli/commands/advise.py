@@ -1,8 +1,7 @@
 """The command advise."""
 
 import json
-from argparse import Namespace
-from collections.abc import Sequence
+from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
@@ -14,14 +13,17 @@ from sevens_env._analysis.advice import (
     USUAL_DEALS,
     Advice,
     advice_from,
-    cards_that_matter,
     prices_at,
 )
-from sevens_env._analysis.wording import advice_tables
 from sevens_env._base.errors import SevensError, shown
 from sevens_env._base.values import whole_number
-from sevens_env._cli.output import print_summary
-from sevens_env._cli.parser import chosen_rules, given
+from sevens_env._cli.advice import show_advice
+from sevens_env._cli.options import (
+    add_rules,
+    add_search,
+    chosen_rules,
+    given,
+)
 from sevens_env._cli.screen import QUIT, UNDO, Screen
 from sevens_env._core.cards import PASS, SEVENS, card_name, cards_in
 from sevens_env._core.chance import checked_seed
@@ -32,9 +34,7 @@ from sevens_env._game.from_moves import match_from_moves
 from sevens_env._game.match import Match
 from sevens_env._game.told_moves import RoundOverError
 from sevens_env._game.typed import typed_actions
-from sevens_env._observations.encodings import demands_of
 from sevens_env._render.scene import scene_of
-from sevens_env._render.text import short_names
 
 _HELP = "Type each move as it is made (7h, 10s, p), undo or quit. On your turn, Enter takes the advice."
 
@@ -44,20 +44,44 @@ _KNOCKOUT_HELP = (
 )
 
 
-def show_advice(
-    screen: Screen, match: Match, names: Sequence[str], model: Player, seed: int, deals: int = USUAL_DEALS
-) -> Advice:
-    """Returns the best move."""
-    prices, seat = prices_at(match, model, seed, deals), match.table.seat
-    advice, beliefs = advice_from(match, prices), cards_that_matter(match, prices)
-    clockwise = short_names([*names[seat:], *names[:seat]])
-    model_name = model.under(demands_of(match.rules)).name
-    for summary in advice_tables(match.rules, advice, beliefs, clockwise, model_name, screen.spell):
-        print_summary(screen.console, summary)
-    return advice[0]
+def add_options(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--hand", metavar="CARDS", nargs="+", required=True, help='your cards, now or as dealt: "6H 9C KS"'
+    )
+    command.add_argument(
+        "--moves",
+        metavar="MOVES",
+        nargs="*",
+        default=[],
+        help='the round so far, up to your turn: "7H 8H pass"',
+    )
+    command.add_argument(
+        "--dealer", metavar="N", help="clockwise from you, from 0; asked for when it matters"
+    )
+    command.add_argument(
+        "--totals", metavar="N,N,...", help="the match totals, yours first; --totals=-3,... if it is negative"
+    )
+    command.add_argument("--round", metavar="N", help="the round being played, from 1")
+    command.add_argument(
+        "--follow", action="store_true", help="go on with a game at a real table, one typed move at a time"
+    )
+    command.add_argument(
+        "--first", metavar="N", help="who moved first, clockwise from you; asked for when it matters"
+    )
+    command.add_argument(
+        "--face-up",
+        metavar="SEAT:CARDS",
+        nargs="+",
+        action="extend",
+        default=[],
+        help='laid sevens and knocked-out hands, by seat: "1: 7D 7S"',
+    )
+    command.add_argument("--deals", metavar="N", help="deals of the hidden cards to try (6,144)")
+    add_search(command)
+    add_rules(command)
 
 
-def advise(options: Namespace) -> None:
+def run(options: Namespace) -> None:
     if options.follow and options.json:
         raise SevensError("--follow is for a person at the keyboard, so it has no --json")
     adviser = _Adviser(options)
