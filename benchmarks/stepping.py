@@ -12,7 +12,7 @@ import rlcard
 
 import sevens_env
 from benchmarks.timing import Work, print_races, timed
-from sevens_env._adapters.aec import _TURNS_THAT_REPAY_LOADING
+from sevens_env._envs.aec import _TURNS_THAT_REPAY_LOADING
 
 _LONG_RUN = _TURNS_THAT_REPAY_LOADING * 5 // 4  # by then, the default AEC environment runs compiled
 _LUCK = np.random.default_rng(0).permutation(53).astype(np.int8) + 1

@@ -8,8 +8,8 @@ from typing import Any
 
 import sevens_env
 from sevens_env import training
-from sevens_env._adapters.single import SingleSeatEnv
-from sevens_env._adapters.vector import SevensVectorEnv
+from sevens_env._envs.single import SingleSeatEnv
+from sevens_env._envs.vector import SevensVectorEnv
 
 HEAD = """# API reference
 

@@ -4,71 +4,77 @@ import importlib as _importlib
 import typing as _typing
 from importlib.util import find_spec as _find_spec
 
-from sevens_env._adapters.factories import env, parallel_env, raw_env, sb3_vec_env
-from sevens_env._adapters.factories import register as _register
-from sevens_env._base.errors import AgentError, IllegalMoveError, SevensError
-from sevens_env._base.moved import forward_moved_modules as _forward_moved_modules
-from sevens_env._base.version import VERSION as _VERSION
-from sevens_env._core.cards import PASS, card_id, card_name
-from sevens_env._core.rules import Rules
+from sevens_env._envs.factories import env, parallel_env, raw_env, sb3_vec_env
+from sevens_env._envs.factories import register as _register
+from sevens_env._game.cards import PASS, card_id, card_name
 from sevens_env._game.game import Game
-from sevens_env._observations.decoding import Observation, decode_moves, decode_observation
-from sevens_env._observations.encodings import observation_parts
-from sevens_env._observations.layout import OBSERVATION_PARTS, OBSERVATION_VERSION
+from sevens_env._game.observations.decoding import Observation, decode_moves, decode_observation
+from sevens_env._game.observations.encodings import observation_parts
+from sevens_env._game.observations.layout import OBSERVATION_PARTS, OBSERVATION_VERSION
+from sevens_env._game.rules import Rules
+from sevens_env._util.errors import AgentError, IllegalMoveError, SevensError
+from sevens_env._util.moved import forward_moved_modules as _forward_moved_modules
+from sevens_env._util.version import VERSION as _VERSION
 
 __version__ = _VERSION
 
 # These load on first use, since they bring in numba, pydantic or scipy.
 _LAZY = {
-    "Advice": "_analysis.advice",
+    "Advice": "_play.advice",
     "Agent": "_agents.agent",
     "AtPosition": "_evaluation.results",
     "Comparison": "_evaluation.results",
     "CurvePoint": "_evaluation.results",
-    "Decisions": "_batch.collecting",
+    "Decisions": "_envs.collecting",
     "Difference": "_evaluation.results",
-    "Exploitability": "_exact.exploitability",
+    "Exploitability": "_evaluation.exact.exploitability",
     "Gate": "_evaluation.results",
     "Group": "_evaluation.results",
     "Pair": "_evaluation.results",
     "PlaceShare": "_evaluation.results",
     "Rating": "_evaluation.results",
     "Result": "_evaluation.results",
-    "Tables": "_batch.tables",
+    "Tables": "_envs.tables",
     "Tournament": "_evaluation.results",
-    "advise": "_analysis.advice",
-    "beliefs": "_batch.beliefs",
+    "advise": "_play.advice",
+    "beliefs": "_envs.beliefs",
     "benchmark": "_evaluation.benchmark",
-    "collect": "_batch.collecting",
+    "collect": "_envs.collecting",
     "compare": "_evaluation.comparing",
-    "describe": "_text.describing",
+    "describe": "_agents.text.describing",
     "evaluate": "_evaluation.evaluating",
-    "exploitability": "_exact.exploitability",
-    "solve": "_exact.solving",
-    "export_agent": "_formats.exporting",
+    "exploitability": "_evaluation.exact.exploitability",
+    "solve": "_evaluation.exact.solving",
+    "export_agent": "_agents.formats.exporting",
     "features": "_agents.features",
     "gate": "_evaluation.gating",
-    "load_agent": "_formats.loading",
+    "load_agent": "_agents.formats.loading",
     "policy_agent": "_agents.batched",
-    "read_move": "_text.replies",
-    "text_agent": "_text.player",
+    "read_move": "_agents.text.replies",
+    "text_agent": "_agents.text.player",
     "tournament": "_evaluation.tournament",
-    "with_rewards": "_adapters.rewarding",
+    "with_rewards": "_envs.rewarding",
     "write_report": "_evaluation.reports",
 }
 
 if _typing.TYPE_CHECKING:
-    from sevens_env._adapters.rewarding import with_rewards
     from sevens_env._agents.agent import Agent
     from sevens_env._agents.batched import policy_agent
     from sevens_env._agents.features import features
-    from sevens_env._analysis.advice import Advice, advise
-    from sevens_env._batch.beliefs import beliefs
-    from sevens_env._batch.collecting import Decisions, collect
-    from sevens_env._batch.tables import Tables
+    from sevens_env._agents.formats.exporting import export_agent
+    from sevens_env._agents.formats.loading import load_agent
+    from sevens_env._agents.text.describing import describe
+    from sevens_env._agents.text.player import text_agent
+    from sevens_env._agents.text.replies import read_move
+    from sevens_env._envs.beliefs import beliefs
+    from sevens_env._envs.collecting import Decisions, collect
+    from sevens_env._envs.rewarding import with_rewards
+    from sevens_env._envs.tables import Tables
     from sevens_env._evaluation.benchmark import benchmark
     from sevens_env._evaluation.comparing import compare
     from sevens_env._evaluation.evaluating import evaluate
+    from sevens_env._evaluation.exact.exploitability import Exploitability, exploitability
+    from sevens_env._evaluation.exact.solving import solve
     from sevens_env._evaluation.gating import gate
     from sevens_env._evaluation.reports import write_report
     from sevens_env._evaluation.results import (
@@ -85,13 +91,7 @@ if _typing.TYPE_CHECKING:
         Tournament,
     )
     from sevens_env._evaluation.tournament import tournament
-    from sevens_env._exact.exploitability import Exploitability, exploitability
-    from sevens_env._exact.solving import solve
-    from sevens_env._formats.exporting import export_agent
-    from sevens_env._formats.loading import load_agent
-    from sevens_env._text.describing import describe
-    from sevens_env._text.player import text_agent
-    from sevens_env._text.replies import read_move
+    from sevens_env._play.advice import Advice, advise
 else:
 
     def __getattr__(name: str) -> object:

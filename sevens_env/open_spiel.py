@@ -6,14 +6,14 @@ from typing import Any, Unpack
 import numpy as np
 import pyspiel
 
-from sevens_env._adapters.spiel_game import GAME_TYPE, SevensGame, SevensState, parameters_of, state_at
 from sevens_env._agents.agent import Agent
-from sevens_env._base.arrays import Array
-from sevens_env._base.errors import SevensError, shown
-from sevens_env._core.rules import RuleFields, Rules, RulesLike, resolve_rules
-from sevens_env._formats.loading import load_agent
-from sevens_env._formats.specs import AgentSpec
+from sevens_env._agents.formats.loading import load_agent
+from sevens_env._agents.formats.specs import AgentSpec
+from sevens_env._envs.spiel_game import GAME_TYPE, SevensGame, SevensState, parameters_of, state_at
 from sevens_env._game.game import Game, match_of
+from sevens_env._game.rules import RuleFields, Rules, RulesLike, resolve_rules
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import SevensError, shown
 
 __all__ = ["as_agent", "as_bot", "load_game", "state_of"]
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import settings
 
 from sevens_env import Game
-from sevens_env._analysis.sitting import Sitting
 from sevens_env._cli.main import main
 from sevens_env._game.game import match_of
-from sevens_env._web.server import Server
+from sevens_env._play.sitting import Sitting
+from sevens_env._play.web.server import Server
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.pop("DISPLAY", None)  # the tests open no window on a developer's screen

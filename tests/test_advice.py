@@ -11,11 +11,11 @@ from helpers import choice_in, deck_with, ids, mid_game, play_randomly
 
 import sevens_env
 from sevens_env import Game, SevensError, Tables, advise, card_name, evaluate, load_agent
-from sevens_env._analysis.pricing import Pricer, Prices
-from sevens_env._analysis.reviewing import price_turns, real_turns
-from sevens_env._core.cards import cards_in
-from sevens_env._formats.loading import load_player
+from sevens_env._agents.formats.loading import load_player
+from sevens_env._game.cards import cards_in
 from sevens_env._game.game import match_of
+from sevens_env._play.pricing import Pricer, Prices
+from sevens_env._play.reviewing import price_turns, real_turns
 
 HAND = "6H 9C KS 2C 3C 4C QD KD AD 2S 3S 9H 7S"
 MOVES = "7H 8H 7C"

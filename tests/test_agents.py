@@ -6,7 +6,7 @@ from helpers import PRESETS, deck_with, ids, lowest, mid_game, positions
 from scipy.stats import chisquare
 
 from sevens_env import Game, Rules, SevensError, card_name, evaluate, load_agent
-from sevens_env._formats.loading import load_player
+from sevens_env._agents.formats.loading import load_player
 
 SPECS = [
     "random",

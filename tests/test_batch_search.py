@@ -7,8 +7,8 @@ import pytest
 from helpers import mid_game, random_rules
 
 from sevens_env import Game, SevensError, Tables, collect, load_agent
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import NO_RULE
-from sevens_env._formats.loading import load_player
 
 
 def mid_tables(seed, count=6, **options):

@@ -9,8 +9,8 @@ import torch
 from helpers import house_rules, positions, state_of
 
 from sevens_env import Game, SevensError, evaluate, load_agent, observation_parts
-from sevens_env._core.legality import row_end, row_ranks
-from sevens_env._observations.encodings import BY_SIZE, WIDE_HISTORY, converted
+from sevens_env._game.legality import row_end, row_ranks
+from sevens_env._game.observations.encodings import BY_SIZE, WIDE_HISTORY, converted
 from sevens_env.training import BeliefNetwork, exploit, train
 from sevens_env.training._config import read_config
 from sevens_env.training._evidence import EvidenceReader

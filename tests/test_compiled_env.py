@@ -10,7 +10,7 @@ from pettingzoo.test import api_test, parallel_api_test
 
 import sevens_env
 from sevens_env import IllegalMoveError
-from sevens_env._adapters import aec
+from sevens_env._envs import aec
 from sevens_env._game.match import Match
 
 OPTIONS = [

@@ -19,11 +19,11 @@ from sevens_env import (
     policy_agent,
     tournament,
 )
-from sevens_env._core.chance import Purpose
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.ratings import fit_with_margins
 from sevens_env._evaluation.results import METRICS
-from sevens_env._formats.loading import load_player
+from sevens_env._game.chance import Purpose
 
 
 def covers(interval, value):

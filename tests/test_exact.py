@@ -13,8 +13,8 @@ from helpers import lowest
 
 import sevens_env
 from sevens_env import Game, Rules, SevensError, evaluate, exploitability, load_agent, solve
-from sevens_env._core.rules import deck_in
-from sevens_env._exact import tree
+from sevens_env._evaluation.exact import tree
+from sevens_env._game.rules import deck_in
 
 EIGHT = replace(Rules.load("tiny"), ranks="5-8")
 

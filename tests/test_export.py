@@ -16,8 +16,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 
 from sevens_env import SevensError, evaluate, export_agent, load_agent
-from sevens_env._formats.exporting import stored_network
-from sevens_env._networks.compiled_moves import features
+from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.networks.compiled_moves import features
 from sevens_env.training._models.moves import MovesModel
 
 SAMPLE = SAMPLES / "agent-v1.safetensors"

@@ -17,7 +17,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from sevens_env import SevensError, evaluate, export_agent, load_agent, sb3_vec_env
-from sevens_env._formats import onnx_file
+from sevens_env._agents.formats import onnx_file
 
 NAME = "sevens_env:Sevens-v0"
 

@@ -18,7 +18,7 @@ from torch import nn
 
 import sevens_env
 from sevens_env import AgentError, Rules, SevensError, evaluate, export_agent, load_agent, policy_agent
-from sevens_env._formats.loading import load_player
+from sevens_env._agents.formats.loading import load_player
 from sevens_env.training import DeckNetwork, SuitNetwork, ppo_loss, train
 from sevens_env.training._config import read_config
 

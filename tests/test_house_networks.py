@@ -11,10 +11,10 @@ from onnxruntime.quantization import quantize_dynamic
 
 import sevens_env
 from sevens_env import SevensError, evaluate, export_agent, load_agent
-from sevens_env._formats.exporting import stored_network
-from sevens_env._formats.loading import load_player
+from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._game.game import match_of
-from sevens_env._observations.encodings import WIDE_HISTORY, converted
+from sevens_env._game.observations.encodings import WIDE_HISTORY, converted
 from sevens_env.training import train
 from sevens_env.training._config import read_config
 from sevens_env.training._models.embedding import BagSums

@@ -8,9 +8,9 @@ import pytest
 from helpers import ROOT
 
 from sevens_env import observation_parts
+from sevens_env._agents.networks.clues import CELLS, OTHERS
+from sevens_env._agents.networks.house import FEATURES
 from sevens_env._cli.parser import build_parser
-from sevens_env._networks.clues import CELLS, OTHERS
-from sevens_env._networks.house import FEATURES
 from sevens_env.training._config import Config, read_config
 
 PAGES = [

@@ -9,9 +9,9 @@ from helpers import house_rules, python
 
 import sevens_env
 from sevens_env import Agent, Rules, SevensError, compare, evaluate, exploitability, gate, load_agent
+from sevens_env._agents.formats import agent_file, exporting
 from sevens_env._evaluation import luck
 from sevens_env._evaluation.measures import bounds_of
-from sevens_env._formats import agent_file, exporting
 
 SHORT = {"rules": "tiny", "ranks": "5-8"}
 
@@ -191,7 +191,7 @@ def test_reduced_luck_is_exact_against_a_network_that_takes_its_likeliest_move()
 def test_a_damaged_cache_or_a_full_disk_costs_only_a_compilation(tmp_path):
     script = """
 import resource, signal, sys
-from sevens_env._networks.slots import actions_by_slot
+from sevens_env._agents.networks.slots import actions_by_slot
 import numpy
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]), -1))

@@ -15,12 +15,12 @@ from helpers import SAMPLES, positions
 
 import sevens_env
 from sevens_env import Game, Rules, load_agent, training
-from sevens_env._adapters.seating import SeatOptions
-from sevens_env._adapters.single import SingleSeatEnv
-from sevens_env._adapters.vector import SevensVectorEnv
+from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.networks.probes import probes
 from sevens_env._cli.parser import build_parser
-from sevens_env._formats.exporting import stored_network
-from sevens_env._networks.probes import probes
+from sevens_env._envs.seating import SeatOptions
+from sevens_env._envs.single import SingleSeatEnv
+from sevens_env._envs.vector import SevensVectorEnv
 from sevens_env.training._config import read_config
 
 

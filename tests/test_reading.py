@@ -9,13 +9,13 @@ from helpers import SAMPLES, choice_in, positions
 
 import sevens_env
 from sevens_env import Game, SevensError, beliefs, collect, evaluate, export_agent, load_agent
+from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import NO_RULE
+from sevens_env._agents.search import chains
+from sevens_env._agents.search import shared_playouts as playouts
+from sevens_env._agents.search.playouts import play_out
 from sevens_env._engine import batch as engine
-from sevens_env._formats.exporting import stored_network
-from sevens_env._formats.loading import load_player
-from sevens_env._search import chains
-from sevens_env._search import shared_playouts as playouts
-from sevens_env._search.playouts import play_out
 from sevens_env.training._models.reading import ReadingModel
 
 

@@ -9,12 +9,12 @@ from pettingzoo.test import render_test
 
 import sevens_env
 from sevens_env import Game, card_id
-from sevens_env._base.text import printable
 from sevens_env._game.game import match_of
 from sevens_env._render.card_art import font
 from sevens_env._render.scene import scene_of
 from sevens_env._render.text import scene_text
 from sevens_env._render.viewer import Viewer
+from sevens_env._util.text import printable
 
 
 @pytest.mark.parametrize(("preset", "players"), list(zip(PRESETS, (3, 8, 5, 6, 7), strict=True)))

@@ -10,8 +10,8 @@ import pytest
 from helpers import SAMPLES, play_randomly
 
 from sevens_env import Game, card_name
-from sevens_env._analysis.sitting import Sitting
 from sevens_env._game.game import match_of
+from sevens_env._play.sitting import Sitting
 
 FRIENDS = ["--names", "Asha", "Ben", "--opponents", "easy", "greedy", "--rules", "points", "--seed", 5]
 

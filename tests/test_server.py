@@ -12,11 +12,11 @@ import pytest
 from helpers import SAMPLES, house_rules, play_randomly
 
 from sevens_env import Game
-from sevens_env._core.cards import card_symbol
-from sevens_env._core.rules import PRESETS
+from sevens_env._game.cards import card_symbol
 from sevens_env._game.game import game_of, match_of
+from sevens_env._game.rules import PRESETS
+from sevens_env._play.web.table import OutOfDateError
 from sevens_env._render.narration import told
-from sevens_env._web.table import OutOfDateError
 
 COMMAND_IN = {"agent": "step", "curtain": "reveal", "round": "next", "turn": "move"}
 

@@ -18,8 +18,8 @@ from helpers import ROOT, SAMPLES, lowest, python, state_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sevens_env import SevensError, evaluate, load_agent
-from sevens_env._formats.exporting import stored_network
-from sevens_env._networks.network import has_sound_weights
+from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.networks.network import has_sound_weights
 from sevens_env.training import exploit, train
 from sevens_env.training._config import overridden, read_config, shipped_configs
 from sevens_env.training._league import LEARNER, League

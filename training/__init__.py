@@ -1,6 +1,6 @@
 """Self-play PPO and best responses. Needs the `train` extra."""
 
-from sevens_env._base.errors import needing_train_extra as _needing_train_extra
+from sevens_env._util.errors import needing_train_extra as _needing_train_extra
 
 with _needing_train_extra("training"):
     from sevens_env.training._belief_network import BeliefNetwork

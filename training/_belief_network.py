@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from sevens_env._core.arms import ROW_ENDS
-from sevens_env._core.cards import ACTIONS, DECK_SIZE
-from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._game.arms import ROW_ENDS
+from sevens_env._game.cards import ACTIONS, DECK_SIZE
+from sevens_env._game.rules import MAX_PLAYERS
 from sevens_env.training._evidence import (
     AHEAD,
     ARM_SIZE,

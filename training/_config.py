@@ -12,16 +12,16 @@ from typing import Annotated, Any, Self
 import tomli_w
 from pydantic import BeforeValidator, Field, JsonValue, model_serializer, model_validator
 
-from sevens_env._base.errors import SevensError, blaming, shown, unknown
-from sevens_env._base.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
-from sevens_env._base.schema import Document, choice, whole
-from sevens_env._base.values import whole_number
-from sevens_env._core.chance import MAX_SEED
-from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
+from sevens_env._agents.formats.specs import absolute_spec
+from sevens_env._agents.networks.network import Widths
 from sevens_env._evaluation.matches import MAX_GAMES
-from sevens_env._formats.specs import absolute_spec
-from sevens_env._networks.network import Widths
-from sevens_env._observations.encodings import ENCODINGS, Demands, demands_of
+from sevens_env._game.chance import MAX_SEED
+from sevens_env._game.observations.encodings import ENCODINGS, Demands, demands_of
+from sevens_env._game.rules import LATER_FIELDS, RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
+from sevens_env._util.errors import SevensError, blaming, shown, unknown
+from sevens_env._util.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
+from sevens_env._util.schema import Document, choice, whole
+from sevens_env._util.values import whole_number
 from sevens_env.training._migrations import with_current_agents
 
 SELF, SNAPSHOTS = "self", "snapshots"

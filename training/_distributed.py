@@ -9,7 +9,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from sevens_env._base.errors import SevensError
+from sevens_env._util.errors import SevensError
 
 
 @dataclass(frozen=True)

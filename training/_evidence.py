@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sevens_env._base.arrays import Array
-from sevens_env._core.arms import ARMS, BEYOND, INWARD, LINES, NO_CARD, ROW_ENDS
-from sevens_env._core.cards import DECK_SIZE, SEVENS
-from sevens_env._core.rules import DECKS, MAX_PLAYERS, PIPS, SCORE
-from sevens_env._core.scoring import card_pips
-from sevens_env._observations.encodings import WIDE_HISTORY
-from sevens_env._observations.layout import MAX_LAPS
+from sevens_env._game.arms import ARMS, BEYOND, INWARD, LINES, NO_CARD, ROW_ENDS
+from sevens_env._game.cards import DECK_SIZE, SEVENS
+from sevens_env._game.observations.encodings import WIDE_HISTORY
+from sevens_env._game.observations.layout import MAX_LAPS
+from sevens_env._game.rules import DECKS, MAX_PLAYERS, PIPS, SCORE
+from sevens_env._game.scoring import card_pips
+from sevens_env._util.arrays import Array
 from sevens_env.training._tensors import first_movers_tensor
 
 AHEAD, RIVALS, _OUTWARD = 7, MAX_PLAYERS - 1, 6

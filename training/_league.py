@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import Player, sample
-from sevens_env._base.arrays import Array
-from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._formats.loading import load_player
+from sevens_env._game.rules import MAX_PLAYERS
+from sevens_env._util.arrays import Array
 from sevens_env.training._config import SELF, SNAPSHOTS, Config
 from sevens_env.training._models.model import Tensors
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from sevens_env._agents.formats.specs import imported
+from sevens_env._agents.networks.network import has_sound_weights
+from sevens_env._agents.networks.reading_layers import BASE
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
-from sevens_env._base.errors import SevensError
 from sevens_env._engine.threads import run_all, slices
-from sevens_env._formats.specs import imported
-from sevens_env._networks.network import has_sound_weights
-from sevens_env._networks.reading_layers import BASE
+from sevens_env._util.errors import SevensError
 from sevens_env.training._config import CRITIC, DISTILLATION, MOVES, PLAYOUTS, RANKING, Config
 from sevens_env.training._distributed import Ranks
 from sevens_env.training._league import League

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from sevens_env._formats.retired import current_spec, current_start
+from sevens_env._agents.formats.retired import current_spec, current_start
 
 
 def with_current_agents(fields: dict[str, Any], folder: Path) -> dict[str, Any]:

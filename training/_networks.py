@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sevens_env._core.cards import ACE, SEVEN, cards_in
-from sevens_env._core.rules import Rules, RulesLike, deck_in, resolve_rules
-from sevens_env._observations.encodings import observation_parts
+from sevens_env._game.cards import ACE, SEVEN, cards_in
+from sevens_env._game.observations.encodings import observation_parts
+from sevens_env._game.rules import Rules, RulesLike, deck_in, resolve_rules
 
 _FEATURES, _HISTORY = observation_parts("features"), observation_parts("history")
 _BY_CARD = ("hand", "layout", "legal", "freed", "needed", "released")

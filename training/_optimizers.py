@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from sevens_env._base.arrays import as_array
-from sevens_env._base.errors import SevensError
+from sevens_env._util.arrays import as_array
+from sevens_env._util.errors import SevensError
 from sevens_env.training._config import MUON
 from sevens_env.training._models.model import Tensors
 

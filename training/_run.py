@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from sevens_env._agents.player import Player
-from sevens_env._base.errors import SevensError
-from sevens_env._base.files import PathLike
-from sevens_env._base.outputs import RUN_AGENT
-from sevens_env._core.rules import RulesLike
+from sevens_env._game.rules import RulesLike
+from sevens_env._util.errors import SevensError
+from sevens_env._util.files import PathLike
+from sevens_env._util.outputs import RUN_AGENT
 from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
 from sevens_env.training._learner import Code, Learner, LearnerState

@@ -11,13 +11,13 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from sevens_env._agents.agent import Agent, agent_for
-from sevens_env._base.errors import SevensError
-from sevens_env._base.values import whole_number
-from sevens_env._core.cards import ACTIONS
-from sevens_env._formats.loading import load_agent
-from sevens_env._formats.sb3 import snapshot_of
-from sevens_env._formats.specs import AgentSpec, listed_specs
-from sevens_env._observations.encodings import FEATURES, WIDE_FEATURES
+from sevens_env._agents.formats.loading import load_agent
+from sevens_env._agents.formats.sb3 import snapshot_of
+from sevens_env._agents.formats.specs import AgentSpec, listed_specs
+from sevens_env._game.cards import ACTIONS
+from sevens_env._game.observations.encodings import FEATURES, WIDE_FEATURES
+from sevens_env._util.errors import SevensError
+from sevens_env._util.values import whole_number
 from sevens_env.training._networks import SuitNetwork
 
 

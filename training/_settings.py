@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import torch
 
 from sevens_env._agents.modules import declared_observation
-from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.files import PathLike, tidy_keys
-from sevens_env._core.rules import RULE_FIELDS, RulesLike
-from sevens_env._observations.encodings import encoding_named
+from sevens_env._game.observations.encodings import encoding_named
+from sevens_env._game.rules import RULE_FIELDS, RulesLike
+from sevens_env._util.errors import SevensError, blaming
+from sevens_env._util.files import PathLike, tidy_keys
 from sevens_env.training._config import (
     MOVES,
     READING,

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import onnx
 
+from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES
+from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.formats.loading import load_player
+from sevens_env._agents.formats.onnx_file import read_model
+from sevens_env._agents.formats.specs import file_of, parse_spec
+from sevens_env._agents.networks.reading_layers import BASE
 from sevens_env._agents.player import Player
-from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.files import read_bytes
-from sevens_env._base.outputs import RUN_WEIGHTS, run_agent
-from sevens_env._base.tensors import read_tensors
-from sevens_env._base.values import real_number
-from sevens_env._formats.agent_file import MAX_AGENT_BYTES
-from sevens_env._formats.exporting import stored_network
-from sevens_env._formats.loading import load_player
-from sevens_env._formats.onnx_file import read_model
-from sevens_env._formats.specs import file_of, parse_spec
-from sevens_env._networks.reading_layers import BASE
+from sevens_env._util.errors import SevensError, blaming
+from sevens_env._util.files import read_bytes
+from sevens_env._util.outputs import RUN_WEIGHTS, run_agent
+from sevens_env._util.tensors import read_tensors
+from sevens_env._util.values import real_number
 from sevens_env.training._config import MOVES, RANKING, READING, Config
 from sevens_env.training._models.model import Tensors
 

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sevens_env._core.cards import DECK_SIZE, PASS, card_id
-from sevens_env._core.rules import MAX_PLAYERS, OPEN_ANY, OPEN_LAID
-from sevens_env._observations.encodings import WIDE_HISTORY
-from sevens_env._observations.layout import MAX_LAPS
+from sevens_env._game.cards import DECK_SIZE, PASS, card_id
+from sevens_env._game.observations.encodings import WIDE_HISTORY
+from sevens_env._game.observations.layout import MAX_LAPS
+from sevens_env._game.rules import MAX_PLAYERS, OPEN_ANY, OPEN_LAID
 
 _LAID_FIRST = card_id("7D")
 

@@ -1,1 +1,1 @@
-"""Players, and the loop that lets them play."""
+"""Players: baselines, networks, search, language models, and the files and specs that name them."""

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevens_env._agents.player import Player
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.arms import BEYOND, outlook
-from sevens_env._core.cards import DECK_SIZE, PASS, CardSet, count_cards, lowest_card, nth_card
-from sevens_env._core.rules import PIPS
-from sevens_env._core.scoring import card_pips, hand_pips
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._observations import layout
-from sevens_env._observations.layout import deck_seen, house_value, read_cards, shape_of
+from sevens_env._game.arms import BEYOND, outlook
+from sevens_env._game.cards import DECK_SIZE, PASS, CardSet, count_cards, lowest_card, nth_card
+from sevens_env._game.observations import layout
+from sevens_env._game.observations.layout import deck_seen, house_value, read_cards, shape_of
+from sevens_env._game.rules import PIPS
+from sevens_env._game.scoring import card_pips, hand_pips
+from sevens_env._util.arrays import Array, Bytes
 
 _ANY_CARD, _MOST_PIPS, _TABLE_WISDOM, _OWN_CARDS, _NO_BIG_GIFTS = range(5)
 

@@ -16,12 +16,12 @@ from sevens_env._agents.modules import (
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import ForeignPlayer
 from sevens_env._agents.trials import trial_positions
-from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import BatchError, SevensError, shown
-from sevens_env._base.locks import Lock
-from sevens_env._base.values import true_or_false
-from sevens_env._core.rules import Rules
-from sevens_env._observations.encodings import Demands, Encoding, ObservationName, encoding_named
+from sevens_env._game.observations.encodings import Demands, Encoding, ObservationName, encoding_named
+from sevens_env._game.rules import Rules
+from sevens_env._util.arrays import Array, Bytes, as_array
+from sevens_env._util.errors import BatchError, SevensError, shown
+from sevens_env._util.locks import Lock
+from sevens_env._util.values import true_or_false
 
 _AT_A_MODULE = Lock()  # one for all, since several agents may share a module
 

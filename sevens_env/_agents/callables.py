@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from sevens_env._agents.player import SLOW_BLOCK, Player
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import card_name
-from sevens_env._core.refusals import checked_action
+from sevens_env._game.cards import card_name
+from sevens_env._game.refusals import checked_action
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import SevensError
 
 
 class CallablePlayer(Player):

@@ -3,9 +3,9 @@
 from typing import Any
 
 from sevens_env._agents.player import encoded
-from sevens_env._base.arrays import Array
-from sevens_env._observations.checking import checked_observations
-from sevens_env._observations.encodings import FEATURES, HISTORY
+from sevens_env._game.observations.checking import checked_observations
+from sevens_env._game.observations.encodings import FEATURES, HISTORY
+from sevens_env._util.arrays import Array
 
 
 def features(observations: Any) -> Array:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
-from sevens_env._base.arrays import Array, Bytes
+from sevens_env._util.arrays import Array, Bytes
 
 
 def unwrapped(policy: Any) -> Any:

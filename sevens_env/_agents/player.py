@@ -8,19 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import AgentError, BatchError, UnplayableError
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names, cards_in
-from sevens_env._core.rules import Rules, deck_in, describe_rules
-from sevens_env._observations.checking import (
+from sevens_env._game.cards import ACTIONS, DECK_SIZE, PASS, CardSet, card_name, card_names, cards_in
+from sevens_env._game.observations.checking import (
     check_enough,
     checked_masks,
     checked_observations,
     demands_in,
     observers_sets,
 )
-from sevens_env._observations.encodings import COMPACT, WIDE_COMPACT, Demands, Encoding, converted
-from sevens_env._observations.views import mask_of
+from sevens_env._game.observations.encodings import COMPACT, WIDE_COMPACT, Demands, Encoding, converted
+from sevens_env._game.observations.views import mask_of
+from sevens_env._game.rules import Rules, deck_in, describe_rules
+from sevens_env._util.arrays import Array, Bytes, as_array
+from sevens_env._util.errors import AgentError, BatchError, UnplayableError
 
 WORTH_COMPILING = 64  # rows
 SLOW_BLOCK = 32

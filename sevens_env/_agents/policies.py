@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._agents.networks.network import Network
 from sevens_env._agents.player import WORTH_COMPILING, Player, sample
 from sevens_env._agents.trials import trial_positions
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import ACTIONS, CardSet, cards_in
-from sevens_env._networks.network import Network
-from sevens_env._observations.encodings import Demands
+from sevens_env._game.cards import ACTIONS, CardSet, cards_in
+from sevens_env._game.observations.encodings import Demands
+from sevens_env._util.arrays import Array, Bytes
 
 _NOT_FINITE = "gave logits that are not finite"
 _UNDERFLOW = (
@@ -30,7 +30,7 @@ class PolicyPlayer(Player):
 
     def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
         """The same by slot, as a `Scorer` gives them."""
-        from sevens_env._networks.slots import by_slot
+        from sevens_env._agents.networks.slots import by_slot
 
         return by_slot(self.logits(observations, masks), masks)
 
@@ -43,7 +43,7 @@ class PolicyPlayer(Player):
         return weights / weights.sum(axis=1, keepdims=True)
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        from sevens_env._networks.slots import pick
+        from sevens_env._agents.networks.slots import pick
 
         actions = pick(*self.scores(observations, masks), chances, self.deterministic)
         if actions.min(initial=0) < 0:
@@ -51,7 +51,7 @@ class PolicyPlayer(Player):
         return actions
 
     def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
-        from sevens_env._networks.slots import chances_of
+        from sevens_env._agents.networks.slots import chances_of
 
         chances = chances_of(*self.scores(observations, masks), actions)
         if np.isnan(chances.sum()):

@@ -7,16 +7,16 @@ import numpy as np
 
 from sevens_env._agents.baselines import choose_at_table
 from sevens_env._agents.player import NO_RULE, Player
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import rows_of
-from sevens_env._core.cards import lowest_card
-from sevens_env._core.legality import is_forced, legal_actions
-from sevens_env._core.rules import MAX_ROUNDS
-from sevens_env._core.turns import take_turn
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import draw_chance
 from sevens_env._engine.threads import stop_if_abandoned
+from sevens_env._game.cards import lowest_card
+from sevens_env._game.legality import is_forced, legal_actions
+from sevens_env._game.rules import MAX_ROUNDS
+from sevens_env._game.turns import take_turn
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import rows_of
 
 _NO_SEAT = -1
 CALLER = -1  # in a lineup: play stops at this seat's choices

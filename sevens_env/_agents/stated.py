@@ -4,9 +4,9 @@ import numpy as np
 
 from sevens_env._agents.agent import SubclassPlayer
 from sevens_env._agents.player import Player
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import ACTIONS
+from sevens_env._game.cards import ACTIONS
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import SevensError
 
 _POSITIONS, _DRAWS = 128, 128
 _FALSE_ALARM = 1e-9

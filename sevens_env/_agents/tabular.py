@@ -6,14 +6,14 @@ import numpy as np
 
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import UnplayableError
-from sevens_env._core.cards import ACTIONS
-from sevens_env._core.chance import advanced, scrambled
-from sevens_env._core.rules import Rules, describe_rules
 from sevens_env._engine import kernels
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._observations.encodings import WIDE_HISTORY, Demands
+from sevens_env._game.cards import ACTIONS
+from sevens_env._game.chance import advanced, scrambled
+from sevens_env._game.observations.encodings import WIDE_HISTORY, Demands
+from sevens_env._game.rules import Rules, describe_rules
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import UnplayableError
 
 KEY_BYTES = -(-WIDE_HISTORY.size // 8) * 8
 _LEAST = 1e-30  # a probability, so that a mask which leaves out the table's own moves still has one

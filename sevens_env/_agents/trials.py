@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import cards_in
-from sevens_env._core.rules import FIRST_PRESETS, PRESETS, Rules
+from sevens_env._game.cards import cards_in
 from sevens_env._game.match import Match
-from sevens_env._observations.encodings import HISTORY, WIDE_HISTORY, Encoding, converted
+from sevens_env._game.observations.encodings import HISTORY, WIDE_HISTORY, Encoding, converted
+from sevens_env._game.rules import FIRST_PRESETS, PRESETS, Rules
+from sevens_env._util.arrays import Array, Bytes
 
 _EACH = 8  # positions from a match
 _PRESETS = {

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from sevens_env._agents.player import Player
-from sevens_env._analysis.advice import (
+from sevens_env._cli.output import print_summary
+from sevens_env._cli.screen import Screen
+from sevens_env._game.match import Match
+from sevens_env._game.observations.encodings import demands_of
+from sevens_env._play.advice import (
     USUAL_DEALS,
     Advice,
     advice_from,
     cards_that_matter,
     prices_at,
 )
-from sevens_env._analysis.wording import advice_tables
-from sevens_env._cli.output import print_summary
-from sevens_env._cli.screen import Screen
-from sevens_env._game.match import Match
-from sevens_env._observations.encodings import demands_of
+from sevens_env._play.wording import advice_tables
 from sevens_env._render.text import short_names
 
 

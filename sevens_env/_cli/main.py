@@ -6,9 +6,9 @@ import os
 import sys
 from contextlib import suppress
 
-from sevens_env._base.errors import SevensError
-from sevens_env._base.text import printable
 from sevens_env._cli.parser import build_parser
+from sevens_env._util.errors import SevensError
+from sevens_env._util.text import printable
 
 
 class _Notices(logging.Handler):

@@ -4,9 +4,9 @@ import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from sevens_env._base.errors import SevensError, shown
-from sevens_env._core.rules import CHOICES, PRESETS, RULE_FIELDS, Rules, resolve_rules
-from sevens_env._formats.specs import MASTER
+from sevens_env._agents.formats.specs import MASTER
+from sevens_env._game.rules import CHOICES, PRESETS, RULE_FIELDS, Rules, resolve_rules
+from sevens_env._util.errors import SevensError, shown
 
 MATCH_OPTIONS = ("games", "deterministic", "threads")
 _RULE_HELP = {

@@ -14,12 +14,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from sevens_env._base.errors import SevensError
-from sevens_env._base.outputs import check_output
-from sevens_env._base.text import printable
 from sevens_env._evaluation.reports import as_json, write_report, writer_for
 from sevens_env._evaluation.results import Report
 from sevens_env._evaluation.summaries import Summary, summaries
+from sevens_env._util.errors import SevensError
+from sevens_env._util.outputs import check_output
+from sevens_env._util.text import printable
 
 _LOG_SECONDS = 10
 _UNLIMITED = 10_000  # columns, for a pipe

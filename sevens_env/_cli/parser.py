@@ -5,8 +5,8 @@ from collections.abc import Container
 from importlib import import_module
 from typing import NoReturn
 
-from sevens_env._base.text import printable
-from sevens_env._base.version import VERSION
+from sevens_env._util.text import printable
+from sevens_env._util.version import VERSION
 
 COMMANDS = {
     "train": "train an agent",

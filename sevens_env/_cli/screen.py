@@ -4,11 +4,11 @@ import sys
 
 from rich.text import Text
 
-from sevens_env._base.text import printable
 from sevens_env._cli.output import plain_console
-from sevens_env._core.cards import card_name, card_symbol
+from sevens_env._game.cards import card_name, card_symbol
 from sevens_env._render.scene import Scene
 from sevens_env._render.text import scene_text
+from sevens_env._util.text import printable
 
 QUIT, UNDO = ("q", "quit", "exit"), ("u", "undo")
 _TALLEST_SCREEN = 100  # lines

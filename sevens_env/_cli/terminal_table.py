@@ -2,18 +2,18 @@
 
 from contextlib import suppress
 
-from sevens_env._analysis.sitting import Sitting
-from sevens_env._base.errors import IllegalMoveError, SevensError
+from sevens_env._agents.formats.loading import load_player
+from sevens_env._agents.formats.specs import MASTER
 from sevens_env._cli.output import print_summary, progress_bar
 from sevens_env._cli.screen import QUIT, UNDO, Screen
-from sevens_env._core.cards import card_id, cards_in
 from sevens_env._evaluation.summaries import Summary
-from sevens_env._formats.loading import load_player
-from sevens_env._formats.specs import MASTER
+from sevens_env._game.cards import card_id, cards_in
 from sevens_env._game.game import game_of
 from sevens_env._game.rule_words import goal_sentence, rule_sentences
+from sevens_env._play.sitting import Sitting
 from sevens_env._render.narration import scoring_note, told
 from sevens_env._render.scene import NOBODY, scene_of
+from sevens_env._util.errors import IllegalMoveError, SevensError
 
 _HELP = (
     "Type a card (7h, 10s, ts), pass, hint, undo, score, rules or quit. Enter makes a forced move.\n"
@@ -166,8 +166,8 @@ class _Table:
         print_summary(self._screen.console, Summary(title, headings, rows))
 
     def _show_review(self) -> None:
-        from sevens_env._analysis import findings
-        from sevens_env._analysis.reviewing import price_turns, real_turns
+        from sevens_env._play import findings
+        from sevens_env._play.reviewing import price_turns, real_turns
 
         match = self._sitting.match
         with progress_bar("reviewing") as progress:

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import IllegalMoveError, SevensError, blaming
-from sevens_env._base.values import whole_number
-from sevens_env._core.cards import ACTIONS, DECK_SIZE, checked_deck
-from sevens_env._core.dealing import NO_DEAL
-from sevens_env._core.refusals import broken_rule, checked_action
-from sevens_env._core.rules import MAX_PLAYERS, Rules
-from sevens_env._core.table import Table
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, blank_tables
+from sevens_env._game.cards import ACTIONS, DECK_SIZE, checked_deck
+from sevens_env._game.dealing import NO_DEAL
 from sevens_env._game.match import NO_ORDER
-from sevens_env._observations.checking import rule_places
-from sevens_env._observations.encodings import Encoding, converted
-from sevens_env._observations.features import write_features
+from sevens_env._game.observations.checking import rule_places
+from sevens_env._game.observations.encodings import Encoding, converted
+from sevens_env._game.observations.features import write_features
+from sevens_env._game.refusals import broken_rule, checked_action
+from sevens_env._game.rules import MAX_PLAYERS, Rules
+from sevens_env._game.table import Table
+from sevens_env._util.arrays import Array, Bytes, as_array
+from sevens_env._util.errors import IllegalMoveError, SevensError, blaming
+from sevens_env._util.values import whole_number
 
 MAX_TABLES = 2_000_000
 MAX_THREADS = 256

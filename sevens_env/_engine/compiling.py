@@ -9,20 +9,24 @@ from typing import Any, NoReturn
 import numba
 from numba.extending import overload, register_jitable
 
-from sevens_env._base.errors import SevensError
-from sevens_env._core.shared import SHARED_FUNCTIONS, Function
 from sevens_env._engine.pipeline import WATCHER, ForgivingCache, InnerPipeline
+from sevens_env._game.shared import SHARED_FUNCTIONS, Function
+from sevens_env._util.errors import SevensError
 
 # Nothing compiled allocates, so numba's reference counting, which threads would fight over, is off.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _CALLED = {**_OPTIONS, "pipeline_class": InnerPipeline}
 _INLINED = {**_CALLED, "forceinline": True}
+_COMPILED_FOLDERS = (
+    *("_game", "_game/observations", "_engine"),
+    *("_agents", "_agents/networks", "_agents/search", "_evaluation/exact"),
+)
 
 
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
     digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")  # which its cache also misses
-    for layer in ("_core", "_observations", "_engine", "_networks", "_agents", "_search", "_exact"):
+    for layer in _COMPILED_FOLDERS:
         for source in sorted((package / layer).glob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

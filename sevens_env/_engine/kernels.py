@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._core.cards import ACTIONS, PASS, lowest_card
-from sevens_env._core.chance import advanced, branch, fraction
-from sevens_env._core.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
-from sevens_env._core.legality import is_forced, legal_actions
-from sevens_env._core.rules import SCORE
-from sevens_env._core.scoring import place_reward, score_reward, standing
-from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._engine.observe import show, write_state
-from sevens_env._observations.features import write_features
-from sevens_env._observations.layout import observers_actions, read_observation, seen_from
+from sevens_env._game.cards import ACTIONS, PASS, lowest_card
+from sevens_env._game.chance import advanced, branch, fraction
+from sevens_env._game.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
+from sevens_env._game.legality import is_forced, legal_actions
+from sevens_env._game.observations.features import write_features
+from sevens_env._game.observations.layout import observers_actions, read_observation, seen_from
+from sevens_env._game.rules import SCORE
+from sevens_env._game.scoring import place_reward, score_reward, standing
+from sevens_env._game.turns import take_turn, would_end_round
+from sevens_env._util.arrays import Array
 
 _FLAGS = np.arange(2, dtype=np.int8).repeat(ACTIONS).reshape(2, ACTIONS)  # a mask's bounds
 PORTION = 128  # tables that a thread takes at a time

@@ -4,14 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._core.arms import ROW_ENDS
-from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.legality import legal_actions, row_end
-from sevens_env._core.scoring import pot
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined
-from sevens_env._observations import layout
-from sevens_env._observations.layout import seen_from, write_holders, write_house, write_round, write_wide
+from sevens_env._game.arms import ROW_ENDS
+from sevens_env._game.cards import DECK_SIZE
+from sevens_env._game.legality import legal_actions, row_end
+from sevens_env._game.observations import layout
+from sevens_env._game.observations.layout import (
+    seen_from,
+    write_holders,
+    write_house,
+    write_round,
+    write_wide,
+)
+from sevens_env._game.scoring import pot
 
 _ENDS = np.zeros((2, 2, ROW_ENDS), np.int64)  # [ace, build, end]: the cards that are laid there
 for _ace, _build, _card in np.ndindex(2, 2, DECK_SIZE):

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._core.cards import ACTIONS, PASS, lowest_card
-from sevens_env._core.chance import branch
-from sevens_env._core.dealing import seed_table, start_match
-from sevens_env._core.legality import legal_actions
-from sevens_env._core.refusals import checked_action, illegal_move
-from sevens_env._core.rules import Rules
-from sevens_env._core.scoring import standing
-from sevens_env._core.turns import take_turn, would_end_round
 from sevens_env._engine.batch import derived
 from sevens_env._engine.compiling import inlined, kernel, kernel_for
 from sevens_env._engine.observe import show, write_mask
 from sevens_env._engine.records import blank_tables, python_table
+from sevens_env._game.cards import ACTIONS, PASS, lowest_card
+from sevens_env._game.chance import branch
+from sevens_env._game.dealing import seed_table, start_match
+from sevens_env._game.legality import legal_actions
 from sevens_env._game.match import PLAIN_INTEGERS, Match
-from sevens_env._observations.encodings import Encoding
+from sevens_env._game.observations.encodings import Encoding
+from sevens_env._game.refusals import checked_action, illegal_move
+from sevens_env._game.rules import Rules
+from sevens_env._game.scoring import standing
+from sevens_env._game.turns import take_turn, would_end_round
+from sevens_env._util.arrays import Array
 
 _INT8 = np.dtype(np.int8)
 _TABLES, _BYTES = blank_tables(1, Rules()), np.empty(1, _INT8)  # examples of their types

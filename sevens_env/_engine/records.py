@@ -4,10 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.rules import MAX_PLAYERS, RULE_FIELDS, Rules
-from sevens_env._core.table import Table
+from sevens_env._game.cards import DECK_SIZE
+from sevens_env._game.rules import MAX_PLAYERS, RULE_FIELDS, Rules
+from sevens_env._game.table import Table
+from sevens_env._util.arrays import Array
 
 TABLE = np.dtype(
     [

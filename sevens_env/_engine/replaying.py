@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._core.cards import ALL_CARDS, DECK_SIZE
-from sevens_env._core.turns import take_turn
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import play_forced
 from sevens_env._engine.observe import show
+from sevens_env._game.cards import ALL_CARDS, DECK_SIZE
+from sevens_env._game.turns import take_turn
+from sevens_env._util.arrays import Array
 
 
 @kernel

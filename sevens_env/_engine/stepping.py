@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sevens_env._base.arrays import Array, Bytes
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied
 from sevens_env._engine.threads import ask_for_help
-from sevens_env._observations.encodings import Encoding
+from sevens_env._game.observations.encodings import Encoding
+from sevens_env._util.arrays import Array, Bytes
 
 
 class Position(NamedTuple):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from sevens_env._core import cards
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import compiled_form_of
-from sevens_env._observations import layout
+from sevens_env._game import cards
+from sevens_env._game.observations import layout
 
 
 @compiled_form_of(cards.count_cards)

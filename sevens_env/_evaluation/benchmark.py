@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from sevens_env._base.errors import SevensError, UnplayableError
-from sevens_env._base.values import whole_number
-from sevens_env._core.chance import Purpose
-from sevens_env._core.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PRESETS, Rules
+from sevens_env._agents.formats.loading import load_player
+from sevens_env._agents.formats.specs import BASELINES, CHAMPION, MASTER, AgentSpec, BuiltIn, listed_specs
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.matches import Deals, Progress, deal_count, part_of
 from sevens_env._evaluation.opponents import load_table
 from sevens_env._evaluation.results import Result
-from sevens_env._formats.loading import load_player
-from sevens_env._formats.specs import BASELINES, CHAMPION, MASTER, AgentSpec, BuiltIn, listed_specs
-from sevens_env._observations.encodings import demands_of
+from sevens_env._game.chance import Purpose
+from sevens_env._game.observations.encodings import demands_of
+from sevens_env._game.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PRESETS, Rules
+from sevens_env._util.errors import SevensError, UnplayableError
+from sevens_env._util.values import whole_number
 
 STANDARD_GAMES = 400_000
 VERSION = 2  # which is its deals' seed. Any change to the tables, or to their opponents, needs a new one.

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from sevens_env._core.rules import describe_rules
 from sevens_env._evaluation.drawing import WIDTH, Label, Panel
 from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.results import Comparison, Report, Result, Tournament
+from sevens_env._game.rules import describe_rules
 
 _WIN_RATE = "win rate (higher is better)"
 _AXES = {"win_rate": _WIN_RATE, "reward": "reward (higher is better)"}

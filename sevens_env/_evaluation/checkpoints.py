@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from sevens_env._base.outputs import RUN_CHECKPOINTS, run_agent
-from sevens_env._formats.specs import AgentSpec, StoredSpec, parse_spec
+from sevens_env._agents.formats.specs import AgentSpec, StoredSpec, parse_spec
+from sevens_env._util.outputs import RUN_CHECKPOINTS, run_agent
 
 _CHECKPOINT = re.compile(r"step-(\d+)\.(?:safetensors|onnx)")
 

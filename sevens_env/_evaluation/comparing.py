@@ -12,15 +12,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.specs import AgentSpec, listed_specs
 from sevens_env._agents.player import Player
-from sevens_env._base.arrays import Array
-from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.values import whole_number
-from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, Rules, RulesLike
 from sevens_env._evaluation.checkpoints import checkpoints_of
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES
+from sevens_env._evaluation.exact.exploitability import NashConv
+from sevens_env._evaluation.exact.tree import build_tree
 from sevens_env._evaluation.matches import Deals, Progress, deal_count
 from sevens_env._evaluation.measures import bounds_of, chosen_measure, widest_gap
 from sevens_env._evaluation.opponents import load_table
@@ -28,10 +27,11 @@ from sevens_env._evaluation.results import Comparison, CurvePoint, Group, Pair, 
 from sevens_env._evaluation.seeds import contrast, mean_with_interval
 from sevens_env._evaluation.statistics import within
 from sevens_env._evaluation.verdicts import ERRORS_TO_SETTLE, gap_to_settle, verdict
-from sevens_env._exact.exploitability import NashConv
-from sevens_env._exact.tree import build_tree
-from sevens_env._formats.loading import Roster, load_player
-from sevens_env._formats.specs import AgentSpec, listed_specs
+from sevens_env._game.chance import Purpose, checked_seed
+from sevens_env._game.rules import RuleFields, Rules, RulesLike
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import SevensError, blaming
+from sevens_env._util.values import whole_number
 
 MAX_RUNS, MIN_GAMES, MAX_GAMES = 200, 100, 4_000_000
 _METRICS = ("win_rate", "reward")

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from sevens_env._agents.player import SLOW_BLOCK, Player
 from sevens_env._agents.rollout import Choices
-from sevens_env._base.arrays import Array
-from sevens_env._base.version import versions
 from sevens_env._engine.threads import in_order
 from sevens_env._evaluation import luck, matches
 from sevens_env._evaluation.checkpoints import steps_of
@@ -22,6 +20,8 @@ from sevens_env._evaluation.sheets import Sheet, figures
 from sevens_env._evaluation.statistics import Tally
 from sevens_env._evaluation.verdicts import verdict
 from sevens_env._game.game import Game
+from sevens_env._util.arrays import Array
+from sevens_env._util.version import versions
 
 
 class Recording(NamedTuple):

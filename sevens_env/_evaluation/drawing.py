@@ -10,7 +10,7 @@ from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
-from sevens_env._base.text import printable
+from sevens_env._util.text import printable
 
 WIDTH = 4.2  # inches: a panel's text can still be read when it is shrunk to a phone's screen
 _DPI, _FONT = 120, "DejaVu Sans"

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from sevens_env._base.errors import SevensError
-from sevens_env._base.files import PathLike
-from sevens_env._base.outputs import check_output
-from sevens_env._base.values import real_number, whole_number
-from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, RulesLike
+from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.pools import Pool
+from sevens_env._agents.formats.specs import BASELINES, AgentSpec, listed_specs
 from sevens_env._evaluation import matches
 from sevens_env._evaluation.checkpoints import checkpoints_of
 from sevens_env._evaluation.contest import Contest, Recording
 from sevens_env._evaluation.matches import Deals, Progress, part_of
 from sevens_env._evaluation.opponents import load_pool, load_table
 from sevens_env._evaluation.results import Result
-from sevens_env._formats.loading import Roster, load_player
-from sevens_env._formats.pools import Pool
-from sevens_env._formats.specs import BASELINES, AgentSpec, listed_specs
+from sevens_env._game.chance import Purpose, checked_seed
+from sevens_env._game.rules import RuleFields, RulesLike
+from sevens_env._util.errors import SevensError
+from sevens_env._util.files import PathLike
+from sevens_env._util.outputs import check_output
+from sevens_env._util.values import real_number, whole_number
 
 DEFAULT_GAMES = 20_000
 MAX_RECORDS, MAX_GAMES_KEPT = 10_000, 20_000_000

@@ -5,22 +5,22 @@ from typing import Unpack
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._base.errors import SevensError
-from sevens_env._base.values import real_number
-from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, RulesLike, describe_rules
+from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.pools import Pool
+from sevens_env._agents.formats.specs import AgentSpec
 from sevens_env._evaluation.contest import Contest
+from sevens_env._evaluation.exact.exploitability import NashConv
+from sevens_env._evaluation.exact.tree import build_tree
 from sevens_env._evaluation.matches import LARGEST_BLOCK, Deals, Progress, deal_count
 from sevens_env._evaluation.measures import chosen_measure, typical_size, widest_gap
 from sevens_env._evaluation.opponents import load_pool, load_table
 from sevens_env._evaluation.results import Gate
 from sevens_env._evaluation.verdicts import amount, lead_in_words
-from sevens_env._exact.exploitability import NashConv
-from sevens_env._exact.tree import build_tree
-from sevens_env._formats.loading import Roster, load_player
-from sevens_env._formats.pools import Pool
-from sevens_env._formats.specs import AgentSpec
+from sevens_env._game.chance import Purpose, checked_seed
+from sevens_env._game.rules import RuleFields, RulesLike, describe_rules
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import SevensError
+from sevens_env._util.values import real_number
 
 _ERROR_RATE, _USUAL_MARGIN = 0.05, 0.003
 _HIGHEST_STAKE = 0.75  # below 1, so that no one deal can take all of a bettor's wealth

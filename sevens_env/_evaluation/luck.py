@@ -19,23 +19,23 @@ from itertools import product
 import numpy as np
 
 from sevens_env._agents import stated
+from sevens_env._agents.formats.loading import load_player
+from sevens_env._agents.formats.specs import BuiltIn
 from sevens_env._agents.player import NO_RULE, Player, encoded
 from sevens_env._agents.rollout import Choices, play_on
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import SevensError, rows_of
-from sevens_env._core.chance import Purpose, branch, stream
-from sevens_env._core.rules import MAX_PLAYERS, Rules
+from sevens_env._agents.search.playouts import play_out
+from sevens_env._agents.search.posterior import Posterior
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, join, put, take
 from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.results import METRICS
 from sevens_env._evaluation.units import in_units
-from sevens_env._formats.loading import load_player
-from sevens_env._formats.specs import BuiltIn
-from sevens_env._observations.encodings import Encoding, encoding_named
-from sevens_env._search.playouts import play_out
-from sevens_env._search.posterior import Posterior
+from sevens_env._game.chance import Purpose, branch, stream
+from sevens_env._game.observations.encodings import Encoding, encoding_named
+from sevens_env._game.rules import MAX_PLAYERS, Rules
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import SevensError, rows_of
 
 _REFERENCES = ("heuristic", "medium", "easy", "greedy")  # rule players, which leave nothing to chance
 _DRAWS = 192  # deals for each choice, and reference games for each game; more gain little

@@ -8,16 +8,16 @@ import numpy as np
 
 from sevens_env._agents.player import Player
 from sevens_env._agents.rollout import Choices, play_on
-from sevens_env._base.arrays import Array
-from sevens_env._base.errors import AgentError, BatchError
-from sevens_env._base.values import whole_number
-from sevens_env._core.chance import Purpose, branch, fraction, stream
-from sevens_env._core.rules import MAX_PLAYERS, Rules, describe_rules
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import python_table
 from sevens_env._engine.threads import usable_cores
+from sevens_env._game.chance import Purpose, branch, fraction, stream
 from sevens_env._game.game import Game, game_of
 from sevens_env._game.match import Match
+from sevens_env._game.rules import MAX_PLAYERS, Rules, describe_rules
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import AgentError, BatchError
+from sevens_env._util.values import whole_number
 
 MAX_GAMES = 10**10
 # Blocks are powers of two, so that those of any size end together here.

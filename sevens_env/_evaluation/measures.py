@@ -2,13 +2,13 @@
 
 import math
 
-from sevens_env._base.errors import SevensError
-from sevens_env._base.values import one_of
-from sevens_env._core.cards import cards_in
-from sevens_env._core.rules import CHOICES, Rules, deck_in
-from sevens_env._core.scoring import card_pips, reward_swing
-from sevens_env._exact.sizes import check_fits
-from sevens_env._observations.layout import MAX_LAPS
+from sevens_env._evaluation.exact.sizes import check_fits
+from sevens_env._game.cards import cards_in
+from sevens_env._game.observations.layout import MAX_LAPS
+from sevens_env._game.rules import CHOICES, Rules, deck_in
+from sevens_env._game.scoring import card_pips, reward_swing
+from sevens_env._util.errors import SevensError
+from sevens_env._util.values import one_of
 
 MEASURES = ("reward", "win_rate", "nash_conv")
 

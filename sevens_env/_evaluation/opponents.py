@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sevens_env._agents.formats.loading import load_distinct, load_player
+from sevens_env._agents.formats.pools import Pool, pool_name, pool_shares
+from sevens_env._agents.formats.specs import SELF, AgentSpec, is_self
 from sevens_env._agents.player import Player, sample
-from sevens_env._base.arrays import Array
-from sevens_env._base.errors import SevensError
-from sevens_env._core.rules import Rules
 from sevens_env._evaluation.matches import Deals
-from sevens_env._formats.loading import load_distinct, load_player
-from sevens_env._formats.pools import Pool, pool_name, pool_shares
-from sevens_env._formats.specs import SELF, AgentSpec, is_self
+from sevens_env._game.rules import Rules
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import SevensError
 
 
 class Opponents(NamedTuple):

@@ -7,8 +7,6 @@ import choix
 import numpy as np
 
 from sevens_env._agents.player import Player
-from sevens_env._base.arrays import Array
-from sevens_env._core.chance import branch, stream
 from sevens_env._engine import batch
 from sevens_env._engine.threads import in_order
 from sevens_env._evaluation import matches
@@ -16,6 +14,8 @@ from sevens_env._evaluation.matches import Deals, Progress
 from sevens_env._evaluation.results import Rating
 from sevens_env._evaluation.statistics import margin
 from sevens_env._evaluation.verdicts import verdict
+from sevens_env._game.chance import branch, stream
+from sevens_env._util.arrays import Array
 
 _GROUPS = 64  # of deals, each left out in turn for the intervals
 _ELO = 400 / math.log(10)

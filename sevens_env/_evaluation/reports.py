@@ -11,13 +11,13 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from sevens_env._base.errors import SevensError
-from sevens_env._base.files import PathLike
-from sevens_env._base.outputs import write_output
-from sevens_env._base.text import printable
-from sevens_env._core.rules import LATER_FIELDS
 from sevens_env._evaluation.results import METRICS, Comparison, Report, Result, Tournament
 from sevens_env._evaluation.summaries import summaries
+from sevens_env._game.rules import LATER_FIELDS
+from sevens_env._util.errors import SevensError
+from sevens_env._util.files import PathLike
+from sevens_env._util.outputs import write_output
+from sevens_env._util.text import printable
 
 
 def write_report(report: Result | Sequence[Result] | Tournament | Comparison, path: PathLike) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sevens_env._core.rules import Rules, describe_rules
+from sevens_env._game.rules import Rules, describe_rules
 
 RESULT_FORMAT_VERSION = 1
 METRICS = ("win_rate", "place", "score", "reward")

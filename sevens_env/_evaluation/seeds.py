@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from sevens_env._base.arrays import Array
 from sevens_env._evaluation.results import Interval
+from sevens_env._util.arrays import Array
 
 _DRAWS = 20_000
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._core.rules import Rules
-from sevens_env._core.scoring import TYPICAL_SCORES
 from sevens_env._evaluation.luck import SCALE, Blend
 from sevens_env._evaluation.matches import Outcomes
 from sevens_env._evaluation.measures import bounds_of, widest_gap
 from sevens_env._evaluation.results import METRICS, AtPosition, PlaceShare
 from sevens_env._evaluation.statistics import Tally
 from sevens_env._evaluation.units import SHARES, in_units, units_of
+from sevens_env._game.rules import Rules
+from sevens_env._game.scoring import TYPICAL_SCORES
+from sevens_env._util.arrays import Array
 
 _BY_POSITION = ("win_rate", "reward")
 

@@ -4,7 +4,7 @@ import math
 
 from scipy.special import stdtrit
 
-from sevens_env._base.arrays import Array
+from sevens_env._util.arrays import Array
 
 
 def margin(standard_error: float, samples: int) -> float:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from sevens_env._core.rules import describe_rules
 from sevens_env._evaluation.results import (
     METRICS,
     Comparison,
@@ -17,6 +16,7 @@ from sevens_env._evaluation.results import (
     Tournament,
 )
 from sevens_env._evaluation.verdicts import side_of
+from sevens_env._game.rules import describe_rules
 
 _HIGHER, _LOWER = "(higher is better)", "(lower is better)"
 _WIN_RATE, _LEAD, _REWARD = f"win rate {_HIGHER}", f"win rate, points {_HIGHER}", f"reward {_HIGHER}"

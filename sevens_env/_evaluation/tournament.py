@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
-from sevens_env._base.errors import SevensError
-from sevens_env._core.chance import Purpose, checked_seed
-from sevens_env._core.rules import RuleFields, RulesLike
+from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.specs import AgentSpec, listed_specs
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES
 from sevens_env._evaluation.matches import Deals, Progress, deal_count, part_of
 from sevens_env._evaluation.opponents import Opponents, named_apart
 from sevens_env._evaluation.ratings import rate
 from sevens_env._evaluation.results import Tournament
-from sevens_env._formats.loading import Roster, load_player
-from sevens_env._formats.specs import AgentSpec, listed_specs
+from sevens_env._game.chance import Purpose, checked_seed
+from sevens_env._game.rules import RuleFields, RulesLike
+from sevens_env._util.errors import SevensError
 
 MAX_ENTRANTS = 64
 

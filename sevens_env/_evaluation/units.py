@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._core.rules import Rules
 from sevens_env._evaluation.results import METRICS
+from sevens_env._game.rules import Rules
+from sevens_env._util.arrays import Array
 
 SHARES = 840  # divisible by any number of seats
 

@@ -1,1 +1,1 @@
-"""One match in plain Python: `Game`, its records, and positions that people type."""
+"""The game in plain Python: its rules, what a seat sees, `Game` and its records."""

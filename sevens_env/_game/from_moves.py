@@ -3,17 +3,17 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sevens_env._base.errors import SevensError, blaming, shown
-from sevens_env._base.values import whole_number
-from sevens_env._core.cards import PASS, SEVENS, CardSet, card_names, cards_in
-from sevens_env._core.chance import stream
-from sevens_env._core.dealing import NO_DEAL, dealt_sizes, redeal, seed_table, start_round
-from sevens_env._core.rules import OPEN_LAID, OPENING_CARDS, Rules, deck_in
-from sevens_env._core.table import Table
-from sevens_env._core.turns import take_turn
+from sevens_env._game.cards import PASS, SEVENS, CardSet, card_names, cards_in
+from sevens_env._game.chance import stream
+from sevens_env._game.dealing import NO_DEAL, dealt_sizes, redeal, seed_table, start_round
 from sevens_env._game.match import Match
+from sevens_env._game.rules import OPEN_LAID, OPENING_CARDS, Rules, deck_in
+from sevens_env._game.table import Table
 from sevens_env._game.told_moves import HOW_TO_GIVE_CARDS, CheckedMoves, RoundOverError, Told, who
+from sevens_env._game.turns import take_turn
 from sevens_env._game.typed import typed_actions
+from sevens_env._util.errors import SevensError, blaming, shown
+from sevens_env._util.values import whole_number
 
 _MOST_IN_A_ROUND = 500  # above any score
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
-from sevens_env._base.arrays import Array
-from sevens_env._base.errors import SevensError, shown
-from sevens_env._base.files import PathLike
-from sevens_env._base.values import whole_number
-from sevens_env._core.cards import cards_in, checked_deck
-from sevens_env._core.rules import RuleFields, Rules, RulesLike, deck_in, resolve_rules
-from sevens_env._core.scoring import standing
+from sevens_env._game.cards import cards_in, checked_deck
 from sevens_env._game.from_moves import match_from_moves
 from sevens_env._game.match import Match
-from sevens_env._observations.encodings import ObservationName, encoding_named
+from sevens_env._game.observations.encodings import ObservationName, encoding_named
+from sevens_env._game.rules import RuleFields, Rules, RulesLike, deck_in, resolve_rules
+from sevens_env._game.scoring import standing
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import SevensError, shown
+from sevens_env._util.files import PathLike
+from sevens_env._util.values import whole_number
 
 
 class Game:

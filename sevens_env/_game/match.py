@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import PASS
-from sevens_env._core.chance import branch, stream
-from sevens_env._core.dealing import (
+from sevens_env._game.cards import PASS
+from sevens_env._game.chance import branch, stream
+from sevens_env._game.dealing import (
     NO_DEAL,
     fix_dealer,
     fix_deck,
@@ -18,17 +16,19 @@ from sevens_env._core.dealing import (
     start_match,
     start_round,
 )
-from sevens_env._core.legality import legal_actions
-from sevens_env._core.refusals import checked_action, illegal_move
-from sevens_env._core.rules import Rules
-from sevens_env._core.scoring import standing
-from sevens_env._core.table import Table
-from sevens_env._core.turns import empties_hand, moves_at, take_turn
-from sevens_env._observations.checking import NO_GAME
-from sevens_env._observations.decoding import table_seen_in
-from sevens_env._observations.encodings import COMPACT, Encoding, state_encoding
-from sevens_env._observations.layout import write_holders, write_house
-from sevens_env._observations.views import Views, mask_of
+from sevens_env._game.legality import legal_actions
+from sevens_env._game.observations.checking import NO_GAME
+from sevens_env._game.observations.decoding import table_seen_in
+from sevens_env._game.observations.encodings import COMPACT, Encoding, state_encoding
+from sevens_env._game.observations.layout import write_holders, write_house
+from sevens_env._game.observations.views import Views, mask_of
+from sevens_env._game.refusals import checked_action, illegal_move
+from sevens_env._game.rules import Rules
+from sevens_env._game.scoring import standing
+from sevens_env._game.table import Table
+from sevens_env._game.turns import empties_hand, moves_at, take_turn
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import SevensError
 
 NO_ORDER = 'the order of play is unknown in a game made from a compact observation; use observation="history"'
 NOT_WHOLE = "it was made from an observation, a table or a later round, so its earlier moves are unknown"

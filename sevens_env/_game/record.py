@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.files import PathLike, read_text, tidy_keys
-from sevens_env._base.outputs import write_output
-from sevens_env._base.schema import Document, whole
-from sevens_env._core.cards import DECK_SIZE, card_id, card_name, cards_in, checked_deck
-from sevens_env._core.chance import MAX_SEED
-from sevens_env._core.dealing import dealt_sizes
-from sevens_env._core.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
+from sevens_env._game.cards import DECK_SIZE, card_id, card_name, cards_in, checked_deck
+from sevens_env._game.chance import MAX_SEED
+from sevens_env._game.dealing import dealt_sizes
 from sevens_env._game.match import NOT_WHOLE, Deal, Match
+from sevens_env._game.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
+from sevens_env._util.errors import SevensError, blaming
+from sevens_env._util.files import PathLike, read_text, tidy_keys
+from sevens_env._util.outputs import write_output
+from sevens_env._util.schema import Document, whole
 
 # Written as one string, to keep the file small; a list of names reads the same.
 _Cards = Annotated[

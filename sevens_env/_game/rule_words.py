@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from sevens_env._core.cards import DECK_SIZE, RANKS, SUITS, card_id, card_name, count_cards
-from sevens_env._core.legality import row_ranks
-from sevens_env._core.rules import Rules, deck_in, rule_code
+from sevens_env._game.cards import DECK_SIZE, RANKS, SUITS, card_id, card_name, count_cards
+from sevens_env._game.legality import row_ranks
+from sevens_env._game.rules import Rules, deck_in, rule_code
 
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import DECK_SIZE, PASS, SEVENS, CardSet, card_name, card_names, cards_in
-from sevens_env._core.dealing import dealt_sizes
-from sevens_env._core.legality import actions_from, cards_fitting, may_choose_to_pass
-from sevens_env._core.rules import Rules, deck_in, rule_codes
-from sevens_env._core.table import Table
-from sevens_env._core.turns import ends_round, is_knocked_out, next_seat
+from sevens_env._game.cards import DECK_SIZE, PASS, SEVENS, CardSet, card_name, card_names, cards_in
+from sevens_env._game.dealing import dealt_sizes
+from sevens_env._game.legality import actions_from, cards_fitting, may_choose_to_pass
+from sevens_env._game.rules import Rules, deck_in, rule_codes
+from sevens_env._game.table import Table
+from sevens_env._game.turns import ends_round, is_knocked_out, next_seat
+from sevens_env._util.errors import SevensError
 
 HOW_TO_GIVE_CARDS = 'by seat, clockwise from you: face_up={1: "7D 7S"}, or --face-up "1: 7D 7S"'
 _CHECK_PASSES = "Seats are counted from the moves, so check that no pass is left out"

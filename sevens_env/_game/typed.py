@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from sevens_env._base.errors import SevensError, blaming, shown
-from sevens_env._base.values import whole_number
-from sevens_env._core.cards import PASS, card_id, plainly_spelt
+from sevens_env._game.cards import PASS, card_id, plainly_spelt
+from sevens_env._util.errors import SevensError, blaming, shown
+from sevens_env._util.values import whole_number
 
 MAX_TYPED = 10_000  # characters, or entries
 _RANK, _SUIT = "(?:1[0-3]|[1-9TJQKA])", "[CDHS]"

@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from sevens_env._core.cards import RANKS
+from sevens_env._game.cards import RANKS
 
 WIDTH, HEIGHT = 44, 60
 GOLD, WHITE = (255, 205, 70), (250, 250, 245)

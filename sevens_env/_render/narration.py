@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from sevens_env._core.cards import PASS
-from sevens_env._core.legality import is_forced, may_choose_to_pass
-from sevens_env._core.scoring import round_score, standing
-from sevens_env._core.turns import empties_hand, would_end_round
+from sevens_env._game.cards import PASS
+from sevens_env._game.legality import is_forced, may_choose_to_pass
 from sevens_env._game.match import Match
 from sevens_env._game.rule_words import counted
+from sevens_env._game.scoring import round_score, standing
+from sevens_env._game.turns import empties_hand, would_end_round
 from sevens_env._render.scene import NOBODY
 
 _UNITS = {"cards": "cards left", "pips": "points left", "chips": "chips", "order": "places"}

@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
-from sevens_env._core.cards import card_name
+from sevens_env._game.cards import card_name
 from sevens_env._render import card_art
 from sevens_env._render.card_art import GOLD, WHITE, font
 from sevens_env._render.scene import Scene, Seat

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sevens_env._base.text import printable
-from sevens_env._core.cards import PASS, cards_in, count_cards
-from sevens_env._core.legality import row_ranks
-from sevens_env._core.rules import describe_rules
-from sevens_env._core.scoring import pot, standing
+from sevens_env._game.cards import PASS, cards_in, count_cards
+from sevens_env._game.legality import row_ranks
 from sevens_env._game.match import Match
+from sevens_env._game.rules import describe_rules
+from sevens_env._game.scoring import pot, standing
+from sevens_env._util.text import printable
 
 NOBODY = -1  # a viewer who sees no hand
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from sevens_env._core.cards import card_name
+from sevens_env._game.cards import card_name
 from sevens_env._render.scene import Scene, Seat
 
 _LONGEST_NAME = 22

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._base.arrays import Array
-from sevens_env._base.values import one_of
 from sevens_env._game.match import Match
 from sevens_env._render.scene import Scene, scene_of
 from sevens_env._render.text import scene_text
+from sevens_env._util.arrays import Array
+from sevens_env._util.values import one_of
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 FRAMES_PER_SECOND = 4

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from sevens_env._agents.rollout import Choices, play_on
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.rules import CHOICES, MAX_PLAYERS, SCORE
-from sevens_env._core.scoring import TYPICAL_SCORES
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
-from sevens_env._observations import layout
-from sevens_env._observations.encodings import STATE
+from sevens_env._game.cards import DECK_SIZE
+from sevens_env._game.observations import layout
+from sevens_env._game.observations.encodings import STATE
+from sevens_env._game.rules import CHOICES, MAX_PLAYERS, SCORE
+from sevens_env._game.scoring import TYPICAL_SCORES
+from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._config import Config
 from sevens_env.training._league import LEARNER
 from sevens_env.training._methods.method import Method

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from sevens_env._agents.networks.slots import EMPTY, by_slot
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
-from sevens_env._base.arrays import Array, Bytes
 from sevens_env._engine import batch
-from sevens_env._networks.slots import EMPTY, by_slot
+from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._methods.method import Method
 from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout

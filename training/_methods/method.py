@@ -5,8 +5,8 @@ from typing import Any
 
 from torch import Tensor
 
-from sevens_env._core.cards import ACTIONS
-from sevens_env._networks.slots import actions_by_slot
+from sevens_env._agents.networks.slots import actions_by_slot
+from sevens_env._game.cards import ACTIONS
 from sevens_env.training._config import Config
 from sevens_env.training._methods.own_loss import OwnLoss
 from sevens_env.training._methods.ppo import Batch, Loss, clipped_loss

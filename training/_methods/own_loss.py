@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from sevens_env._agents.trials import trial_positions
-from sevens_env._base.errors import SevensError
+from sevens_env._util.errors import SevensError
 from sevens_env.training._methods.ppo import Batch, Loss, batch_loss
 from sevens_env.training._models.model import ABSENT, Model
 

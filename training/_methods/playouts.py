@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sevens_env._agents.player import sample
-from sevens_env._base.arrays import Array, Bytes
+from sevens_env._agents.search.playouts import movers_returns
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
-from sevens_env._search.playouts import movers_returns
+from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._methods.method import Method
 from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout, unit_scales

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from torch.nn import functional
 
+from sevens_env._agents.networks.slots import EMPTY, actions_by_slot
 from sevens_env._agents.player import NO_RULE
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.rules import MAX_PLAYERS
+from sevens_env._agents.search.playouts import play_out
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
-from sevens_env._networks.slots import EMPTY, actions_by_slot
-from sevens_env._observations.encodings import COMPACT, STATE
-from sevens_env._search.playouts import play_out
+from sevens_env._game.observations.encodings import COMPACT, STATE
+from sevens_env._game.rules import MAX_PLAYERS
+from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._methods.method import Method
 from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout, unit_scales

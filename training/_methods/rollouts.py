@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
+from sevens_env._agents.networks.slots import EMPTY
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._agents.rollout import Choices, play_on
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import SevensError
-from sevens_env._core.cards import DECK_SIZE
-from sevens_env._core.chance import Purpose, stream
-from sevens_env._core.rules import DECKS, MAX_PLAYERS, RULE_FIELDS, rule_code
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, join, take
 from sevens_env._engine.threads import slices
-from sevens_env._networks.slots import EMPTY
+from sevens_env._game.cards import DECK_SIZE
+from sevens_env._game.chance import Purpose, stream
+from sevens_env._game.rules import DECKS, MAX_PLAYERS, RULE_FIELDS, rule_code
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import SevensError
 from sevens_env.training._config import Config, RuleMix
 from sevens_env.training._league import LEARNER, League
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sevens_env._networks.bags import add_to_rows
+from sevens_env._agents.networks.bags import add_to_rows
 
 
 class BagSums(nn.Module):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from sevens_env._base.arrays import Array
-from sevens_env._formats.agent_file import checked_network
-from sevens_env._formats.specs import imported
-from sevens_env._networks.moves import MovesNetwork, embedding_size, moves_shape
-from sevens_env._networks.reading_layers import BASE
-from sevens_env._observations.encodings import ENCODINGS
+from sevens_env._agents.formats.agent_file import checked_network
+from sevens_env._agents.formats.specs import imported
+from sevens_env._agents.networks.moves import MovesNetwork, embedding_size, moves_shape
+from sevens_env._agents.networks.reading_layers import BASE
+from sevens_env._game.observations.encodings import ENCODINGS
+from sevens_env._util.arrays import Array
 from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._models.model import Model, StoredModel, Tensors
 from sevens_env.training._models.moves import MovesModel

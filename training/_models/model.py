@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sevens_env._agents.formats.agent_file import Background, agent_bytes, header_for
+from sevens_env._agents.networks.kinds import kind_of, network_of
+from sevens_env._agents.networks.network import Network, Shape
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
-from sevens_env._base.arrays import Array, Bytes, as_array
-from sevens_env._base.errors import SevensError
-from sevens_env._formats.agent_file import Background, agent_bytes, header_for
-from sevens_env._networks.kinds import kind_of, network_of
-from sevens_env._networks.network import Network, Shape
-from sevens_env._observations.encodings import Encoding
+from sevens_env._game.observations.encodings import Encoding
+from sevens_env._util.arrays import Array, Bytes, as_array
+from sevens_env._util.errors import SevensError
 
 ABSENT = -1e9  # the logit of an empty slot; finite, so that its entropy is zero and not NaN
 

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.legality import MAX_CHOICES
-from sevens_env._networks.compiled_moves import features
-from sevens_env._networks.moves import embedding_size, moves_shape
-from sevens_env._networks.slots import EMPTY
+from sevens_env._agents.networks.compiled_moves import features
+from sevens_env._agents.networks.moves import embedding_size, moves_shape
+from sevens_env._agents.networks.slots import EMPTY
+from sevens_env._game.legality import MAX_CHOICES
+from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel
 

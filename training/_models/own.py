@@ -10,17 +10,17 @@ import torch
 from torch import nn
 
 from sevens_env._agents.batched import ModulePlayer
+from sevens_env._agents.formats.agent_file import Background
+from sevens_env._agents.formats.module_export import Logits, in_single_precision, module_as_onnx
+from sevens_env._agents.formats.onnx_player import OnnxPlayer
 from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
+from sevens_env._agents.networks.slots import EMPTY, actions_by_slot
 from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._agents.trials import trial_positions
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._base.errors import AgentError, SevensError
-from sevens_env._core.rules import Rules
-from sevens_env._formats.agent_file import Background
-from sevens_env._formats.module_export import Logits, in_single_precision, module_as_onnx
-from sevens_env._formats.onnx_player import OnnxPlayer
-from sevens_env._networks.slots import EMPTY, actions_by_slot
-from sevens_env._observations.encodings import COMPACT, ENCODINGS, Demands, Encoding
+from sevens_env._game.observations.encodings import COMPACT, ENCODINGS, Demands, Encoding
+from sevens_env._game.rules import Rules
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import AgentError, SevensError
 from sevens_env.training._belief_network import BeliefNetwork
 from sevens_env.training._config import Config
 from sevens_env.training._models.model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors

@@ -5,15 +5,11 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from sevens_env._base.arrays import Array, Bytes
-from sevens_env._core.arms import ROW_ENDS
-from sevens_env._core.legality import MAX_CHOICES
-from sevens_env._core.rules import MAX_PLAYERS
-from sevens_env._networks import clues
-from sevens_env._networks.bags import Bags, find_clues
-from sevens_env._networks.compiled_moves import CompiledMoves
-from sevens_env._networks.moves import MovesNetwork
-from sevens_env._networks.reading_layers import (
+from sevens_env._agents.networks import clues
+from sevens_env._agents.networks.bags import Bags, find_clues
+from sevens_env._agents.networks.compiled_moves import CompiledMoves
+from sevens_env._agents.networks.moves import MovesNetwork
+from sevens_env._agents.networks.reading_layers import (
     BASE,
     BASE_SCALE,
     LOWEST_ODDS,
@@ -21,6 +17,10 @@ from sevens_env._networks.reading_layers import (
     dense_sizes,
     reading_shape,
 )
+from sevens_env._game.arms import ROW_ENDS
+from sevens_env._game.legality import MAX_CHOICES
+from sevens_env._game.rules import MAX_PLAYERS
+from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel, Tensors
 

@@ -17,17 +17,17 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from sevens_env._base import outputs
-from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.files import DRAFTS, PathLike, read_bytes, read_toml, tidy_keys, write_file
-from sevens_env._base.schema import Document, whole
-from sevens_env._base.tensors import read_tensors, tensor_bytes
-from sevens_env._base.version import versions
-from sevens_env._core.rules import LATER_FIELDS, RULE_FIELDS
-from sevens_env._formats.agent_file import Background
-from sevens_env._formats.exporting import stored_network
-from sevens_env._formats.loading import load_player
-from sevens_env._formats.onnx_player import read_onnx_player
+from sevens_env._agents.formats.agent_file import Background
+from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.formats.loading import load_player
+from sevens_env._agents.formats.onnx_player import read_onnx_player
+from sevens_env._game.rules import LATER_FIELDS, RULE_FIELDS
+from sevens_env._util import outputs
+from sevens_env._util.errors import SevensError, blaming
+from sevens_env._util.files import DRAFTS, PathLike, read_bytes, read_toml, tidy_keys, write_file
+from sevens_env._util.schema import Document, whole
+from sevens_env._util.tensors import read_tensors, tensor_bytes
+from sevens_env._util.version import versions
 from sevens_env.training._config import FORMAT_VERSION, SINGLE_AGENTS, Config, parsed_config
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._migrations import with_current_agents

@@ -5,17 +5,17 @@ import time
 from pathlib import Path
 from statistics import fmean
 
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import Player
-from sevens_env._base.files import write_file
-from sevens_env._base.outputs import RUN_AGENT, RUN_BEST, RUN_CHECKPOINTS, RUN_CURVE, RUN_EVALUATIONS
-from sevens_env._core.chance import Purpose
 from sevens_env._evaluation.charts import Point, strength_panels
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.drawing import png
+from sevens_env._evaluation.exact.exploitability import NashConv
 from sevens_env._evaluation.matches import Deals, deal_count
 from sevens_env._evaluation.opponents import Opponents
-from sevens_env._exact.exploitability import NashConv
-from sevens_env._formats.loading import load_player
+from sevens_env._game.chance import Purpose
+from sevens_env._util.files import write_file
+from sevens_env._util.outputs import RUN_AGENT, RUN_BEST, RUN_CHECKPOINTS, RUN_CURVE, RUN_EVALUATIONS
 from sevens_env.training._config import Config
 from sevens_env.training._learner import Learner
 from sevens_env.training._runs.folder import Evaluation, Journal, RunFolder

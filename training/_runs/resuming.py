@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sevens_env._base.errors import SevensError
-from sevens_env._base.files import read_bytes
-from sevens_env._formats.agent_file import MAX_AGENT_BYTES, sha256_of
-from sevens_env._formats.specs import file_of, parse_spec, with_paths
+from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, sha256_of
+from sevens_env._agents.formats.specs import file_of, parse_spec, with_paths
+from sevens_env._util.errors import SevensError
+from sevens_env._util.files import read_bytes
 from sevens_env.training._config import SINGLE_AGENTS, Config
 
 _FIXED_FOR_A_RUN = (

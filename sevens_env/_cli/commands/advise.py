@@ -7,16 +7,8 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import Player
-from sevens_env._analysis.advice import (
-    MAX_DEALS,
-    USUAL_DEALS,
-    Advice,
-    advice_from,
-    prices_at,
-)
-from sevens_env._base.errors import SevensError, shown
-from sevens_env._base.values import whole_number
 from sevens_env._cli.advice import show_advice
 from sevens_env._cli.options import (
     add_rules,
@@ -25,16 +17,24 @@ from sevens_env._cli.options import (
     given,
 )
 from sevens_env._cli.screen import QUIT, UNDO, Screen
-from sevens_env._core.cards import PASS, SEVENS, card_name, cards_in
-from sevens_env._core.chance import checked_seed
-from sevens_env._core.legality import is_forced
-from sevens_env._core.turns import moves_at
-from sevens_env._formats.loading import load_player
+from sevens_env._game.cards import PASS, SEVENS, card_name, cards_in
+from sevens_env._game.chance import checked_seed
 from sevens_env._game.from_moves import match_from_moves
+from sevens_env._game.legality import is_forced
 from sevens_env._game.match import Match
 from sevens_env._game.told_moves import RoundOverError
+from sevens_env._game.turns import moves_at
 from sevens_env._game.typed import typed_actions
+from sevens_env._play.advice import (
+    MAX_DEALS,
+    USUAL_DEALS,
+    Advice,
+    advice_from,
+    prices_at,
+)
 from sevens_env._render.scene import scene_of
+from sevens_env._util.errors import SevensError, shown
+from sevens_env._util.values import whole_number
 
 _HELP = "Type each move as it is made (7h, 10s, p), undo or quit. On your turn, Enter takes the advice."
 

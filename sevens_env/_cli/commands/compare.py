@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 from glob import glob
 
 import sevens_env
-from sevens_env._base.errors import SevensError, shown
 from sevens_env._cli.options import (
     MATCH_OPTIONS,
     add_matches,
@@ -18,6 +17,7 @@ from sevens_env._cli.options import (
     given_rules,
 )
 from sevens_env._cli.output import check_reports, deliver, progress_bar, remark
+from sevens_env._util.errors import SevensError, shown
 
 
 def add_options(command: ArgumentParser) -> None:

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
 import sevens_env
-from sevens_env._base.outputs import check_output, write_output
 from sevens_env._cli.options import (
     MATCH_OPTIONS,
     add_matches,
@@ -17,6 +16,7 @@ from sevens_env._cli.options import (
 )
 from sevens_env._cli.output import check_reports, deliver, progress_bar
 from sevens_env._evaluation.reports import deals_as_csv
+from sevens_env._util.outputs import check_output, write_output
 
 
 def add_options(command: ArgumentParser) -> None:

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 import sevens_env
-from sevens_env._base.text import printable
 from sevens_env._cli.options import (
     add_rules,
     chosen_rules,
     given_rules,
 )
+from sevens_env._util.text import printable
 
 
 def add_options(command: ArgumentParser) -> None:

@@ -4,7 +4,6 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import sevens_env
-from sevens_env._base.text import printable
 from sevens_env._cli.options import (
     MATCH_OPTIONS,
     add_matches,
@@ -18,6 +17,7 @@ from sevens_env._cli.options import (
     given_rules,
 )
 from sevens_env._cli.output import progress_bar
+from sevens_env._util.text import printable
 
 
 def add_options(command: ArgumentParser) -> None:

@@ -4,10 +4,8 @@ import os
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from sevens_env._analysis.seats import seated_agents, trusted
-from sevens_env._analysis.sitting import Sitting
-from sevens_env._base.errors import SevensError, blaming
-from sevens_env._base.values import whole_number
+from sevens_env._agents.formats.loading import Roster
+from sevens_env._agents.formats.specs import CHAMPION
 from sevens_env._cli.options import (
     add_rules,
     add_seed,
@@ -15,12 +13,14 @@ from sevens_env._cli.options import (
     given_fields,
     given_rules,
 )
-from sevens_env._core.chance import checked_seed, stream
-from sevens_env._core.dealing import seed_table
-from sevens_env._formats.loading import Roster
-from sevens_env._formats.specs import CHAMPION
+from sevens_env._game.chance import checked_seed, stream
+from sevens_env._game.dealing import seed_table
 from sevens_env._game.match import Match
 from sevens_env._game.record import read_record
+from sevens_env._play.seats import seated_agents, trusted
+from sevens_env._play.sitting import Sitting
+from sevens_env._util.errors import SevensError, blaming
+from sevens_env._util.values import whole_number
 
 
 def add_options(command: ArgumentParser) -> None:
@@ -71,7 +71,7 @@ def run(options: Namespace) -> None:
 
 
 def _serve(sitting: Sitting, port: int) -> None:
-    from sevens_env._web.server import Server
+    from sevens_env._play.web.server import Server
 
     with Server(sitting, port) as server, suppress(KeyboardInterrupt):
         print(f"Open {server.address} in your browser. Ctrl-C stops the server.", flush=True)

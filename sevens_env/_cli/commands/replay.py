@@ -7,16 +7,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sevens_env._agents.agent import Agent, agent_for
-from sevens_env._base.errors import SevensError
-from sevens_env._base.outputs import check_output, write_output
-from sevens_env._base.text import printable
-from sevens_env._base.values import whole_number
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._cli.screen import Screen
-from sevens_env._core.cards import card_name
-from sevens_env._formats.loading import load_player
+from sevens_env._game.cards import card_name
 from sevens_env._game.game import Game, game_of
 from sevens_env._game.record import Record, read_record
 from sevens_env._render.scene import Scene, scene_of
+from sevens_env._util.errors import SevensError
+from sevens_env._util.outputs import check_output, write_output
+from sevens_env._util.text import printable
+from sevens_env._util.values import whole_number
 
 MAX_GIF_FRAMES = 1000
 _SECONDS_A_MOVE = 0.6

@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.specs import CHAMPION
 from sevens_env._agents.player import Player
-from sevens_env._analysis import findings
-from sevens_env._analysis.reviewing import Decision, Turn, price_turns, real_turns
-from sevens_env._base.errors import SevensError
-from sevens_env._base.outputs import check_output, write_output
-from sevens_env._base.values import whole_number
 from sevens_env._cli.options import (
     add_report,
     add_rules,
@@ -24,15 +21,18 @@ from sevens_env._cli.options import (
     given_rules,
 )
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
-from sevens_env._core.chance import Purpose, checked_seed
 from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.summaries import Summary
-from sevens_env._formats.loading import Roster, load_player
-from sevens_env._formats.specs import CHAMPION
+from sevens_env._game.chance import Purpose, checked_seed
 from sevens_env._game.game import match_of
 from sevens_env._game.record import read_record
-from sevens_env._web import story
-from sevens_env._web.page import review_page
+from sevens_env._play import findings
+from sevens_env._play.reviewing import Decision, Turn, price_turns, real_turns
+from sevens_env._play.web import story
+from sevens_env._play.web.page import review_page
+from sevens_env._util.errors import SevensError
+from sevens_env._util.outputs import check_output, write_output
+from sevens_env._util.values import whole_number
 
 MAX_GAMES, USUAL_GAMES = 10_000, 100
 _SUSPECTS_OF_AN_AGENT = 12

@@ -5,9 +5,6 @@ import tomllib
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from sevens_env._base.errors import SevensError, shown
-from sevens_env._base.files import tidy_keys
-from sevens_env._base.text import printable
 from sevens_env._cli.options import (
     add_rules,
     add_seed,
@@ -15,6 +12,9 @@ from sevens_env._cli.options import (
     given_rules,
 )
 from sevens_env._cli.output import progress_bar
+from sevens_env._util.errors import SevensError, shown
+from sevens_env._util.files import tidy_keys
+from sevens_env._util.text import printable
 
 
 def add_options(command: ArgumentParser) -> None:

@@ -1,1 +1,0 @@
-"""The game as PettingZoo, Gymnasium and Stable-Baselines3 expect it."""

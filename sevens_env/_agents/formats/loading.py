@@ -1,0 +1,262 @@
+"""From an agent spec to a player."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sevens_env._agents.agent import Agent, agent_for, player_of, reseeded
+from sevens_env._agents.callables import CallablePlayer
+from sevens_env._agents.formats.agent_file import read_agent
+from sevens_env._agents.formats.learned import rules_to_play
+from sevens_env._agents.formats.onnx_player import OnnxPlayer, read_onnx_player
+from sevens_env._agents.formats.pools import pool_shares
+from sevens_env._agents.formats.preprocessing import preprocessing_for
+from sevens_env._agents.formats.sb3 import read_sb3_player
+from sevens_env._agents.formats.specs import (
+    FILE_SUFFIXES,
+    RULE_PLAYERS,
+    AgentSpec,
+    BuiltIn,
+    Import,
+    Search,
+    Spec,
+    Tempered,
+    file_of,
+    imported,
+    is_self,
+    listed_specs,
+    parse_spec,
+    shipped_agents,
+)
+from sevens_env._agents.player import Player
+from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
+from sevens_env._game.observations.encodings import Demands, demands_of
+from sevens_env._game.rules import MAX_PLAYERS, Rules, RulesLike
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import SevensError, shown, unknown
+from sevens_env._util.values import real_number, whole_number
+
+_MODEL_LIBRARIES = ("stable_baselines3", "onnx", "onnxruntime")
+
+
+def load_agent(
+    spec: AgentSpec,
+    seed: int | None = None,
+    *,
+    deterministic: bool = False,
+    base: AgentSpec | None = None,
+    rollouts: int | None = None,
+    preprocess: Any = None,
+    temperature: float | None = None,
+) -> Agent:
+    """The agent that a spec names.
+
+    Args:
+        spec: A built-in name, a file, a run folder, `module:name`, an `Agent` or a function of one
+            observation.
+        seed: Fixes its random choices when you call it; random if None.
+        deterministic: A network takes its most likely move, and does not sample.
+        base: For "search" and "reader", the agent to look ahead with. The spec "search@ROLLOUTS:BASE" says
+            the same.
+        rollouts: For those two, the budget for a move.
+        preprocess: For a `.zip` or `.onnx` that was trained on changed observations: a `VecNormalize`, its
+            saved file, or a function of rows. The spec "MODEL+FILE" or "MODEL+module:function" says the same.
+        temperature: Divides a network's logits: above 1 it plays more randomly, and 0 takes the likeliest
+            move. The spec "AGENT@TEMPERATURE" says the same.
+
+    Raises:
+        SevensError: The spec names nothing that can play as its owner meant; the message says why.
+    """
+    player = load_player(spec, deterministic, base=base, rollouts=rollouts, preprocess=preprocess)
+    player = player if temperature is None else _tempered(player, temperature)
+    return (
+        reseeded(spec, seed)
+        if isinstance(spec, Agent) and player is player_of(spec)
+        else agent_for(player, seed)
+    )
+
+
+def load_player(
+    spec: AgentSpec | Spec | Player,
+    deterministic: bool = False,
+    rules: Rules | None = None,
+    *,
+    base: AgentSpec | None = None,
+    rollouts: int | None = None,
+    preprocess: Any = None,
+) -> Player:
+    """With `rules`, as it plays them. Without, whoever learns the rules must call its `under`."""
+    if rules is not None:
+        return load_player(spec, deterministic).under(demands_of(rules))
+    parsed = parse_spec(spec) if isinstance(spec, str | os.PathLike) else spec
+    if preprocess is not None:
+        player = _from_file(parsed, preprocess)
+    elif isinstance(parsed, Search):
+        return _search(
+            parsed.kind,
+            parsed.base if base is None else base,
+            parsed.rollouts if rollouts is None else rollouts,
+        )
+    else:
+        player = _named(parsed) if isinstance(parsed, Spec) else _from_object(parsed)
+    if base is not None or rollouts is not None:
+        raise SevensError(
+            f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"
+        )
+    return player.likeliest() if deterministic else player
+
+
+class Roster:
+    """Loads the agents of one job before its rules are known, since they may have a say in those."""
+
+    def __init__(self) -> None:
+        self._players: list[Player] = []
+
+    def add(self, specs: Any) -> Any:
+        """The same spec, list, list of lists or dict of weights, with a player for each spec."""
+        loaded: dict[object, Player] = {}
+
+        def load(spec: Any) -> Any:
+            if isinstance(spec, Mapping):
+                return {load(each): share for each, share in zip(*pool_shares(spec), strict=True)}
+            if isinstance(spec, list | tuple):
+                return list(map(load, spec))
+            if is_self(spec):
+                return spec
+            if (key := spec if isinstance(spec, str | os.PathLike) else id(spec)) not in loaded:
+                loaded[key] = load_player(spec)
+                self._players.append(loaded[key])
+            return loaded[key]
+
+        return None if specs is None else load(specs)
+
+    def rules(self, given: RulesLike, fields: Mapping[str, Any]) -> Rules:
+        return rules_to_play(self._players, given, fields)
+
+
+def load_distinct(
+    specs: Sequence[AgentSpec], deterministic: bool, rules: Rules
+) -> tuple[list[Player], list[int]]:
+    """Each spec loaded once, so that its seats are asked together; and each spec's index among those."""
+    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
+    distinct = dict(zip(keys, specs, strict=True))
+    players = [load_player(spec, deterministic, rules) for spec in distinct.values()]
+    return players, list(map(list(distinct).index, keys))
+
+
+def seated_players(
+    agents: AgentSpec | Sequence[AgentSpec], rules: Rules, deterministic: bool
+) -> tuple[list[Player], Array]:
+    """From one spec for all seats or a list with one for each: the distinct players, and a lineup of them."""
+    specs, players = listed_specs(agents), rules.players
+    if isinstance(agents, list | tuple) and len(specs) != players:
+        raise SevensError(
+            f"agents must be one spec, or a list with one for each of the {players} seats, not {len(specs)}"
+        )
+    loaded, indices = load_distinct(specs, deterministic, rules)
+    return loaded, np.resize(indices, MAX_PLAYERS)
+
+
+def _from_object(spec: Any, name: str | None = None) -> Player:
+    if isinstance(spec, Player):
+        return spec
+    if isinstance(spec, type) and issubclass(spec, Agent):
+        try:
+            spec = spec()
+        except Exception as error:
+            raise SevensError(
+                f"cannot make the agent {spec.__name__}(): {error!r}; give an instance"
+            ) from error
+    if isinstance(spec, Agent):
+        return player_of(spec)
+    if any(kind.__module__.partition(".")[0] in _MODEL_LIBRARIES for kind in type(spec).__mro__):
+        raise SevensError(
+            f"a {type(spec).__name__} object is not an agent: save the model, as with "
+            'model.save("model.zip"), and give that file\'s path'
+        )
+    if name and (not callable(spec) or isinstance(spec, type)):
+        raise SevensError(f"the agent {name} must be a function, an Agent, or an instance that can be called")
+    if not callable(spec):
+        raise SevensError(f"an agent is a name, a path or a callable, not {shown(spec)}")
+    return CallablePlayer(spec, name or getattr(spec, "__name__", None) or type(spec).__name__)
+
+
+def _named(spec: Spec) -> Player:
+    name = spec.text
+    if isinstance(spec, Tempered):
+        return _tempered(load_player(spec.agent), spec.temperature)
+    if file_of(spec):
+        player = _from_file(spec, getattr(spec, "preprocess", None))
+        player.name = name
+        if isinstance(spec, BuiltIn) and isinstance(player, OnnxPlayer):
+            player.quicker = load_player(BuiltIn("heuristic")).under(Demands(is_wide=True))
+        return player
+    if isinstance(spec, BuiltIn):
+        from sevens_env._agents import baselines
+
+        return getattr(baselines, name)()
+    if isinstance(spec, Import):
+        return _from_object(imported(name, "the agent"), name)
+    if beside := _with_a_suffix(name):
+        raise SevensError(f"unknown agent {shown(name)}; did you mean {beside}? Give the file's whole name")
+    raise SevensError(
+        f"{unknown('agent', name, [*RULE_PLAYERS, 'search', 'reader', *shipped_agents()])}, "
+        f"or give a run folder, a file ({', '.join(FILE_SUFFIXES)}) or module:callable"
+    )
+
+
+def _tempered(player: Player, given: object) -> Player:
+    with suppress(ValueError):
+        given = float(given) if isinstance(given, str) else given
+    temperature = real_number("temperature", given, 0, 1e6)
+    if not isinstance(player, PolicyPlayer):
+        raise SevensError(f"temperature is for a network, and {player.name} has no logits")
+    return TemperedPlayer(player, temperature)
+
+
+def _with_a_suffix(name: str) -> str | None:
+    return next((name + end for end in FILE_SUFFIXES if os.path.isfile(os.path.expanduser(name + end))), None)
+
+
+def _from_file(spec: Any, preprocess: Any) -> Player:
+    path = file_of(spec) if isinstance(spec, Spec) else None
+    suffix = path.suffix.lower() if path else ""
+    if path is None or (preprocess is not None and suffix not in (".zip", ".onnx")):
+        raise SevensError(
+            f"preprocess is for a .zip or .onnx file, not for {shown(getattr(spec, 'text', spec))}"
+        )
+    if os.path.isdir(spec.text) and not os.path.exists(path):
+        inside = (
+            str(each) for each in sorted(Path(spec.text).iterdir()) if each.suffix.lower() in FILE_SUFFIXES
+        )
+        meant = _with_a_suffix(spec.text) or next(inside, None)
+        raise SevensError(
+            f"{spec.text} is a folder without {path.name}" + (f"; did you mean {meant}?" if meant else "")
+        )
+    if suffix == ".safetensors":
+        return read_agent(path)
+    read = read_onnx_player if suffix == ".onnx" else read_sb3_player
+    return read(path, None if preprocess is None else preprocessing_for(preprocess))
+
+
+def _search(kind: str, base: AgentSpec | Spec | None, rollouts: object) -> Player:
+    from sevens_env._agents.search.reader import Reader
+    from sevens_env._agents.search.search import MAX_ROLLOUTS, MIN_ROLLOUTS, EvenSearcher, Searcher
+
+    searches = {
+        "search": (EvenSearcher, BuiltIn("champion"), 1024),
+        "reader": (Reader, BuiltIn("master"), 3072),
+    }
+    searcher, usual_base, usual_budget = searches[kind]
+    player = load_player(usual_base if base is None else base)
+    if isinstance(player, Searcher):
+        raise SevensError(f"{player.name} cannot be the base of another search; raise its rollouts instead")
+    budget = whole_number(
+        "rollouts", usual_budget if rollouts is None else rollouts, MIN_ROLLOUTS, MAX_ROLLOUTS
+    )
+    name = kind + ("" if rollouts is None else f"@{budget}") + ("" if base is None else f":{player.name}")
+    return searcher(player, budget, name)

@@ -1,0 +1,209 @@
+"""A torch module as an ONNX model, checked against the module before it is trusted."""
+
+import io
+import logging
+import os
+import re
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from sevens_env._agents.batched import ModulePlayer
+from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, Background
+from sevens_env._agents.formats.learned import as_tables
+from sevens_env._agents.formats.onnx_export import OPSET, with_metadata
+from sevens_env._agents.formats.onnx_player import ONNX_FORMAT_VERSION, OnnxPlayer
+from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
+from sevens_env._agents.trials import trial_positions
+from sevens_env._game.observations.encodings import WIDE_FEATURES
+from sevens_env._game.rules import RULE_FIELDS, is_wide_value
+from sevens_env._util.arrays import Array
+from sevens_env._util.errors import AgentError, SevensError
+
+_TRACED_ROWS = 3
+_TOLERANCE = 5e-3  # in a probability; rounding stays far below it, even in sharp policies
+_CURRENT_OPSET = 18  # the lowest that the current exporter writes without converting
+_LEAST_PROBABILITY = 1e-30
+
+
+class Logits(nn.Module):
+    """A user's module behind one signature, giving float32 logits times `sharpness`."""
+
+    def __init__(self, player: ModulePlayer, module: nn.Module, sharpness: float = 1.0) -> None:
+        super().__init__()
+        self.module, self._sharpness = module, sharpness
+        self.takes_masks, self._gives_probabilities = player.takes_masks, player.gives_probabilities
+
+    def forward(self, observations: Tensor, masks: Tensor | None = None) -> Tensor:
+        outputs = self.module(*(observations, masks)[: 1 + self.takes_masks]).float()
+        logits = outputs.clamp(min=_LEAST_PROBABILITY).log() if self._gives_probabilities else outputs
+        return logits if self._sharpness == 1 else logits * self._sharpness
+
+
+def in_single_precision(player: ModulePlayer) -> nn.Module:
+    """A copy in float32, unless its `forward` insists on the precision that it has."""
+    twin = plain_copy(player.policy).float()
+    with suppress(AgentError):
+        ModulePlayer(twin, player.encoding, player.name).outputs(*trial_positions(player.encoding))
+        return twin
+    return plain_copy(player.policy)
+
+
+def module_as_onnx(player: ModulePlayer, background: Background, sharpness: float = 1.0) -> bytes:
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):  # the caller's, if any
+        return _in_full_precision(player, background, sharpness)
+
+
+def _in_full_precision(player: ModulePlayer, background: Background, sharpness: float) -> bytes:
+    encoding, (observations, masks) = player.encoding, trial_positions(player.encoding)
+    player.probabilities(observations, masks)  # a module that cannot play is told so, and not about ONNX
+    stored = background._asdict() | {
+        "format_version": ONNX_FORMAT_VERSION,
+        "observation": encoding.name,
+        "observation_version": encoding.version,
+        "made_for": as_tables(player.made_for),
+    }
+    if encoding is WIDE_FEATURES and not all(map(_is_always_wide, background.rules)):
+        stored["asks_for_history"] = True
+    causes: list[str] = []
+    # The tracer takes a hundredth of the current exporter's time, which counts since a run exports at each
+    # save, and it alone takes TorchScript. The current one knows more operations.
+    for export in (_traced, _captured):
+        with _quietly() as warned:
+            try:
+                module = Logits(player, _without_inner_wrappers(in_single_precision(player)), sharpness).cpu()
+                expected = ModulePlayer(module, encoding, player.name).probabilities(observations, masks)
+                inputs = module_inputs(module, observations[:_TRACED_ROWS], masks[:_TRACED_ROWS])
+                model = export(module.eval().requires_grad_(), inputs[: 1 + player.takes_masks])
+                content = with_metadata(model, stored)
+                _check_plays_alike(content, player, expected)
+                return content
+            except Exception as error:  # the exporter runs the user's code
+                causes += [*warned, (str(error).strip().splitlines() or [type(error).__name__])[0][:300]]
+    if _uses_autocast(player):
+        causes.insert(0, "its forward turns on torch.autocast; turn it on around the call instead")
+    raise SevensError(f"{player.name} cannot be exported to ONNX: {causes[0]}")
+
+
+def _uses_autocast(player: ModulePlayer) -> bool:
+    found = []
+
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, call: Any, _: Any, arguments: Any = (), keywords: Any = None) -> Any:
+            found.append(torch.is_autocast_enabled("cpu") or torch.is_autocast_enabled("cuda"))
+            return call(*arguments, **keywords or {})
+
+    with Watching():
+        player.outputs(*trial_positions(player.encoding))
+    return any(found)
+
+
+def _is_always_wide(mix: dict[str, Any]) -> bool:
+    """For an entry of a run's `tables`, which lists each field's choices."""
+    return any(all(is_wide_value(name, value) for value in mix[name]) for name in mix.keys() & RULE_FIELDS)
+
+
+def _without_inner_wrappers(module: nn.Module) -> nn.Module:
+    for name, child in list(module.named_children()):
+        if (plain := _without_inner_wrappers(unwrapped(child))) is not child:
+            setattr(module, name, plain)
+    return module
+
+
+def _traced(module: Logits, inputs: tuple[Tensor, ...]) -> Any:
+    names, file = ["observation", "mask"][: len(inputs)], io.BytesIO()
+    has_script = any(isinstance(part, torch.jit.ScriptModule) for part in module.modules())
+    torch.onnx.export(
+        torch.jit.trace(module, inputs, check_trace=False) if has_script else module,
+        inputs,
+        file,  # type: ignore[arg-type]
+        input_names=names,
+        output_names=["logits"],
+        dynamic_axes={name: {0: "batch"} for name in (*names, "logits")},
+        opset_version=OPSET,
+        do_constant_folding=False,
+        dynamo=False,
+    )
+    return onnx.load_model_from_string(file.getvalue())
+
+
+def _captured(module: Logits, inputs: tuple[Tensor, ...]) -> Any:
+    program: Any = torch.onnx.export(
+        module,
+        inputs,
+        input_names=["observation", "mask"][: len(inputs)],
+        output_names=["logits"],
+        dynamic_shapes=({0: torch.export.Dim("batch")},) * len(inputs),
+        opset_version=_CURRENT_OPSET,
+        dynamo=True,
+        verbose=False,
+    )
+    model = program.model_proto
+    if not model.graph.input[0].type.tensor_type.shape.dim[0].dim_param:
+        raise SevensError("its forward fixes the number of rows")
+    for node in model.graph.node:  # stack traces, with the paths of the user's files
+        del node.metadata_props[:]
+    return model
+
+
+@contextmanager
+def _quietly() -> Iterator[list[str]]:
+    """Both exporters print whole graphs when they fail. Yields the causes that the tracer warns of."""
+    causes: list[str] = []
+    level = logging.root.manager.disable
+    logging.disable()
+    try:
+        with (
+            warnings.catch_warnings(action="always"),
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+            patch("torch._C._jit_onnx_log", create=True),
+            torch.enable_grad(),  # which turns off fused kernels
+        ):
+            warnings.showwarning = lambda message, *_, **__: causes.extend(_causes_in(str(message)))
+            yield causes
+    finally:
+        logging.disable(level)
+
+
+def _check_plays_alike(content: bytes, player: ModulePlayer, expected: Array) -> None:
+    if len(content) > MAX_AGENT_BYTES:
+        raise SevensError(f"it is larger than the limit of {MAX_AGENT_BYTES // 2**20} MiB")
+    exported, (observations, masks) = OnnxPlayer(content, player.name), trial_positions(player.encoding)
+    found = [exported.probabilities(observations[rows], masks[rows]) for rows in (slice(1), slice(1, None))]
+    if np.abs(np.concatenate(found) - expected).max() > _TOLERANCE:
+        raise SevensError(
+            "the export plays otherwise than the module. Its forward must use torch operations alone, with "
+            "no luck, no numpy and no branch on its inputs' values"
+        )
+
+
+def _causes_in(warning: str) -> Iterator[str]:
+    """The tracer warns where a value leaves torch, which says more than what goes wrong afterwards."""
+    if not warning.startswith(("Using len", "Converting a tensor", "Iterating over")):
+        return
+    # From Python 3.14, the code of `warnings` is not in its own file.
+    libraries = (str(Path(torch.__file__).parent) + os.sep, warnings.formatwarning.__code__.co_filename)
+    caller = next(
+        each for each in traceback.extract_stack()[-3::-1] if not each.filename.startswith(libraries)
+    )
+    path, where = Path(caller.filename), f"({Path(caller.filename).name}, line {caller.lineno})"
+    if path.parent == Path(__file__).parents[2] / "_util":
+        yield (
+            "its forward calls decode_moves, or another of our numpy functions; "
+            "sevens_env.training.decode_moves_tensor exports"
+        )
+    elif warning.startswith("Using len"):
+        yield f"len(x) fixes the number of rows {where}; write x.shape[0]"
+    elif caller.filename != __file__:  # torch's own layers warn of harmless checks
+        what = re.split(r" might |\. ", warning)[0].lower()
+        yield f"{what} {where}; its forward must use torch operations alone"

@@ -1,0 +1,180 @@
+"""An ONNX model as a player."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sevens_env._agents.formats.agent_file import check_observation_version, sha256_of
+from sevens_env._agents.formats.learned import only_rules_in
+from sevens_env._agents.formats.onnx_file import NOT_ONNX, read_model
+from sevens_env._agents.formats.preprocessing import Preprocessing
+from sevens_env._agents.player import Player
+from sevens_env._agents.policies import ForeignPlayer
+from sevens_env._agents.trials import trial_positions
+from sevens_env._game.cards import ACTIONS
+from sevens_env._game.rules import PRESETS, Rules
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import BatchError, SevensError, blaming
+from sevens_env._util.files import check_format_version
+
+ONNX_FORMAT_VERSION = 3
+_TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "bool": np.bool_}
+_TYPES |= {"int8": np.int8, "int32": np.int32, "int64": np.int64}
+_CHUNK = 64  # rows; an exported `moves` network scores all 52 cards of each
+
+
+def read_onnx_player(path: Path, preprocessing: Preprocessing | None) -> "OnnxPlayer":
+    with blaming(path):
+        model, sha256 = read_model(path)
+        player = OnnxPlayer(model, str(path), preprocessing)
+    player.sha256 = sha256_of(sha256.encode(), preprocessing.content) if preprocessing else sha256
+    return player
+
+
+def _session_for(model: bytes) -> Any:
+    # Its telemetry starts as it loads, unless this is set.
+    is_quiet = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1") == "1"
+    import onnxruntime
+
+    if is_quiet:
+        onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # callers bring their own threads
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise SevensError(f"{NOT_ONNX} ({error})") from None
+
+
+class OnnxPlayer(ForeignPlayer):
+    """The first input is [batch, observation], an optional second the mask, and an output [batch, 53]."""
+
+    adapts = False
+    quicker: Player | None = None
+
+    def __init__(self, model: bytes, name: str, preprocessing: Preprocessing | None = None) -> None:
+        super().__init__(name, deterministic=False)
+        self.model = model
+        self._session = _session_for(model)
+        self._preprocess = preprocessing or Preprocessing()
+        self.thread_safe = not self.is_preprocessed or bool(self._preprocess.content)
+        stored = self._session.get_modelmeta().custom_metadata_map
+        check_format_version(stored.get("sevens_env.format_version", 1), ONNX_FORMAT_VERSION)
+        self._read_inputs()
+        check_observation_version(
+            stored.get("sevens_env.observation_version", self.encoding.version), self.encoding
+        )
+        self._find_output()
+        self.deterministic, self.made_for = self.stored("deterministic") is True, self._made_for()
+        self.learned = only_rules_in(self.stored("rules")) or self.made_for
+
+    def stored(self, key: str) -> Any:
+        """A value of our metadata, or None."""
+        with suppress(KeyError, ValueError):
+            return json.loads(self._session.get_modelmeta().custom_metadata_map[f"sevens_env.{key}"])
+        return None
+
+    def _made_for(self) -> Rules | None:
+        """Before format 3, only a run's config says so, where it names a preset."""
+        with suppress(KeyError, TypeError, AttributeError):
+            config = self.origin["config"]
+            if not self.stored("made_for") and re.fullmatch(r"sevens_env\..*:DeckNetwork", config["network"]):
+                return Rules(**PRESETS[config["network_options"].get("rules", "small")])
+        return only_rules_in(self.stored("made_for"))
+
+    @property
+    def is_preprocessed(self) -> bool:
+        return self._preprocess.function is not None
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        return origin if isinstance(origin := self.stored("origin"), dict) else {}
+
+    def stand_in(self) -> Player:
+        return self.quicker or self
+
+    @property
+    def observation(self) -> str:
+        """Narrow features cannot be made wide, so a network for both widths asks for `history`."""
+        return "history" if self.stored("asks_for_history") else self.encoding.name
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_session"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _session=_session_for(state["model"]))
+
+    def __copy__(self) -> "OnnxPlayer":
+        twin = OnnxPlayer.__new__(OnnxPlayer)
+        vars(twin).update(vars(self))
+        return twin
+
+    def _read_inputs(self) -> None:
+        inputs = self._session.get_inputs()
+        shapes = [tuple(given.shape) for given in inputs]
+        is_mask = [
+            len(shape) == 2 and (shape[1] == ACTIONS or not isinstance(shape[1], int)) for shape in shapes[1:]
+        ]
+        if not shapes or not shapes[0] or is_mask not in ([], [True]):
+            raise SevensError(
+                f"takes inputs of shape {shapes}; an agent takes [batch, observation], "
+                f"then, if it likes, the mask [batch, {ACTIONS}]"
+            )
+        self.encoding, self.takes_masks = self._preprocess.encoding_for(shapes[0][1:]), len(inputs) > 1
+        types = {given.name: given.type.removeprefix("tensor(").removesuffix(")") for given in inputs}
+        if not set(types.values()) <= _TYPES.keys():
+            raise SevensError(f"takes inputs of type {types}; use one of {', '.join(_TYPES)}")
+        self._inputs: dict[str, Any] = {name: _TYPES[kind] for name, kind in types.items()}
+        self._fixed_rows = shapes[0][0] if isinstance(shapes[0][0], int) and shapes[0][0] > 0 else None
+        example = self._preprocess(trial_positions(self.encoding)[0][:8])
+        if not np.allclose(example.astype(next(iter(self._inputs.values()))), example, rtol=1e-3, atol=1e-3):
+            raise SevensError(
+                f"takes inputs of type {types}, which cannot hold the values that it would be given"
+            )
+
+    def _find_output(self) -> None:
+        """By trying, since a model need not declare its outputs' widths."""
+        outputs = sorted(self._session.get_outputs(), key=lambda output: output.name != "logits")
+        for output in outputs:
+            if len(output.shape) == 2 and isinstance(output.shape[1], int) and output.shape[1] != ACTIONS:
+                continue
+            self._output = output.name
+            if self._run(*trial_positions(self.encoding)) is not None:
+                return
+        raise SevensError(f"has no output of logits or probabilities, with the shape [batch, {ACTIONS}]")
+
+    def _run(self, observations: Array, masks: Bytes) -> Array | None:
+        """None if the output has another shape."""
+        outputs, step = np.empty(masks.shape), self._fixed_rows or _CHUNK
+        arrays = self._preprocess(observations), masks
+        for start in range(0, len(masks), step):
+            count = min(step, len(masks) - start)
+            rows = (
+                slice(start, start + step)
+                if count == step or not self._fixed_rows
+                else start + np.arange(step) % count
+            )
+            feed = {
+                name: values[rows].astype(dtype)
+                for (name, dtype), values in zip(self._inputs.items(), arrays, strict=False)
+            }
+            try:
+                found = self._session.run([self._output], feed)[0]
+            except Exception as error:
+                raise BatchError(f"agent {self.name} failed to run: {error}") from None
+            if np.shape(found) != (self._fixed_rows or count, ACTIONS):
+                return None
+            outputs[start : start + count] = found[:count]
+        return outputs
+
+    def outputs(self, observations: Array, masks: Bytes) -> Array:
+        outputs = self._run(observations, masks)
+        if outputs is None:
+            raise BatchError(f"agent {self.name} gave an output that is not of the shape {masks.shape}.")
+        return outputs

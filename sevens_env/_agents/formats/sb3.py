@@ -1,0 +1,248 @@
+"""Stable-Baselines3 `.zip` files as players. Opening one runs its pickled code."""
+
+import inspect
+import io
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sevens_env._agents.batched import ModulePlayer
+from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, checked_network, sha256_of
+from sevens_env._agents.formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing, preprocessing_for
+from sevens_env._agents.modules import evaluating
+from sevens_env._agents.networks.mlp import Normalizer
+from sevens_env._agents.networks.network import Network, Shape
+from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
+from sevens_env._agents.trials import trial_positions
+from sevens_env._game.cards import ACTIONS
+from sevens_env._game.observations.checking import checked_observations, rules_in
+from sevens_env._game.observations.decoding import table_seen_in
+from sevens_env._game.observations.encodings import SIZES_IN_WORDS, Encoding
+from sevens_env._game.rules import Rules
+from sevens_env._util.arrays import Array, Bytes, as_array
+from sevens_env._util.errors import BatchError, SevensError, blaming, needing_train_extra
+from sevens_env._util.files import read_bytes
+
+_SAMPLES_CHECKED = 64
+
+
+class Sb3Player(PolicyPlayer):
+    """A policy with parts of its own, which only torch can run."""
+
+    adapts = False
+    thread_safe = False  # a policy keeps its last distribution
+
+    def __init__(self, policy: Any, name: str, encoding: Encoding, preprocessing: Preprocessing) -> None:
+        super().__init__(name, deterministic=False)
+        self.policy, self.encoding, self.preprocess = policy, encoding, preprocessing
+        self.takes_masks = "action_masks" in inspect.signature(policy.get_distribution).parameters
+
+    def logits(self, observations: Array, masks: Bytes) -> Array:
+        import torch
+
+        def ask(rows: slice) -> Any:
+            inputs = self.policy.obs_to_tensor(given[rows])[0]
+            return self.policy.get_distribution(inputs, **self._masking(masks[rows])).distribution.logits
+
+        given = self.preprocess(observations)
+        with torch.no_grad():
+            return as_array(self.answer_of(ask, observations, masks))
+
+    def check_agrees_with_its_owner(self) -> None:
+        """A subclass may do in `predict` or `forward` what `get_distribution` does not."""
+        import torch
+
+        observations, masks = trial_positions(self.encoding)
+        logits = self.logits(observations, masks)
+        given = self.preprocess(observations)
+        masking = self._masking(masks)
+        try:
+            predicted = self.policy.predict(given, deterministic=True, **masking)[0]
+            with torch.no_grad():
+                trained, _, log_chances = self.policy(self.policy.obs_to_tensor(given)[0], True, **masking)
+        except Exception as error:
+            raise BatchError(f"agent {self.name} raised {type(error).__name__}: {error}") from error
+        rows, best = np.arange(len(masks)), logits.max(axis=1)
+        found = {"predict": logits[rows, predicted], "forward": logits[rows, as_array(trained)]}
+        for method, values in [*found.items(), ("forward", as_array(log_chances))]:
+            if not np.allclose(values, best, atol=1e-3):
+                raise SevensError(
+                    f"holds a {type(self.policy).__name__} whose {method} disagrees with its "
+                    "get_distribution, so its probabilities are unknown; make them agree, "
+                    "or wrap its predict in a sevens_env.Agent"
+                )
+
+    def as_module(self) -> ModulePlayer:
+        """The actor as a plain torch module, for export."""
+        from sevens_env._agents.formats.sb3_actor import Actor
+
+        normalizer = self.preprocess.function
+        if not isinstance(normalizer, Normalizer | None):
+            raise SevensError(f"{self.name} cannot be exported with a function as its preprocess")
+        player = ModulePlayer(Actor(self.policy, normalizer), self.encoding, self.name)
+        player.adapts, player.sha256, trials = False, self.sha256, trial_positions(self.encoding)
+        player.learned, player.deterministic = self.learned, self.deterministic
+        if not np.allclose(player.probabilities(*trials), self.probabilities(*trials), atol=1e-4):
+            raise SevensError(f"{self.name} cannot be exported: its policy does more than its layers show")
+        return player
+
+    def _masking(self, masks: Bytes) -> dict[str, Array]:
+        return {"action_masks": masks != 0} if self.takes_masks else {}
+
+
+def read_sb3_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPlayer:
+    with blaming(path):
+        content = read_bytes(path, MAX_AGENT_BYTES)
+        data, policy = _read_policy(content)
+        given = preprocessing or Preprocessing()
+        encoding = given.encoding_for(policy.observation_space.shape)
+        _check_inputs_in_training(data, encoding, preprocessing)
+        source = Sb3Player(policy, str(path), encoding, given)
+        source.check_agrees_with_its_owner()
+    network = _plain_mlp(source)
+    player = source if network is None else NetworkPlayer(network, str(path))
+    player.sha256, player.learned = sha256_of(content, given.content), _rules_last_seen(data, encoding)
+    return player
+
+
+def _rules_last_seen(data: dict[str, Any], encoding: Encoding) -> Rules | None:
+    """A model keeps the last rows that it was given, and bytes state their rules. Features do not."""
+    last = data.get("_last_obs") if data.get("_last_original_obs") is None else data["_last_original_obs"]
+    with suppress(SevensError, ValueError):
+        if last is not None and encoding.derive is None:
+            (rules,) = rules_in(*checked_observations(last, encoding))
+            return rules
+    return None
+
+
+def snapshot_of(model: Any, name: str) -> PolicyPlayer:
+    """A frozen copy of the actor of a model in training, with its `VecNormalize` statistics, if any."""
+    wrapper = model.get_vec_normalize_env()
+    given = Preprocessing() if wrapper is None else preprocessing_for(wrapper)
+    with blaming("the model"):
+        encoding = given.encoding_for(model.observation_space.shape)
+        if not _are_plain(wrapper.get_original_obs() if wrapper else vars(model)["_last_obs"], encoding):
+            raise SevensError(
+                "is under a wrapper that changes its observations, so its copies would play wrongly"
+            )
+    with evaluating(model.policy):
+        return Sb3Player(model.policy, name, encoding, given).as_module()
+
+
+def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
+    with needing_train_extra("a Stable-Baselines3 .zip"):
+        import torch
+        from stable_baselines3.common.save_util import load_from_zip_file
+    try:
+        if (
+            sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist())
+            > 4 * MAX_AGENT_BYTES
+        ):
+            raise SevensError("unpacks to more than the limit of 1 GiB")
+        data: Any
+        data, tensors, _ = load_from_zip_file(io.BytesIO(content), device="cpu")
+        observations, actions = data["observation_space"], data["action_space"]
+        if observations.shape is None:
+            raise SevensError(
+                f"was trained on a {type(observations).__name__.lower()} of observations, and an agent takes "
+                'the flat array: train "MlpPolicy" on sevens_env.sb3_vec_env or "sevens_env:Sevens-v0", '
+                "or wrap the model's predict in a sevens_env.Agent"
+            )
+        if getattr(actions, "n", None) != ACTIONS:
+            raise SevensError(
+                f"was trained on observations of size {observations.shape} and actions {actions}; "
+                f"Sevens has {SIZES_IN_WORDS}, and Discrete({ACTIONS})"
+            )
+        with torch.random.fork_rng(devices=[]):  # building a policy must not disturb the user's seed
+            policy = data["policy_class"](observations, actions, lambda _: 0.0, **data["policy_kwargs"])
+        policy.load_state_dict(tensors["policy"])
+    except SevensError:
+        raise
+    except Exception as error:  # unpickling can raise anything
+        raise SevensError(f"is cut off, or is not a Stable-Baselines3 model ({error!r})") from None
+    if not hasattr(policy, "action_net") or hasattr(policy, "lstm_actor"):
+        raise SevensError(f"holds a {type(policy).__name__}; only PPO, MaskablePPO and A2C policies can play")
+    if not all(tensor.isfinite().all() for tensor in policy.parameters()):
+        raise SevensError("has non-finite weights")
+    policy.set_training_mode(False)
+    return data, policy
+
+
+def _check_inputs_in_training(
+    data: dict[str, Any], encoding: Encoding, preprocessing: Preprocessing | None
+) -> None:
+    """A model keeps the last rows that it was given, so it shows whether a wrapper changed them."""
+    last, space = data.get("_last_obs"), data["observation_space"]
+    was_normalized = data.get("_last_original_obs") is not None
+    if preprocessing and preprocessing.function:
+        if isinstance(preprocessing.function, Normalizer) and last is not None and _are_plain(last, encoding):
+            raise SevensError(
+                "was trained on observations as they are, so it takes no VecNormalize statistics"
+            )
+        return
+    if last is not None:
+        is_plain = _are_plain(last, encoding)
+    else:
+        low, high = encoding.bounds
+        is_plain = (preprocessing is not None or not was_normalized) and bool(
+            np.all(np.isfinite(space.low) & (space.low <= low) & (space.high >= high))
+        )
+    if not is_plain:
+        wrapper = "VecNormalize" if was_normalized else "a wrapper that changed its observations"
+        raise SevensError(f"was trained under {wrapper}, and would play wrongly without it: {HOW_TO_GIVE_IT}")
+
+
+def _are_plain(rows: Array, encoding: Encoding) -> bool:
+    try:
+        checked, _ = checked_observations(rows[:_SAMPLES_CHECKED], encoding)
+        if encoding.derive is not None:
+            return bool(np.isin(checked[:, encoding.parts["legal"]], (0, 1)).all())
+        return all(table_seen_in(row) for row in checked)
+    except SevensError:
+        return False
+
+
+def _plain_mlp(source: Sb3Player) -> Network | None:
+    """The actor as a stored network, if it is built like one, and gives the same probabilities."""
+    from torch import nn
+
+    policy, normalizer = source.policy, source.preprocess.function
+    body = getattr(policy.mlp_extractor, "policy_net", None)
+    if (
+        source.encoding.is_wide
+        or not isinstance(body, nn.Sequential)
+        or not isinstance(normalizer, Normalizer | None)
+    ):
+        return None
+    layers = [*list(body)[::2], policy.action_net]
+    activations = {type(layer) for layer in list(body)[1::2]} or {nn.Tanh}
+    if activations not in ({nn.Tanh}, {nn.ReLU}) or any(type(layer) is not nn.Linear for layer in layers):
+        return None
+    if [type(part) for part in policy.pi_features_extractor.children()] != [nn.Flatten]:
+        return None
+    tensors = {
+        f"layers.{index}.{name}": np.array(as_array(tensor), np.float32)
+        for index, layer in enumerate(layers)
+        for name, tensor in layer.named_parameters()
+    }
+    shape = {
+        "kind": "mlp",
+        "widths": [layer.out_features for layer in layers[:-1]],
+        "activation": activations.pop().__name__,
+        "observation": source.encoding.name,
+        "normalized": normalizer is not None,
+    }
+    try:
+        network = checked_network(Shape.parse(shape), tensors | (normalizer.tensors if normalizer else {}))
+    except SevensError:  # beyond what an agent file holds
+        return None
+    observations, masks = trial_positions(source.encoding)
+    gaps = np.where(masks, network.logits(observations, masks) - source.logits(observations, masks), np.nan)
+    return (
+        network
+        if (np.nanmax(gaps, axis=1) - np.nanmin(gaps, axis=1) < 1e-4 * max(np.nanmax(abs(gaps)), 1)).all()
+        else None
+    )

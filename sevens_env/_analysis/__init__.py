@@ -1,1 +1,0 @@
-"""One position, or one game, priced by the reading search."""

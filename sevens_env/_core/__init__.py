@@ -1,1 +1,0 @@
-"""The rules, in plain Python: cards, legality, dealing, turns and scoring."""

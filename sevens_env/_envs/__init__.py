@@ -1,0 +1,1 @@
+"""The game for toolkits: PettingZoo, Gymnasium, Stable-Baselines3, OpenSpiel, and `Tables`."""

@@ -1,0 +1,259 @@
+"""One learner's seat at each of many tables: what both vector environments are made of."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from sevens_env._agents.formats.pools import Pool
+from sevens_env._agents.player import Player
+from sevens_env._agents.rollout import CALLER, play_on
+from sevens_env._engine import batch, kernels
+from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
+from sevens_env._envs.options import environment_rules, step_limit
+from sevens_env._envs.referee import Referee
+from sevens_env._envs.resets import NOT_RESET, fixed_deal, given_matches, reset_seed
+from sevens_env._envs.seating import HasOpponents, Opponents, Seating
+from sevens_env._game.cards import ACTIONS, PASS
+from sevens_env._game.chance import stream
+from sevens_env._game.legality import ONLY_PASS
+from sevens_env._game.match import Match
+from sevens_env._game.observations.encodings import encoding_named, state_encoding
+from sevens_env._game.rules import MAX_PLAYERS, RulesLike
+from sevens_env._render.viewer import Viewer
+from sevens_env._util.arrays import Array, Bytes
+from sevens_env._util.errors import SevensError
+from sevens_env._util.locks import Lock
+from sevens_env._util.values import whole_number
+
+
+class Seats(NamedTuple):
+    """All that a step changes. It works on a copy, so an error or Ctrl-C leaves every table as it was."""
+
+    tables: Array
+    seats: Array
+    lineups: Array  # indices of `players`
+    owed: Array
+    steps: Array
+    ended: Array  # the learner has been shown the end
+    # A match in which the learner has no choice is played at once, and its first turn shown for one step.
+    is_choiceless: Array
+    shown: Array  # the tables, with those first turns in their place
+    players: list[Player]  # the seating's, then earlier opponents who have an episode to finish
+
+    def copy(self) -> "Seats":
+        return Seats._make([copied(self.tables), *(array.copy() for array in self[1:-2]), *self[-2:]])
+
+
+class Endings(NamedTuple):
+    """The episodes that a step ended. All but `rows` have an entry for each of those."""
+
+    rows: Array
+    is_over: Array  # or else cut short by `max_episode_steps`
+    scores: Array
+    places: Array  # [ending, seat], counted from the learner
+    observations: Array
+    masks: Bytes
+
+
+class Shown(NamedTuple):
+    observations: Array
+    masks: Bytes
+    rewards: Array
+    ended: Array
+    endings: Endings
+
+
+class SeatBatch(HasOpponents):
+    """The base of both vector environments, whose own `reset` and `step` put these results in their form."""
+
+    def _set_up(
+        self,
+        count: int,
+        rules: RulesLike = None,
+        opponents: Opponents = None,
+        *,
+        opponent_pool: Pool | None = None,
+        seat: int | None = None,
+        deterministic: bool = False,
+        on_illegal: str = "penalize",
+        illegal_penalty: float = 1.0,
+        observation: str = "compact",
+        max_episode_steps: int | None = None,
+        **rule_fields: Any,
+    ) -> None:
+        self.rules = environment_rules(rules, rule_fields)
+        self._encoding = encoding_named(observation, self.rules)
+        self._count = whole_number("num_envs", count, 1, batch.MAX_TABLES)
+        self._most_steps = step_limit("max_episode_steps", max_episode_steps)
+        self._referee = Referee(on_illegal, illegal_penalty)
+        self._seating = Seating(self.rules, opponents, opponent_pool, seat, deterministic)
+        self._rows, self._lock = np.arange(self._count), Lock()
+        self._seats: Seats | None = None
+        self._endings: Endings | None = None
+
+    @property
+    def _now(self) -> Seats:
+        if self._seats is None:
+            raise SevensError(NOT_RESET)
+        return self._seats
+
+    def _reset(
+        self, seed: Any, options: dict[str, Any] | None, rows: Array | None = None
+    ) -> tuple[Array, Bytes]:
+        """New episodes at `rows`, or at all tables."""
+        with self._lock:
+            new = self._unseated() if self._seats is None and rows is None else self._now.copy()
+            rows = self._rows if rows is None else rows
+            tables = take(new.tables, rows)
+            self._seed(tables, rows, seed)
+            kernels.start_matches(tables, np.arange(len(rows)))
+            dealt = copied(new.tables)  # a list of decks has one for every table
+            put(dealt, rows, tables)
+            batch.fix_deals(dealt, *fixed_deal(options))
+            tables, encodings = take(dealt, rows), [self._encoding, *self._seating.encodings]
+            if given := given_matches(options, self.rules, encodings, self._count):
+                streams = tables[["deal_chance", "move_chance"]]
+                tables = take(from_python_tables([match.table for match in given]), rows % len(given))
+                # Tables that share a game must not share all later ones.
+                tables[["deal_chance", "move_chance"]] = streams
+            put(new.tables, rows, tables)
+            self._seats = self._seated(new, rows, tables["seat"].astype(np.int64) if given else None)
+            self._endings = None
+            return self._observe(self._seats, self._rows)
+
+    def _unseated(self) -> Seats:
+        tables, by_seat = batch.deal_tables(self.rules, stream(None), self._rows), (self._count, MAX_PLAYERS)
+        (seats, steps), (ended, choiceless) = (
+            np.zeros((2, self._count), kind) for kind in (np.int64, np.bool_)
+        )
+        lineups = np.full(by_seat, CALLER)
+        return Seats(tables, seats, lineups, np.zeros(by_seat), steps, ended, choiceless, tables, [])
+
+    def _seed(self, tables: Array, rows: Array, seed: Any) -> None:
+        if isinstance(seed, list | tuple):
+            if len(seed) != self._count:
+                raise SevensError(f"a list of seeds needs one for each of the {self._count} environments")
+            for index, row in enumerate(rows):
+                if seed[row] is not None:
+                    kernels.seed_tables(tables[index : index + 1], stream(reset_seed(seed[row])), self._rows)
+        elif seed is not None:
+            kernels.seed_tables(tables, stream(reset_seed(seed)), rows)
+
+    def _step(self, actions: Any, mode: AutoresetMode) -> Shown:
+        with self._lock:
+            before = self._now
+            rows, resting = (~before.ended).nonzero()[0], before.ended.nonzero()[0]
+            if len(resting) and mode is AutoresetMode.DISABLED:
+                raise SevensError(
+                    f"table {resting[0]} has ended, and autoreset_mode is DISABLED: "
+                    'call reset(options={"reset_mask": ...}) first'
+                )
+            moves, rewards = batch.checked_actions(actions, self._count)[rows], np.zeros(self._count)
+            self._replace_illegal(before, moves, rows, rewards)
+            new, playing = before.copy(), ~before.is_choiceless[rows]
+            kernels.take_turns(new.tables, rows[playing], moves[playing], new.owed)
+            self._play_on(new, rows)
+            kernels.pay_learners(
+                new.tables, rows, new.seats, new.owed, rewards, new.steps, self._most_steps, new.ended
+            )
+            new.is_choiceless[:], new.ended[resting] = False, False
+            new, ended = new._replace(shown=new.tables), new.ended.copy()
+            endings = self._endings_at(new, ended.nonzero()[0])
+            restarting = endings.rows if mode is AutoresetMode.SAME_STEP else resting
+            if len(restarting):
+                kernels.start_matches(new.tables, restarting)
+                new = self._seated(new, restarting)
+            shown = Shown(*self._observe(new, self._rows), rewards, ended, endings)
+            self._seats, self._endings, self._rewards = new, endings, rewards.copy()
+            return shown
+
+    def action_masks(self) -> Array:
+        """True for each legal action, [table, 53]. A finished table has only the pass."""
+        shown = self._now.shown
+        legal = np.where(shown["over"], ONLY_PASS, batch.legal_actions(shown, self._rows)).astype("<i8")
+        return np.unpackbits(legal.view(np.uint8).reshape(-1, 8), 1, ACTIONS, "little").view(np.bool_)
+
+    def state(self) -> Bytes:
+        """The full states for a critic, int8 [table, width], with seats counted from each learner."""
+        now = self._now
+        return batch.states(now.shown, now.seats, state_encoding(self.rules))
+
+    @property
+    def final_places(self) -> Array:
+        """[table, seat], from the learner: places in the matches that the last step finished, or zero."""
+        places = np.zeros((self._count, self.rules.players), np.int64)
+        if endings := self._endings:
+            places[endings.rows] = endings.places * endings.is_over[:, np.newaxis]
+        return places
+
+    def _pictures(self, mode: str | None) -> list[Any]:
+        now, viewer = self._now, Viewer(mode)
+        tables = (python_table(now.shown, row, self.rules) for row in range(self._count))
+        return [
+            viewer.render(Match(self.rules, table), seat)
+            for table, seat in zip(tables, now.seats.tolist(), strict=True)
+        ]
+
+    def _observe(self, seats: Seats, rows: Array) -> tuple[Array, Bytes]:
+        observations, masks = batch.observe(seats.shown, rows, self._encoding, seats.seats[rows])
+        return observations.astype(np.float32, copy=False), masks
+
+    def _endings_at(self, seats: Seats, rows: Array) -> Endings:
+        is_over, scores = np.empty(len(rows), np.bool_), np.empty(len(rows), np.int64)
+        places = np.empty((len(rows), self.rules.players), np.int64)
+        kernels.list_endings(seats.tables, rows, seats.seats, is_over, scores, places)
+        return Endings(rows, is_over, scores, places, *self._observe(seats, rows))
+
+    def _seated(self, new: Seats, rows: Array, movers: Array | None = None) -> Seats:
+        """Draw the seats at freshly dealt tables, and play on to the learner's first choice."""
+        seating = self._seating
+        if new.players[: len(seating.players)] != seating.players:
+            new = _with_players_first(new, seating.players)
+        chances = batch.draw_seat_chances(new.tables, rows, self.rules.players)
+        new.seats[rows], new.lineups[rows] = seating.draw(chances, movers)
+        new.owed[rows], new.steps[rows], new.ended[rows], new.is_choiceless[rows] = 0, 0, False, False
+        self._play_on(new, rows, waiting_seats=new.seats)
+        first_turns, waiting = take(new.tables, rows), new.is_choiceless.nonzero()[0]
+        self._play_on(new, rows)
+        new.is_choiceless[rows] = choiceless = new.tables["over"][rows]
+        if not new.is_choiceless.any():
+            return new._replace(shown=new.tables)
+        shown = copied(new.tables)
+        put(shown, waiting, take(new.shown, waiting))
+        put(shown, rows[choiceless], take(first_turns, np.flatnonzero(choiceless)))
+        return new._replace(shown=shown)
+
+    def _play_on(self, seats: Seats, rows: Array, waiting_seats: Array | None = None) -> None:
+        play_on(seats.tables, rows, seats.owed, seats.players, seats.lineups, waiting_seats=waiting_seats)
+
+    def _replace_illegal(self, seats: Seats, moves: Array, rows: Array, rewards: Array) -> None:
+        legal = batch.legal_actions(seats.shown, rows)
+        if kernels.first_refused(legal, moves) < 0:
+            return
+        outside = (moves < 0) | (moves > PASS)
+        illegal = outside | (legal >> moves.clip(0, PASS) & 1 == 0)
+        first = outside.argmax() if outside.any() else illegal.argmax()
+        error = batch.refusal(python_table(seats.shown, rows[first], self.rules), rows[first], moves[first])
+        if outside.any():
+            raise error
+        rewards[rows[illegal]] = -self._referee.penalty_for(error)
+        moves[illegal] = np.bitwise_count((legal & -legal) - 1)[illegal]
+
+
+def learners_position(tables: SeatBatch) -> tuple[Array, Array]:
+    """The observations now on show, and the tables at which an episode has ended."""
+    return tables._observe(tables._now, tables._rows)[0], tables._now.ended
+
+
+def latest_step(tables: SeatBatch) -> tuple[Array, Endings]:
+    assert tables._endings is not None
+    return tables._rewards, tables._endings
+
+
+def _with_players_first(seats: Seats, players: list[Player]) -> Seats:
+    """Of the earlier players, only those who are still at a table are kept."""
+    is_opponent = seats.lineups != CALLER
+    kept, indices = np.unique(seats.lineups[is_opponent], return_inverse=True)
+    seats.lineups[is_opponent] = len(players) + indices
+    return seats._replace(players=[*players, *(seats.players[index] for index in kept)])

@@ -1,0 +1,1 @@
+"""For people: advice, review, and a game against agents."""

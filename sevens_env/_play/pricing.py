@@ -1,0 +1,102 @@
+"""What each legal move is worth, from what the mover knows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sevens_env._agents.networks.slots import EMPTY, actions_by_slot
+from sevens_env._agents.player import Player
+from sevens_env._agents.search.posterior import holding_chances
+from sevens_env._agents.search.reader import posterior_for
+from sevens_env._agents.search.shared_playouts import SharedPlayouts
+from sevens_env._engine import batch
+from sevens_env._game.match import Match
+from sevens_env._game.observations.encodings import demands_of, encoding_named
+from sevens_env._game.rules import MAX_PLAYERS, WIN, Rules
+from sevens_env._game.scoring import reward_swing
+from sevens_env._util.arrays import Array
+
+_BURN_IN, _DEALS_AT_ONCE = 200, 16_384
+_LEAST_STOCK = 4096  # rounds
+
+
+class Prices(NamedTuple):
+    """For one position."""
+
+    actions: Array  # [move]
+    returns: Array  # [chain, move]: means over a chain's deals. Chains are independent; its deals are not.
+    holding: Array  # [card, seat]
+    deals: int
+    swing: float  # how far one deal can easily move a return
+    wins: Array  # [move]: the chance to win the match; empty unless it was asked for
+
+    @property
+    def values(self) -> Array:
+        return self.returns.mean(axis=0)
+
+    def value(self, move: int) -> tuple[float, float]:
+        """A move's mean return, and the margin of that."""
+        return self._mean_and_margin(self.returns[:, move], 0.95)
+
+    def lead(self, of: int, over: int, confidence: float = 0.95) -> tuple[float, float]:
+        """The same for one move's lead over another."""
+        return (
+            self._mean_and_margin(self.returns[:, of] - self.returns[:, over], confidence)
+            if of != over
+            else (0.0, 0.0)
+        )
+
+    def _mean_and_margin(self, by_chain: Array, confidence: float) -> tuple[float, float]:
+        # Deals that happen to agree prove little: allow for one that differs.
+        error = np.hypot(by_chain.std(ddof=1) / np.sqrt(len(by_chain)), self.swing / self.deals)
+        return float(by_chain.mean()), float(stdtrit(len(by_chain) - 1, (1 + confidence) / 2) * error)
+
+
+class Pricer:
+    """All seats are taken to play like the model."""
+
+    def __init__(self, model: Player, rules: Rules, deals: int, with_wins: bool = False) -> None:
+        """`deals` is the most that any position will be given."""
+        model, self._encoding = model.under(demands_of(rules)), encoding_named("history", rules)
+        self._model, self._rules, self._with_wins = model, rules, with_wins
+        self._playouts = SharedPlayouts(model.stand_in().likeliest(), 0, max(2 * deals, _LEAST_STOCK))
+
+    def price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
+        """On `draws` deals from each of `chains`."""
+        step = max(_DEALS_AT_ONCE // (chains * draws), 1)
+        return [
+            prices
+            for start in range(0, len(matches), step)
+            for prices in self._price(
+                matches[start : start + step], streams[start : start + step], chains, draws
+            )
+        ]
+
+    def _price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
+        seen = [match.observe(match.table.seat, self._encoding).values() for match in matches]
+        (observations, masks), count = map(np.stack, zip(*seen, strict=True)), len(matches)
+        legal = actions_by_slot(masks)
+        dealt = posterior_for(
+            batch.tables_seen_in(observations, self._encoding), streams, self._model, chains, _BURN_IN
+        ).tables(np.arange(count), draws)
+        tried, moves = legal != EMPTY, legal.repeat(chains * draws, axis=0)
+        returns = self._playouts.returns(dealt, moves).reshape(count, chains, draws, -1).mean(axis=2)
+        by_win, players = returns, self._rules.players
+        if self._with_wins and self._rules.reward != "win":
+            dealt["reward"] = WIN
+            by_win = self._playouts.returns(dealt, moves).reshape(count, chains * draws, -1)
+        wins = (by_win.mean(axis=1) * (players - 1) + 1) / players
+        holding = holding_chances(dealt["hands"].reshape(count, -1, MAX_PLAYERS))
+        return [
+            Prices(
+                legal[row, tried[row]],
+                returns[row][:, tried[row]],
+                holding[row, :, : match.rules.players],
+                chains * draws,
+                reward_swing(match.rules),
+                wins[row, tried[row] & self._with_wins],
+            )
+            for row, match in enumerate(matches)
+        ]
