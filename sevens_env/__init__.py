@@ -13,7 +13,6 @@ from sevens_env._game.observations.encodings import observation_parts
 from sevens_env._game.observations.layout import OBSERVATION_PARTS, OBSERVATION_VERSION
 from sevens_env._game.rules import Rules
 from sevens_env._util.errors import AgentError, IllegalMoveError, SevensError
-from sevens_env._util.moved import forward_moved_modules as _forward_moved_modules
 from sevens_env._util.version import VERSION as _VERSION
 
 __version__ = _VERSION
@@ -164,4 +163,3 @@ __all__ = [
 if not _find_spec("sevens_env.checkpoints"):  # imported from a clone, where such folders lie beside this one
     __path__.append(f"{__path__[0]}/..")
 _register()
-_forward_moved_modules()

@@ -93,7 +93,7 @@ def test_house_rules_are_taken_as_people_type_them(tmp_path, monkeypatch):
     )
     monkeypatch.chdir(tmp_path)
     (tmp_path / "small").write_text("players = 7")
-    assert Rules.load("small").players == 7
+    assert (Rules.load("small").players, Rules.load("./small").players) == (3, 7)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

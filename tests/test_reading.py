@@ -156,8 +156,8 @@ def test_naming_a_search_runs_no_module(theirs, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "reader", raising=False)
     (tmp_path / "reader.py").write_text(f"def {theirs}(seen): return 0")
-    assert load_agent("reader:champion").observation == ("history" if theirs == "play" else "compact")
-    assert bool(sys.modules.pop("reader", None)) == (theirs == "champion")
+    assert load_agent("reader:champion").observation == "history"
+    assert "reader" not in sys.modules
 
 
 def test_playouts_that_meet_share_the_ending_that_each_would_have_had():
@@ -216,7 +216,7 @@ def test_master_beats_a_table_of_champions_and_is_small():
     assert sum(tensor.nbytes for tensor in stored_network("master")[0].tensors.values()) < 7_500_000
 
 
-def test_a_new_name_leaves_a_users_own_folder_and_module_theirs(tmp_path, monkeypatch):
+def test_a_built_in_name_is_ours_and_says_so_and_a_path_is_the_users(tmp_path, monkeypatch, sevens):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "reader", raising=False)
@@ -224,7 +224,12 @@ def test_a_new_name_leaves_a_users_own_folder_and_module_theirs(tmp_path, monkey
     for name in ("master", "easy", "reader"):
         assert load_agent(name).name == name
         export_agent(SAMPLES / "agent-v1.safetensors", tmp_path / name / "agent.safetensors")
-        assert evaluate(name, "random", games=4)[0].agent_sha256 == load_player(tmp_path / name).sha256
+        assert (
+            load_player(f"./{name}").sha256 == load_player(tmp_path / name).sha256 != load_player(name).sha256
+        )
+    export_agent(SAMPLES / "agent-v1.safetensors", tmp_path / "greedy/agent.safetensors")
+    said = sevens("evaluate", "greedy", "--against", "greedy", "--games", 4).err
+    assert said == "sevens: greedy means the built-in one. For your own, write ./greedy\n"
     with pytest.raises(SevensError, match="theirs"):
         load_agent("reader:play")(Game(seed=0).observe(Game(seed=0).seat))
     assert load_agent("reader:greedy").observation == "history"

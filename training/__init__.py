@@ -25,3 +25,7 @@ __all__ = [
     "ppo_loss",
     "train",
 ]
+
+# Runs and Stable-Baselines3 files store a class by its module's name, which must outlive any move.
+for _stored in (ArmNetwork, BeliefNetwork, DeckNetwork, MoveTransformer, SuitNetwork, SuitPolicy, ppo_loss):
+    _stored.__module__ = __name__

@@ -1,7 +1,7 @@
 """A training config: its fields, and reading it from TOML."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import reduce
 from itertools import chain, product
@@ -10,33 +10,31 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import BeforeValidator, Field, JsonValue, model_serializer, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
+from sevens_env._agents.formats.migrations import with_current_names
 from sevens_env._agents.formats.specs import absolute_spec
 from sevens_env._agents.networks.network import Widths
 from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._game.chance import MAX_SEED
 from sevens_env._game.observations.encodings import ENCODINGS, Demands, demands_of
-from sevens_env._game.rules import LATER_FIELDS, RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
+from sevens_env._game.rules import RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
 from sevens_env._util.errors import SevensError, blaming, shown, unknown
-from sevens_env._util.files import PathLike, is_meant_as_file, read_toml, shipped_files, tidy_keys
+from sevens_env._util.files import (
+    PathLike,
+    is_meant_as_file,
+    note_built_in,
+    read_toml,
+    shipped_files,
+    tidy_keys,
+)
 from sevens_env._util.schema import Document, choice, whole
-from sevens_env._util.values import whole_number
-from sevens_env.training._migrations import with_current_agents
 
 SELF, SNAPSHOTS = "self", "snapshots"
 MOVES, READING = "moves", "reading"
 PLAYOUTS, CRITIC, RANKING, DISTILLATION = "playouts", "critic", "ranking", "distillation"
 ADAM, MUON = "adam", "muon"
 FORMAT_VERSION = 6
-_ADDED_IN = {
-    **dict.fromkeys(("network", "network_options", "observation", "method"), 2),
-    **dict.fromkeys(("max_gradient_norm", "gae_lambda", "temperature"), 2),
-    **dict.fromkeys(("playout_agent", "loss"), 3),  # with the house rules
-    "mixed_tables": 4,
-    **dict.fromkeys(("optimizer", "behaviour_agent"), 5),
-    **dict.fromkeys(("teacher", "deterministic", "reading_share"), 6),
-}
 SINGLE_AGENTS = (
     "start_from",
     "playout_agent",
@@ -47,8 +45,6 @@ _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _READING_WIDTHS = (32, 32)
 _MAX_STEPS = 10**13
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
-# A user's file of such a name means theirs.
-_LATER_CONFIGS = {"own", "module-response", "distil", "small-deck", "sleuth"}
 
 
 def _listed(value: Any) -> Any:
@@ -79,19 +75,12 @@ class RuleMix(Document):
     suits: Choices = Field(default=[])
     ranks: Choices = Field(default=[])
 
-    @model_serializer(mode="wrap")
-    def _without_unused_later_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        """So that a run under the first rules has the settings that it always had."""
-        return {name: value for name, value in dump(self).items() if value or name not in LATER_FIELDS}
-
     def resolved(self, overrides: dict[str, Any]) -> dict[str, Any]:
         """With every field spelt out, so that a run needs no other file."""
         usual, choices = Rules.load(self.rules), {}
         for name in RULE_FIELDS:
             given = _listed(overrides.get(name, getattr(self, name) or getattr(usual, name)))
             choices[name] = [checked_field(name, value) for value in given]
-            if name in LATER_FIELDS and choices[name] == [getattr(Rules, name)]:
-                del choices[name]
         return {"weight": self.weight, **choices}
 
     def choices(self, name: str) -> list[Any]:
@@ -211,11 +200,6 @@ class Config(Document):
     def demands(self) -> Demands:
         return reduce(or_, (mix.demands for mix in self.tables))
 
-    def stored_keys(self, version: Any = None) -> list[str]:
-        """Those that a run writes, in its own format or in another."""
-        newest = whole_number("format_version", version or self.format_version, 1, FORMAT_VERSION)
-        return [name for name in Config.model_fields if _ADDED_IN.get(name, 1) <= newest]
-
 
 def shipped_configs() -> dict[str, Path]:
     return shipped_files("configs", ".toml")
@@ -230,12 +214,14 @@ def read_config(source: PathLike) -> Config:
 
 def config_fields(source: PathLike) -> tuple[dict[str, Any], Path]:
     name = source.strip().lower() if isinstance(source, str) else ""
-    path = None if name in _LATER_CONFIGS and os.path.isfile(source) else shipped_configs().get(name)
+    path = shipped_configs().get(name)
+    if path and os.path.isfile(source):
+        note_built_in(name, Path(source).absolute())
     if path is None and not is_meant_as_file(source):
         raise SevensError(f"{unknown('config', str(source), shipped_configs())}, or give a TOML file's path")
     path = path or Path(source)
     with blaming(source):
-        return with_current_agents(tidy_keys(read_toml(path)), path.parent), path.parent
+        return with_current_names(tidy_keys(read_toml(path)), path.parent), path.parent
 
 
 def parsed_config(fields: dict[str, Any], folder: Path) -> Config:

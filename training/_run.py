@@ -108,7 +108,7 @@ def _reopen(folder: RunFolder, claim: ExitStack, request: Request) -> tuple[Conf
     stored = folder.read_config()
     claim.enter_context(folder.claimed())
     journal, state = folder.read_state() or (Journal(), None)
-    begun = fixed_settings(Config()) | (journal.settings or folder.first_settings(stored))  # some came later
+    begun = journal.settings or folder.first_settings(stored)
     whereabouts = Whereabouts(folder.path, journal.files)
     stored = whereabouts.found_again(stored)
     asked = request.for_a_resume(stored)

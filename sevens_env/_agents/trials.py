@@ -7,12 +7,12 @@ import numpy as np
 from sevens_env._game.cards import cards_in
 from sevens_env._game.match import Match
 from sevens_env._game.observations.encodings import HISTORY, WIDE_HISTORY, Encoding, converted
-from sevens_env._game.rules import FIRST_PRESETS, PRESETS, Rules
+from sevens_env._game.rules import PRESETS, Rules
 from sevens_env._util.arrays import Array, Bytes
 
 _EACH = 8  # positions from a match
 _PRESETS = {
-    HISTORY: (*FIRST_PRESETS, "points"),
+    HISTORY: ("indian", "fan-tan", "casual", "points", "stops", "points"),
     WIDE_HISTORY: ("shichinarabe", "indian", "badam-satti", "shichinarabe", "stops", "fan-tan"),
 }
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache, wraps
 from os import PathLike as OsPathLike
+from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -26,7 +27,14 @@ from sevens_env._game.cards import (
     plainly_spelt,
 )
 from sevens_env._util.errors import SevensError, blaming, shown, unknown
-from sevens_env._util.files import PathLike, check_format_version, is_meant_as_file, read_toml, tidy_keys
+from sevens_env._util.files import (
+    PathLike,
+    check_format_version,
+    is_meant_as_file,
+    note_built_in,
+    read_toml,
+    tidy_keys,
+)
 from sevens_env._util.values import one_of, true_or_false, whole_number
 
 FORMAT_VERSION = 2
@@ -62,16 +70,13 @@ BUILD_BOTH, BUILD_UP = range(2)
 CARDS, PIPS, CHIPS, BY_ORDER = range(4)
 WIN, RANK, SCORE = range(3)
 
+_FREE_CHOICE: dict[str, Any] = {"sevens_first": False, "ace": "low"}
 PRESETS: dict[str, dict[str, Any]] = {
     "indian": {},
     "fan-tan": {"opening": "7D", "sevens_first": False, "scoring": "chips", "reward": "score"},
     "casual": {"opening": "any", "sevens_first": False},
     "points": {"scoring": "pips", "rounds": 5, "reward": "score"},
     "stops": {"build": "up"},
-}
-FIRST_PRESETS = tuple(PRESETS)  # a user's own file with a later one's name still means theirs
-_FREE_CHOICE: dict[str, Any] = {"sevens_first": False, "ace": "low"}
-PRESETS |= {
     "classic": _FREE_CHOICE | {"opening": "7D"},
     "badam-satti": _FREE_CHOICE | {"scoring": "pips", "courts": "rank", "rounds": 7, "reward": "score"},
     "shichinarabe": _FREE_CHOICE
@@ -164,11 +169,9 @@ class Rules:
         """The rules that `source`, a preset's name or a TOML file's path, stands for; or a `SevensError`."""
         if not isinstance(source, str | OsPathLike):
             raise SevensError(f"rules must be a Rules, a preset's name or a path, not {shown(source)}")
-        if (
-            isinstance(source, str)
-            and (name := source.strip().lower().replace("_", "-")) in PRESETS
-            and (name in FIRST_PRESETS or not os.path.isfile(source))
-        ):
+        if isinstance(source, str) and (name := source.strip().lower().replace("_", "-")) in PRESETS:
+            if os.path.isfile(source):
+                note_built_in(name, Path(source).absolute())
             return cls(**PRESETS[name])
         if not is_meant_as_file(source):
             raise SevensError(f"{unknown('preset', str(source), PRESETS)}, or give a TOML file's path")

@@ -1,6 +1,6 @@
 """Who sat where in a game record."""
 
-from sevens_env._agents.formats.retired import current_spec
+from sevens_env._agents.formats.migrations import current_spec
 from sevens_env._agents.formats.specs import BuiltIn, Search, Spec, StoredSpec, Tempered, file_of, parse_spec
 from sevens_env._game.record import Record
 from sevens_env._util.errors import SevensError

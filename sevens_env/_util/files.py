@@ -1,11 +1,13 @@
 """Reading users' files within limits, and writing ours atomically."""
 
 import io
+import logging
 import os
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,14 @@ def shipped_files(folder: str, suffix: str) -> dict[str, Path]:
 
     files = sorted(map(str, resources.files(f"sevens_env.{folder}").iterdir()))
     return {path.stem: path for path in map(Path, files) if path.suffix == suffix}
+
+
+@cache
+def note_built_in(name: str, theirs: Path) -> None:
+    """A built-in name means ours. Where the user has something of that name too, say so, once."""
+    logging.getLogger("sevens_env").warning(
+        "%s means the built-in one. For your own, write ./%s", name, theirs.name
+    )
 
 
 def is_meant_as_file(source: PathLike) -> bool:

@@ -20,8 +20,9 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from sevens_env._agents.formats.agent_file import Background
 from sevens_env._agents.formats.exporting import stored_network
 from sevens_env._agents.formats.loading import load_player
+from sevens_env._agents.formats.migrations import current_run_settings, current_tables
 from sevens_env._agents.formats.onnx_player import read_onnx_player
-from sevens_env._game.rules import LATER_FIELDS, RULE_FIELDS
+from sevens_env._game.rules import RULE_FIELDS
 from sevens_env._util import outputs
 from sevens_env._util.errors import SevensError, blaming
 from sevens_env._util.files import DRAFTS, PathLike, read_bytes, read_toml, tidy_keys, write_file
@@ -30,7 +31,6 @@ from sevens_env._util.tensors import read_tensors, tensor_bytes
 from sevens_env._util.version import versions
 from sevens_env.training._config import FORMAT_VERSION, SINGLE_AGENTS, Config, parsed_config
 from sevens_env.training._learner import Learner, LearnerState
-from sevens_env.training._migrations import with_current_agents
 from sevens_env.training._models.model import StoredModel
 from sevens_env.training._models.own import OwnModel
 from sevens_env.training._runs.resuming import fixed_settings
@@ -110,17 +110,15 @@ class RunFolder:
         if not self._config_file.is_file():
             raise SevensError(f"{self.path} holds no run to resume; leave out --resume to start one")
         with blaming(self._config_file):
-            fields = with_current_agents(tidy_keys(read_toml(self._config_file)), self.path)
+            fields = current_run_settings(tidy_keys(read_toml(self._config_file)), self.path)
             config = parsed_config(fields, self.path)
             # A run writes every key, so a default in place of one would be a change that nobody asked for.
-            missing = [
-                name for name in config.stored_keys(fields.get("format_version")) if name not in fields
-            ]
+            missing = [name for name in Config.model_fields if name not in fields]
             for table in fields.get("tables", []):
                 missing += [
                     f"{name} in [[tables]]"
                     for name in ("weight", *RULE_FIELDS)
-                    if name not in tidy_keys(table) and name not in LATER_FIELDS
+                    if name not in tidy_keys(table)
                 ]
             if missing:
                 raise SevensError(
@@ -132,14 +130,14 @@ class RunFolder:
         """For a state that does not record them: the config's, checked by the agent's header, if any."""
         settings = fixed_settings(config)
         with suppress(SevensError):
-            trained_on = stored_network(outputs.run_agent(self.path))[1].rules
+            trained_on = current_tables(stored_network(outputs.run_agent(self.path))[1].rules)
             if trained_on != _rules_of(config):
                 settings["tables"] = trained_on
         return settings
 
     def write_config(self, config: Config) -> None:
         stored = config.model_dump(mode="json", exclude={"tables": {"__all__": {"rules"}}})
-        write_file(self._config_file, tomli_w.dumps({name: stored[name] for name in config.stored_keys()}))
+        write_file(self._config_file, tomli_w.dumps(stored))
         write_file(self.path / outputs.RUN_VERSIONS, json.dumps(versions("torch"), indent=1) + "\n")
 
     def read_state(self) -> tuple[Journal, LearnerState] | None:
@@ -152,9 +150,9 @@ class RunFolder:
             if _HEADER_KEY not in metadata:
                 raise SevensError("is not a run's state")
             journal = Journal.parse_json(metadata[_HEADER_KEY])
-            journal = journal.model_copy(
-                update={"settings": with_current_agents(journal.settings, self.path)}
-            )
+            if journal.settings:
+                stored = journal.settings | {"format_version": journal.format_version}
+                journal = journal.model_copy(update={"settings": current_run_settings(stored, self.path)})
             state = LearnerState(journal.steps, journal.updates, tensors)
             if not state.under("network"):
                 raise SevensError("holds no network")

@@ -2,10 +2,7 @@
 
 import os
 import re
-import symtable
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sevens_env._util.errors import SevensError
-from sevens_env._util.files import PathLike, shipped_files
+from sevens_env._util.files import PathLike, note_built_in, shipped_files
 from sevens_env._util.outputs import run_agent
 
 AgentSpec = PathLike | Callable[..., Any]
@@ -23,8 +20,6 @@ BASELINES = ("random", "greedy", "heuristic")
 RULE_PLAYERS = (*BASELINES, "easy", "medium")  # each is made by the function of its name in baselines.py
 SELF = "self"
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
-# Names that came after the first release. A user's own folder or module of such a name still means theirs.
-_LATER_NAMES = ("master", "reader", "easy", "medium", "sleuth")
 _SEARCH = re.compile(r"(?P<kind>search|reader)(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)
 _WITH_TEMPERATURE = re.compile(r"(?P<agent>.+?) *@ *(?P<temperature>[\d.]+(?:e-?\d+)?)", re.IGNORECASE)
 _IMPORT = re.compile(r"[\w.]+ *: *[\w.]+")
@@ -73,17 +68,13 @@ CHAMPION, MASTER = "champion", "master"
 def parse_spec(spec: PathLike, folder: Path = Path()) -> Spec:
     """`folder` is where relative paths start. A `Path` is never a name."""
     text = os.fspath(spec).strip()
-    name, located = text.lower(), folder / os.path.expanduser(text)
+    located = folder / os.path.expanduser(text)
     is_there = bool(text) and os.path.exists(located)
     if isinstance(spec, str):
-        is_their_run = is_there and os.path.exists(run_agent(located))
-        if (name in RULE_PLAYERS or name in shipped_agents()) and not (name in _LATER_NAMES and is_their_run):
-            return BuiltIn(name)
-        if parts := _SEARCH.fullmatch(text):
-            kind, base = parts["kind"].lower(), parse_spec(parts["base"], folder) if parts["base"] else None
-            is_theirs = is_their_run or os.path.isfile(located) or _is_in_their_module(text, base)
-            if not (kind in _LATER_NAMES and is_theirs):
-                return Search(text, kind, parts["rollouts"], base)
+        if built_in := _built_in(text, folder):
+            if is_there and os.path.exists(run_agent(located)):
+                note_built_in(built_in.text, located.absolute())
+            return built_in
         if not is_there and (parts := _WITH_TEMPERATURE.fullmatch(text)):
             return Tempered(text, parse_spec(parts["agent"], folder), parts["temperature"])
     if not is_there and (parts := _PREPROCESSED.fullmatch(text)):
@@ -93,20 +84,15 @@ def parse_spec(spec: PathLike, folder: Path = Path()) -> Spec:
     return Import(text) if is_import(text) else Spec(text)
 
 
-def _is_in_their_module(text: str, base: Spec | None) -> bool:
-    """Whether reader:NAME means something in a user's own reader.py, which is read but not run."""
-    if not is_import(text):
-        return False
-    module, name = map(str.strip, text.split(":"))
-    if module in sys.modules:
-        return hasattr(sys.modules[module], name.partition(".")[0])
-    found: Any = find_spec(module)
-    if found is None or type(base) is Spec:
-        return found is not None
-    with suppress(AttributeError, ImportError, SyntaxError, ValueError, KeyError):
-        symbol = symtable.symtable(found.loader.get_source(module) or "", module, "exec").lookup(name)
-        return symbol.is_assigned() or symbol.is_imported()
-    return False
+def _built_in(text: str, folder: Path) -> Spec | None:
+    if (name := text.lower()) in RULE_PLAYERS or name in shipped_agents():
+        return BuiltIn(name)
+    if not (parts := _SEARCH.fullmatch(text)):
+        return None
+    base = parse_spec(parts["base"], folder) if parts["base"] else None
+    if type(base) is Spec and is_import(text) and find_spec(parts["kind"]):
+        return None  # reader:NAME, where NAME is no agent, is in the user's own reader.py
+    return Search(text, parts["kind"].lower(), parts["rollouts"], base)
 
 
 def file_of(spec: Spec) -> Path | None:
