@@ -10,7 +10,7 @@ from hypothesis import settings
 from sevens_env import Game
 from sevens_env._cli.main import main
 from sevens_env._game.game import match_of
-from sevens_env._play.sitting import Sitting
+from sevens_env._play.live_game import LiveGame
 from sevens_env._play.web.server import Server
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -26,7 +26,7 @@ def serve():
 
     def start(rules=None, people=("You",), opponents=("heuristic",), seed=0, record=None, **fields):
         match = match_of(Game(rules, seed, **fields))
-        servers.append(Server(Sitting(match, list(people), opponents, "heuristic", seed, record), 0))
+        servers.append(Server(LiveGame(match, list(people), opponents, "heuristic", seed, record), 0))
         threading.Thread(target=servers[-1].serve_forever, args=[0.02], daemon=True).start()
         return servers[-1]
 

@@ -111,7 +111,7 @@ def click_on(page, until="over"):
 
 def test_a_newcomer_plays_a_whole_game_by_clicks_and_reviews_it(serve, visit):
     server = serve(opponents=["champion"], seed=8)
-    page, match = visit(server.address), server.table.sitting.match
+    page, match = visit(server.address), server.table.live.match
     expect(page.locator("#goal")).to_contain_text("Be the first to get rid of all your cards")
     expect(page.get_by_text("Whoever holds 7♥ opens")).to_be_visible()
     while (
@@ -162,7 +162,7 @@ def test_friends_play_a_match_by_keyboard_and_see_only_their_own_hands(serve, vi
             check_layout(page, f"friends-{phase}")
         phases.append(phase)
         key = "p" if page.locator(".pass.playable").count() else "Enter"
-        key = str(server.table.sitting.match.table.seat + 1) if phase == "curtain" else key
+        key = str(server.table.live.match.table.seat + 1) if phase == "curtain" else key
         act(page, partial(page.keyboard.press, key))
     assert phases.count("round") == 1
     assert phases.count("curtain") == phases.count("turn")
@@ -172,8 +172,8 @@ def test_friends_play_a_match_by_keyboard_and_see_only_their_own_hands(serve, vi
 
 def test_a_reload_a_second_tab_and_a_double_click_play_nothing_twice(serve, visit, tmp_path):
     server = serve(people=["Asha", "Ben"], players=2, record=str(tmp_path / "game.json"))
-    first, second, sitting = visit(server.address), visit(server.address), server.table.sitting
-    second.route("**/state?*", lambda route: route.continue_() if not sitting.turns else None)
+    first, second, live = visit(server.address), visit(server.address), server.table.live
+    second.route("**/state?*", lambda route: route.continue_() if not live.turns else None)
     first.locator(".reveal").dblclick(delay=60)
     for page in (first, second):
         expect(page.locator(".playable")).to_have_count(1)
@@ -182,7 +182,7 @@ def test_a_reload_a_second_tab_and_a_double_click_play_nothing_twice(serve, visi
         second.locator(".playable").click()
     first.reload()
     expect(first.locator("#layout .newest")).to_have_text("7♥")
-    assert (late.value.status, len(sitting.turns), next_phase(first)) == (409, 1, "curtain")
+    assert (late.value.status, len(live.turns), next_phase(first)) == (409, 1, "curtain")
     server.shutdown()
     server.server_close()
     expect(first.locator("#trouble")).to_contain_text("The server has stopped. The game so far is in")
@@ -191,13 +191,13 @@ def test_a_reload_a_second_tab_and_a_double_click_play_nothing_twice(serve, visi
 
 def test_forced_turns_are_played_on_request_and_eight_seats_fit(serve, visit):
     server = serve("fan-tan", LONG_NAMES[3:4], players=8, seed=1)
-    page, sitting = visit(server.address), server.table.sitting
+    page, live = visit(server.address), server.table.live
     next_phase(page)
     check_layout(page, "eight", "#layout, .hand, .seat")
     page.check("#forced")
     page.wait_for_selector("#hint[aria-disabled=false], [data-phase=over]")
-    assert any(before.table.seat == 0 for before, _ in sitting.turns)
-    assert sitting.last_choice is None
+    assert any(before.table.seat == 0 for before, _ in live.turns)
+    assert live.last_choice is None
 
 
 def centre(locator):
@@ -213,7 +213,7 @@ def check_no_hand_appears(page):
 @pytest.mark.parametrize("size", [NARROW, SIDEWAYS, WIDE], ids=["phone", "sideways", "desktop"])
 def test_no_repeated_tap_or_key_shows_the_next_friends_hand(size, serve, visit):
     server = serve(people=["Asha", "Ben"], players=2, seed=3)
-    page, sitting = visit(server.address, size), server.table.sitting
+    page, live = visit(server.address, size), server.table.live
     next_phase(page)
     undo = page.locator("#undo").bounding_box()
     for _ in range(3):
@@ -224,7 +224,7 @@ def test_no_repeated_tap_or_key_shows_the_next_friends_hand(size, serve, visit):
             page.touchscreen.tap(*spot)
         check_no_hand_appears(page)
         assert page.locator("#undo").bounding_box() == undo
-    own_key = str(sitting.match.table.seat + 1)
+    own_key = str(live.match.table.seat + 1)
     act(page, partial(page.keyboard.press, own_key))
     act(page, partial(page.keyboard.down, "Enter"))
     for press in (page.keyboard.down, page.keyboard.press, page.keyboard.press):
@@ -251,10 +251,10 @@ def test_a_run_of_forced_moves_leaves_no_friends_button_under_the_others_finger(
 
 def test_a_press_while_the_agents_move_is_obeyed_or_answered(serve, visit):
     server = serve(seed=8)
-    page, sitting, held = visit(server.address, NARROW), server.table.sitting, []
+    page, live, held = visit(server.address, NARROW), server.table.live, []
     while next_phase(page) != "turn" or page.locator(".playable").count() < 2:
         act(page, page.locator(".playable").first.tap)
-    moves = len(sitting.turns)
+    moves = len(live.turns)
     page.route("**/step?*", lambda route: held.append(route))
     with page.expect_request("**/step?*"):
         page.locator(".playable").first.tap()
@@ -266,7 +266,7 @@ def test_a_press_while_the_agents_move_is_obeyed_or_answered(serve, visit):
     page.locator("#undo").tap()
     held[0].continue_()
     expect(page.locator("#event")).to_contain_text("Took back your")
-    assert len(sitting.turns) == moves
+    assert len(live.turns) == moves
 
 
 @pytest.mark.parametrize("players", [2, 4, 8])
@@ -287,7 +287,7 @@ def test_a_knockout_is_warned_of_never_played_unasked_and_captioned(serve, visit
     table = server.table
     while not (state := table.state())["warning"]:
         table.obey(*command_for(state))
-    page, mover = visit(server.address, NARROW), table.sitting.match.table.seat
+    page, mover = visit(server.address, NARROW), table.live.match.table.seat
     page.check("#forced")
     page.wait_for_timeout(600)
     expect(page.locator("#status")).to_contain_text("This pass knocks you out")

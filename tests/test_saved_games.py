@@ -11,7 +11,7 @@ from helpers import SAMPLES, play_randomly
 
 from sevens_env import Game, card_name
 from sevens_env._game.game import match_of
-from sevens_env._play.sitting import Sitting
+from sevens_env._play.live_game import LiveGame
 
 FRIENDS = ["--names", "Asha", "Ben", "--opponents", "easy", "greedy", "--rules", "points", "--seed", 5]
 
@@ -92,10 +92,10 @@ def test_closing_the_terminals_window_loses_no_move(record):
 
 
 def test_undo_after_the_end_leaves_the_finished_record_whole(tmp_path):
-    sitting = Sitting(
+    live = LiveGame(
         match_of(play_randomly(Game(seed=0))), ["You"], ["easy"], "easy", 0, str(tmp_path / "a.json")
     )
     for _ in range(2):
-        sitting.save()
-        sitting.undo()
+        live.save()
+        live.undo()
     assert [Game.load(tmp_path / name).over for name in ("a.json", "a-2.json")] == [True, False]

@@ -51,16 +51,16 @@ def test_what_is_sent_does_not_depend_on_cards_that_the_viewer_may_not_see(seed,
     table = serve(rules, people, seed=seed).table
     while (state := table.state())["phase"] != "over":
         shown = [seat for seat, each in enumerate(state["board"]["seats"]) if each["hand"] is not None]
-        mover = table.sitting.match.table.seat
+        mover = table.live.match.table.seat
         assert shown == ([0] if len(people) == 1 else [mover] * (state["phase"] == "turn"))
         if state["phase"] != "round":
-            true, viewer = table.sitting.match, (shown or [mover])[0]
-            table.sitting.match = match_of(game_of(true).resample(viewer, seed))
+            true, viewer = table.live.match, (shown or [mover])[0]
+            table.live.match = match_of(game_of(true).resample(viewer, seed))
             assert table.state() == state
-            table.sitting.match = true
+            table.live.match = true
         table.obey(*command_for(state))
     scores = [sum(column) for column in zip(*state["sheet"], strict=True)]
-    assert (len(state["sheet"]), scores) == (rules.rounds, game_of(table.sitting.match).scores)
+    assert (len(state["sheet"]), scores) == (rules.rounds, game_of(table.live.match).scores)
 
 
 def test_the_record_and_the_review_wait_for_the_end(serve):
@@ -164,7 +164,7 @@ def test_among_friends_undo_takes_back_one_persons_move_and_names_it(serve):
     while (state := table.state())["moves"] < 12:
         table.obey(*command_for(state))
     for moves in range(11, -1, -1):
-        before, action = table.sitting.turns[-1]
+        before, action = table.live.turns[-1]
         assert state["undo"] == f"{state['names'][before.table.seat]}'s {card_symbol(action)}"
         table.obey("undo", state)
         state = table.state()

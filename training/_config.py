@@ -17,7 +17,7 @@ from sevens_env._agents.formats.specs import absolute_spec
 from sevens_env._agents.networks.network import Widths
 from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._game.chance import MAX_SEED
-from sevens_env._game.observations.encodings import ENCODINGS, Demands, demands_of
+from sevens_env._game.observations.encodings import ENCODINGS, Requirements, requirements_of
 from sevens_env._game.rules import RULE_FIELDS, Rules, RulesLike, checked_field, resolve_rules
 from sevens_env._util.errors import SevensError, blaming, shown, unknown
 from sevens_env._util.files import (
@@ -91,7 +91,7 @@ class RuleMix(Document):
         return Rules(**{name: self.choices(name)[0] for name in RULE_FIELDS})
 
     @property
-    def demands(self) -> Demands:
+    def requirements(self) -> Requirements:
         """Of every rule set that can be drawn. One that cannot be played is a `SevensError`."""
         lists = (dict.fromkeys(self.choices(name)) for name in _BEARING_ON_EACH_OTHER)
         drawn = (
@@ -102,8 +102,8 @@ class RuleMix(Document):
             replace(first, **{name: value}) for name in ("courts", "passes") for value in self.choices(name)
         )
         if all(len(set(self.choices(name))) == 1 for name in RULE_FIELDS):
-            return demands_of(self.first_rules)
-        return reduce(or_, map(demands_of, chain(drawn, singly)))._replace(rules=None)
+            return requirements_of(self.first_rules)
+        return reduce(or_, map(requirements_of, chain(drawn, singly)))._replace(rules=None)
 
 
 class Config(Document):
@@ -197,8 +197,8 @@ class Config(Document):
         return self.tables[0].first_rules
 
     @property
-    def demands(self) -> Demands:
-        return reduce(or_, (mix.demands for mix in self.tables))
+    def requirements(self) -> Requirements:
+        return reduce(or_, (mix.requirements for mix in self.tables))
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -262,7 +262,7 @@ def _resolved(config: Config, folder: Path, rule_fields: dict[str, Any]) -> Conf
         located = mix.model_copy(update={"rules": str(beside)}) if beside.suffix else mix
         with blaming(f"tables.{number}"):
             tables.append(RuleMix.parse(located.resolved(rule_fields)))
-            tables[-1].demands  # noqa: B018 (which refuses rules that cannot be played)
+            tables[-1].requirements  # noqa: B018 (which refuses rules that cannot be played)
     opponents: dict[str, float] = {}
     for spec, weight in config.opponents.items():
         name = spec.lower() if spec.lower() in (SELF, SNAPSHOTS) else absolute_spec(spec, folder)

@@ -20,16 +20,16 @@ class League:
     def __init__(self, config: Config, unnamed: dict[str, Player]) -> None:
         """`unnamed` holds the opponents that no spec can load, such as a function."""
         self.snapshots: list[Tensors] = []
-        demands = config.demands
+        requirements = config.requirements
         self.playout_player, self.behaviour_player, self.teacher = (
-            load_player(spec).under(demands) if spec else None
+            load_player(spec).under(requirements) if spec else None
             for spec in (config.playout_agent, config.behaviour_agent, config.teacher)
         )
         self._kept, self._mixes = config.snapshots_kept, config.mixed_tables
         self._shares = {name: share for name, share in config.opponents.items() if name != SELF and share}
         self._self_share = config.opponents.get(SELF, 0.0)
         self._fixed = {
-            name: load_player(unnamed.get(name, name)).under(demands)
+            name: load_player(unnamed.get(name, name)).under(requirements)
             for name in self._shares
             if name != SNAPSHOTS
         }

@@ -18,9 +18,9 @@ from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
 from sevens_env.training._learner import Code, Learner, LearnerState
 from sevens_env.training._models.making import Maker
+from sevens_env.training._runs.checkpointer import Checkpointer
 from sevens_env.training._runs.folder import Journal, RunFolder
-from sevens_env.training._runs.keeper import Keeper
-from sevens_env.training._runs.resuming import Whereabouts, fixed_settings
+from sevens_env.training._runs.resuming import FileLocator, fixed_settings
 from sevens_env.training._settings import Request
 from sevens_env.training._start import starting_point
 
@@ -109,12 +109,12 @@ def _reopen(folder: RunFolder, claim: ExitStack, request: Request) -> tuple[Conf
     claim.enter_context(folder.claimed())
     journal, state = folder.read_state() or (Journal(), None)
     begun = journal.settings or folder.first_settings(stored)
-    whereabouts = Whereabouts(folder.path, journal.files)
-    stored = whereabouts.found_again(stored)
+    locator = FileLocator(folder.path, journal.files)
+    stored = locator.found_again(stored)
     asked = request.for_a_resume(stored)
     if asked.start_from:
         asked = asked.model_copy(update={"widths": tuple(begun["widths"])})
-    now, in_the_file = (fixed_settings(whereabouts.as_recorded(each)) for each in (asked, stored))
+    now, in_the_file = (fixed_settings(locator.as_recorded(each)) for each in (asked, stored))
     for name, value in now.items():
         if value != begun[name]:
             remedy = "give the same config and flags, or only --out and --resume"
@@ -161,19 +161,22 @@ class Run:
     def _lead(self, learner: Learner) -> None:
         self.folder.check_same_code(self.journal, learner)
         self.folder.check_plays_as_saved(learner)
-        keeper, goes_on = Keeper(self.config, self.folder, self.journal, learner, self.unnamed), True
+        checkpointer, goes_on = (
+            Checkpointer(self.config, self.folder, self.journal, learner, self.unnamed),
+            True,
+        )
         self.folder.write_config(self.config)
-        keeper.save()
+        checkpointer.save()
         while True:
             if self.progress:
-                self.progress(learner.steps, self.config.steps, keeper.win_rates)
+                self.progress(learner.steps, self.config.steps, checkpointer.win_rates)
             if learner.steps >= self.config.steps or not goes_on:
                 return
-            figures = keeper.after_update(learner.steps, learner.update())
+            figures = checkpointer.after_update(learner.steps, learner.update())
             answer = self.callback and self.callback({"steps": learner.steps} | figures)
             goes_on = self.ranks.from_first(not isinstance(answer, bool | np.bool_) or bool(answer))
             if not goes_on:
-                keeper.save()
+                checkpointer.save()
 
 
 @contextmanager

@@ -56,7 +56,7 @@ class Request(NamedTuple):
                 )
             known = config.observation if "observation" in written else start and start.encoding.name
             return config.model_copy(
-                update={"observation": declared or known or observation_taken(module, config.demands)}
+                update={"observation": declared or known or observation_taken(module, config.requirements)}
             )
 
     def for_a_resume(self, stored: Config) -> Config:

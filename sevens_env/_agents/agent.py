@@ -9,11 +9,11 @@ import numpy as np
 from sevens_env._agents.player import Player, prepared
 from sevens_env._game.chance import checked_seed
 from sevens_env._game.observations.checking import plainly_legal
-from sevens_env._game.observations.encodings import COMPACT, Demands, encoding_named
+from sevens_env._game.observations.encodings import COMPACT, Requirements, encoding_named
 from sevens_env._util.arrays import Array, Bytes, as_array
 from sevens_env._util.errors import BatchError, SevensError, blaming
 
-_NO_DEMANDS = Demands()
+_NO_DEMANDS = Requirements()
 
 
 class Agent:

@@ -16,7 +16,7 @@ from sevens_env._agents.modules import (
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import ForeignPlayer
 from sevens_env._agents.trials import trial_positions
-from sevens_env._game.observations.encodings import Demands, Encoding, ObservationName, encoding_named
+from sevens_env._game.observations.encodings import Encoding, ObservationName, Requirements, encoding_named
 from sevens_env._game.rules import Rules
 from sevens_env._util.arrays import Array, Bytes, as_array
 from sevens_env._util.errors import BatchError, SevensError, shown
@@ -73,15 +73,17 @@ class FunctionPlayer(ForeignPlayer):
         if isinstance(made_for := getattr(unwrapped(policy), "made_for", None), Rules):
             self.learned = self.made_for = made_for
 
-    def under(self, demands: Demands) -> Player:
+    def under(self, requirements: Requirements) -> Player:
         """It may have been written for one width alone, which only a trial can show."""
-        wanted, other = (self.encoding.in_width(wide) for wide in (demands.is_wide, not demands.is_wide))
-        is_in_doubt = self.adapts and (demands.is_wide or isinstance(self, ModulePlayer))
+        wanted, other = (
+            self.encoding.in_width(wide) for wide in (requirements.is_wide, not requirements.is_wide)
+        )
+        is_in_doubt = self.adapts and (requirements.is_wide or isinstance(self, ModulePlayer))
         if not is_in_doubt or self.runs_on(wanted) or not self.runs_on(other):
-            return super().under(demands)
+            return super().under(requirements)
         fixed = copy.copy(self.taking(other))
         fixed.adapts = False
-        return fixed.under(demands)
+        return fixed.under(requirements)
 
     def runs_on(self, encoding: Encoding) -> bool:
         trials: dict[Encoding, bool] = vars(self).setdefault("_trials", {})

@@ -16,7 +16,7 @@ from sevens_env._game.observations.checking import (
     demands_in,
     observers_sets,
 )
-from sevens_env._game.observations.encodings import COMPACT, WIDE_COMPACT, Demands, Encoding, converted
+from sevens_env._game.observations.encodings import COMPACT, WIDE_COMPACT, Encoding, Requirements, converted
 from sevens_env._game.observations.views import mask_of
 from sevens_env._game.rules import Rules, deck_in, describe_rules
 from sevens_env._util.arrays import Array, Bytes, as_array
@@ -90,26 +90,26 @@ class Player(ABC):
         """This player without a network's sampling."""
         return self
 
-    def under(self, demands: Demands) -> "Player":
+    def under(self, requirements: Requirements) -> "Player":
         """This player as it plays some rules, or a `SevensError` if it cannot."""
-        self.check_sees(demands)
+        self.check_sees(requirements)
         if self.adapts:
-            return self.taking(self.encoding.in_width(demands.is_wide))
-        if not (unshown := demands.unshown_in(self.encoding)):
+            return self.taking(self.encoding.in_width(requirements.is_wide))
+        if not (unshown := requirements.unshown_in(self.encoding)):
             return self
         raise UnplayableError(
             f"{self.name} cannot play under {unshown}, which its observation cannot show. "
             "champion and master play every rule set"
         )
 
-    def check_sees(self, demands: Demands) -> None:
+    def check_sees(self, requirements: Requirements) -> None:
         if not self.made_for:
             return
-        unseen = card_names(cards_in(demands.deck & ~deck_in(self.made_for))[:4])
-        if unseen or demands.players > self.made_for.players:
+        unseen = card_names(cards_in(requirements.deck & ~deck_in(self.made_for))[:4])
+        if unseen or requirements.players > self.made_for.players:
             raise UnplayableError(
                 f"{self.name} was made for {describe_rules(self.made_for)}, and cannot see "
-                + (f"cards such as {unseen}" if unseen else f"{demands.players} seats")
+                + (f"cards such as {unseen}" if unseen else f"{requirements.players} seats")
             )
 
     def taking(self, encoding: Encoding) -> Self:

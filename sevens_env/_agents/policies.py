@@ -13,7 +13,7 @@ from sevens_env._agents.networks.network import Network
 from sevens_env._agents.player import WORTH_COMPILING, Player, sample
 from sevens_env._agents.trials import trial_positions
 from sevens_env._game.cards import ACTIONS, CardSet, cards_in
-from sevens_env._game.observations.encodings import Demands
+from sevens_env._game.observations.encodings import Requirements
 from sevens_env._util.arrays import Array, Bytes
 
 _NOT_FINITE = "gave logits that are not finite"
@@ -159,8 +159,8 @@ class TemperedPlayer(PolicyPlayer):
         self.encoding, self.sha256, self.thread_safe = player.encoding, player.sha256, player.thread_safe
         self.learned = player.learned
 
-    def under(self, demands: Demands) -> Player:
-        inner: Any = self._player.under(demands)
+    def under(self, requirements: Requirements) -> Player:
+        inner: Any = self._player.under(requirements)
         if inner is self._player:
             return self
         twin = copy.copy(self)

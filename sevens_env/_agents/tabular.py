@@ -10,7 +10,7 @@ from sevens_env._engine import kernels
 from sevens_env._engine.compiling import inlined, kernel
 from sevens_env._game.cards import ACTIONS
 from sevens_env._game.chance import advanced, scrambled
-from sevens_env._game.observations.encodings import WIDE_HISTORY, Demands
+from sevens_env._game.observations.encodings import WIDE_HISTORY, Requirements
 from sevens_env._game.rules import Rules, describe_rules
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import UnplayableError
@@ -48,8 +48,8 @@ class TabularPlayer(PolicyPlayer):
     def origin(self) -> dict[str, Any]:
         return self._origin
 
-    def under(self, demands: Demands) -> Player:
-        if demands.rules != self.rules:
+    def under(self, requirements: Requirements) -> Player:
+        if requirements.rules != self.rules:
             raise UnplayableError(
                 f"{self.name} plays only the rules that it was made for: {describe_rules(self.rules)}"
             )

@@ -6,7 +6,7 @@ from sevens_env._agents.player import Player
 from sevens_env._cli.output import print_summary
 from sevens_env._cli.screen import Screen
 from sevens_env._game.match import Match
-from sevens_env._game.observations.encodings import demands_of
+from sevens_env._game.observations.encodings import requirements_of
 from sevens_env._play.advice import (
     USUAL_DEALS,
     Advice,
@@ -25,7 +25,7 @@ def show_advice(
     prices, seat = prices_at(match, model, seed, deals), match.table.seat
     advice, beliefs = advice_from(match, prices), cards_that_matter(match, prices)
     clockwise = short_names([*names[seat:], *names[:seat]])
-    model_name = model.under(demands_of(match.rules)).name
+    model_name = model.under(requirements_of(match.rules)).name
     for summary in advice_tables(match.rules, advice, beliefs, clockwise, model_name, screen.spell):
         print_summary(screen.console, summary)
     return advice[0]

@@ -1,4 +1,4 @@
-"""A sitting in the terminal."""
+"""A game in the terminal."""
 
 from contextlib import suppress
 
@@ -10,7 +10,7 @@ from sevens_env._evaluation.summaries import Summary
 from sevens_env._game.cards import card_id, cards_in
 from sevens_env._game.game import game_of
 from sevens_env._game.rule_words import goal_sentence, rule_sentences
-from sevens_env._play.sitting import Sitting
+from sevens_env._play.live_game import LiveGame
 from sevens_env._render.narration import scoring_note, told
 from sevens_env._render.scene import NOBODY, scene_of
 from sevens_env._util.errors import IllegalMoveError, SevensError
@@ -22,49 +22,49 @@ _HELP = (
 _ROUNDS_SHOWN = 10
 
 
-def play_in_terminal(sitting: Sitting) -> None:
+def play_in_terminal(live: LiveGame) -> None:
     while True:
-        table = _Table(sitting)
+        table = _Table(live)
         try:
             table.run()
         except EOFError:
             print("\nYou left the table.")
         finally:
-            sitting.save()
-        if sitting.deal_seed is not None:
-            print(f"To be dealt these cards again, use --seed {sitting.seed}")
-        if not (sitting.people and sitting.match.table.over and table.wants_rematch()):
+            live.save()
+        if live.deal_seed is not None:
+            print(f"To be dealt these cards again, use --seed {live.seed}")
+        if not (live.people and live.match.table.over and table.wants_rematch()):
             return
-        sitting = sitting.rematch()
-        if sitting.record:
-            Screen().say(f"This game is saved as {sitting.record}")
+        live = live.rematch()
+        if live.record:
+            Screen().say(f"This game is saved as {live.record}")
 
 
 class _Table:
-    def __init__(self, sitting: Sitting) -> None:
-        self._sitting, self._names, self._screen = sitting, sitting.names, Screen()
-        self._moves_seen: list[int | None] = [None] * len(sitting.people)
+    def __init__(self, live: LiveGame) -> None:
+        self._live, self._names, self._screen = live, live.names, Screen()
+        self._moves_seen: list[int | None] = [None] * len(live.people)
         self._has_failed_to_save = False
 
     def run(self) -> None:
-        sitting = self._sitting
-        if sitting.people:
+        live = self._live
+        if live.people:
             self._show_rules()
-        while not sitting.match.table.over:
+        while not live.match.table.over:
             self._save()
-            if sitting.is_agents_turn:
-                sitting.play()
+            if live.is_agents_turn:
+                live.play()
             else:
                 self._human_turn()
         self._save()
         self._screen.say("\n".join(["", *self._news(max(filter(None, self._moves_seen), default=0))]))
-        self._screen.show(scene_of(sitting.match, None, self._names))
+        self._screen.show(scene_of(live.match, None, self._names))
         self._show_scores()
 
     def _save(self) -> None:
         """After every move, since a closed window gives no time for it."""
         try:
-            self._sitting.save()
+            self._live.save()
         except SevensError as error:
             if not self._has_failed_to_save:
                 self._screen.say(f"The game goes on, but its record is not saved: {error}", "yellow")
@@ -78,11 +78,11 @@ class _Table:
         return False
 
     def _news(self, since: int) -> list[str]:
-        turns = self._sitting.turns[since:]
+        turns = self._live.turns[since:]
         return [line for turn in turns for line in told(*turn, self._names, self._screen.spell)]
 
     def _human_turn(self) -> None:
-        match, screen = self._sitting.match, self._screen
+        match, screen = self._live.match, self._screen
         seat, among_friends = match.table.seat, len(self._moves_seen) > 1
         if among_friends:
             screen.show(scene_of(match, NOBODY, self._names))
@@ -107,8 +107,8 @@ class _Table:
 
     def _obey(self, answer: str) -> bool:
         """Whether the answer ended the turn."""
-        sitting, screen = self._sitting, self._screen
-        legal, mover = cards_in(sitting.match.legal), f"player_{sitting.match.table.seat}"
+        live, screen = self._live, self._screen
+        legal, mover = cards_in(live.match.legal), f"player_{live.match.table.seat}"
         if answer in QUIT:
             raise EOFError
         if answer in ("h", "hint"):
@@ -121,7 +121,7 @@ class _Table:
             screen.say(_HELP, "dim")
         else:
             try:
-                self._undo() if answer in UNDO else sitting.play(card_id(answer) if answer else legal[0])
+                self._undo() if answer in UNDO else live.play(card_id(answer) if answer else legal[0])
                 return True
             except IllegalMoveError as error:
                 screen.say(f"Taken back: {str(error).replace(mover, 'you', 1)}", "yellow")
@@ -130,27 +130,27 @@ class _Table:
         return False
 
     def _undo(self) -> None:
-        action, match = self._sitting.undo(), self._sitting.match
+        action, match = self._live.undo(), self._live.match
         self._moves_seen = [seen and min(seen, len(match.moves)) for seen in self._moves_seen]
         self._screen.say(f"{self._names[match.table.seat]} took back {self._screen.spell(action)}")
 
     def _show_rules(self) -> None:
-        rules = self._sitting.match.rules
+        rules = self._live.match.rules
         self._screen.say(f"The goal: {goal_sentence(rules)}", "bold")
         self._screen.say("\n".join(f"- {each}" for each in rule_sentences(rules, self._screen.spell)) + "\n")
 
     def _show_hint(self) -> None:
-        sitting, screen, choices = self._sitting, self._screen, self._sitting.advisers_choices()
+        live, screen, choices = self._live, self._screen, self._live.advisers_choices()
         listed = ", ".join(f"{screen.spell(action)} {chance:.0%}" for action, chance in choices)
-        screen.say(f"{sitting.adviser.name} would play: {listed}\n")
+        screen.say(f"{live.adviser.name} would play: {listed}\n")
         if len(choices) > 1:
             from sevens_env._cli.advice import show_advice
 
-            show_advice(screen, sitting.match, self._names, load_player(MASTER), sitting.seed)
+            show_advice(screen, live.match, self._names, load_player(MASTER), live.seed)
 
     def _show_scores(self) -> None:
-        game = game_of(self._sitting.match)
-        sheet = list(enumerate(self._sitting.score_sheet, 1))[-_ROUNDS_SHOWN:]
+        game = game_of(self._live.match)
+        sheet = list(enumerate(self._live.score_sheet, 1))[-_ROUNDS_SHOWN:]
         rows = [
             [
                 name,
@@ -161,7 +161,7 @@ class _Table:
             for seat, name in enumerate(self._names)
         ]
         headings = ["seat", *(str(number) for number, _ in sheet), "total", "place"]
-        title = f"Score sheet, by round: {scoring_note(self._sitting.match)}"
+        title = f"Score sheet, by round: {scoring_note(self._live.match)}"
         self._screen.say("")
         print_summary(self._screen.console, Summary(title, headings, rows))
 
@@ -169,7 +169,7 @@ class _Table:
         from sevens_env._play import findings
         from sevens_env._play.reviewing import price_turns, real_turns
 
-        match = self._sitting.match
+        match = self._live.match
         with progress_bar("reviewing") as progress:
             decisions = price_turns(real_turns(match, None), load_player(MASTER), 0, progress)
         found = findings.of_a_record(decisions, self._names, range(len(self._names)), match.rules)

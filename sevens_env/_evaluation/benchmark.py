@@ -11,7 +11,7 @@ from sevens_env._evaluation.matches import Deals, Progress, deal_count, part_of
 from sevens_env._evaluation.opponents import load_table
 from sevens_env._evaluation.results import Result
 from sevens_env._game.chance import Purpose
-from sevens_env._game.observations.encodings import demands_of
+from sevens_env._game.observations.encodings import requirements_of
 from sevens_env._game.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PRESETS, Rules
 from sevens_env._util.errors import SevensError, UnplayableError
 from sevens_env._util.values import whole_number
@@ -59,7 +59,7 @@ def benchmark(
         able = []
         for entrant in entrants:
             with suppress(UnplayableError):
-                able.append(entrant.under(demands_of(rules)))
+                able.append(entrant.under(requirements_of(rules)))
         if able:
             table = load_table(opponent, rules, deterministic=False)
             contest = Contest(Deals(rules, VERSION, Purpose.BENCHMARK), able, table, threads)

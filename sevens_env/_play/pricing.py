@@ -13,7 +13,7 @@ from sevens_env._agents.search.reader import posterior_for
 from sevens_env._agents.search.shared_playouts import SharedPlayouts
 from sevens_env._engine import batch
 from sevens_env._game.match import Match
-from sevens_env._game.observations.encodings import demands_of, encoding_named
+from sevens_env._game.observations.encodings import encoding_named, requirements_of
 from sevens_env._game.rules import MAX_PLAYERS, WIN, Rules
 from sevens_env._game.scoring import reward_swing
 from sevens_env._util.arrays import Array
@@ -59,7 +59,7 @@ class Pricer:
 
     def __init__(self, model: Player, rules: Rules, deals: int, with_wins: bool = False) -> None:
         """`deals` is the most that any position will be given."""
-        model, self._encoding = model.under(demands_of(rules)), encoding_named("history", rules)
+        model, self._encoding = model.under(requirements_of(rules)), encoding_named("history", rules)
         self._model, self._rules, self._with_wins = model, rules, with_wins
         self._playouts = SharedPlayouts(model.stand_in().likeliest(), 0, max(2 * deals, _LEAST_STOCK))
 

@@ -54,7 +54,7 @@ class Critic(Method):
         super().__init__(config, own_loss)
         self.cards = nn.Linear(13 * _HOLDERS + 2, _WIDTH)  # one suit: suits share their weights
         self.suits = nn.Linear(_WIDTH, _WIDTH)
-        self._encoding = STATE.in_width(config.demands.is_wide)
+        self._encoding = STATE.in_width(config.requirements.is_wide)
         self.table = nn.Linear(3 * MAX_PLAYERS + 8 + (2 * MAX_PLAYERS + 3) * self._encoding.is_wide, _WIDTH)
         self.value = nn.Sequential(nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 1))
 

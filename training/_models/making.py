@@ -27,7 +27,9 @@ def make_model(config: Config, tensors: Tensors, scale: float, maker: Maker, dev
     if config.network in (MOVES, READING):
         return _stored_model(config, tensors).to(device)
     encoding = ENCODINGS[config.observation]
-    model = OwnModel(own_network(config, maker), config.network, encoding, config.demands, scale).to(device)
+    model = OwnModel(own_network(config, maker), config.network, encoding, config.requirements, scale).to(
+        device
+    )
     if tensors:
         model.load(tensors)
     model.check()
@@ -38,14 +40,14 @@ def _stored_model(config: Config, tensors: Tensors) -> StoredModel:
     """It has rows for house rules if its tables need them, or if it comes with them."""
     encoding = ENCODINGS[config.observation]
     known = tensors.get(BASE * (config.network == READING) + "embedding.weight", ())
-    house_rules = bool(config.demands.unshown_in(encoding)) or len(known) > embedding_size(False)
+    house_rules = bool(config.requirements.unshown_in(encoding)) or len(known) > embedding_size(False)
     model: StoredModel
     if config.network == MOVES:
         model = MovesModel(config.widths, house_rules)
     else:
         model = ReadingModel(config.widths, _base_in(tensors, house_rules), config.sharpness)
         tensors = tensors if "trust" in tensors else {}
-    model.encoding = encoding.in_width(house_rules and config.demands.is_wide)
+    model.encoding = encoding.in_width(house_rules and config.requirements.is_wide)
     if tensors:
         fresh = model.tensors()
         grown = {

@@ -17,7 +17,7 @@ from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
 from sevens_env._agents.networks.slots import EMPTY, actions_by_slot
 from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._agents.trials import trial_positions
-from sevens_env._game.observations.encodings import COMPACT, ENCODINGS, Demands, Encoding
+from sevens_env._game.observations.encodings import COMPACT, ENCODINGS, Encoding, Requirements
 from sevens_env._game.rules import Rules
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import AgentError, SevensError
@@ -40,10 +40,10 @@ def made_network(make: Callable[..., Any], options: dict[str, Any], name: str) -
     return unwrapped(module)
 
 
-def observation_taken(module: nn.Module, demands: Demands) -> str:
+def observation_taken(module: nn.Module, requirements: Requirements) -> str:
     """The first encoding that it runs on."""
     player = ModulePlayer(module, COMPACT, "")
-    for is_wide in (demands.is_wide, not demands.is_wide):
+    for is_wide in (requirements.is_wide, not requirements.is_wide):
         for name, encoding in ENCODINGS.items():
             if player.runs_on(encoding.in_width(is_wide)):
                 return name
@@ -52,7 +52,7 @@ def observation_taken(module: nn.Module, demands: Demands) -> str:
 
 def check_sees(module: nn.Module, config: Config) -> None:
     try:
-        ModulePlayer(module, COMPACT, f"the network {config.network}").check_sees(config.demands)
+        ModulePlayer(module, COMPACT, f"the network {config.network}").check_sees(config.requirements)
     except SevensError as error:
         fields = ",".join(
             f"{name}={json.dumps(value)}"
@@ -67,11 +67,13 @@ def check_sees(module: nn.Module, config: Config) -> None:
 class OwnModel(Model):
     suffix = ".onnx"
 
-    def __init__(self, module: nn.Module, name: str, kind: Encoding, demands: Demands, scale: float) -> None:
+    def __init__(
+        self, module: nn.Module, name: str, kind: Encoding, requirements: Requirements, scale: float
+    ) -> None:
         super().__init__()
         self.scale, player = scale, ModulePlayer(module, kind, f"the network {name}")
         player.made_for = None  # a new run has been checked, and a stored one goes on
-        player = cast(ModulePlayer, player.under(demands))
+        player = cast(ModulePlayer, player.under(requirements))
         self.encoding = encoding = player.encoding
         self._name, player.name = name, name
         try:

@@ -47,7 +47,7 @@ def file_hashes(config: Config) -> dict[str, str]:
     return {path: digest for path in paths if (digest := _hash_of(path))}
 
 
-class Whereabouts:
+class FileLocator:
     """Where a run's files are now. A run that recorded no hashes has to trust their names."""
 
     def __init__(self, folder: Path, hashes: dict[str, str]) -> None:

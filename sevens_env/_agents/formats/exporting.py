@@ -21,7 +21,7 @@ from sevens_env._agents.formats.solution_file import solution_bytes
 from sevens_env._agents.networks.network import Network
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import NetworkPlayer
-from sevens_env._game.observations.encodings import ObservationName, demands_of, encoding_named
+from sevens_env._game.observations.encodings import ObservationName, encoding_named, requirements_of
 from sevens_env._game.rules import RulesLike
 from sevens_env._util.errors import SevensError
 from sevens_env._util.files import PathLike
@@ -54,7 +54,7 @@ def export_agent(
         source = policy_agent(source, observation)
     player = load_player(source)
     if player.adapts:
-        player = player.under(demands_of(rules_to_play([player], rules, {})))
+        player = player.under(requirements_of(rules_to_play([player], rules, {})))
     if observation is not None and encoding_named(observation).name != player.encoding.name:
         raise SevensError(
             f"{player.name} takes the observation {player.encoding.name!r}, not {observation!r}"

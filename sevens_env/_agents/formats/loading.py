@@ -34,7 +34,7 @@ from sevens_env._agents.formats.specs import (
 )
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
-from sevens_env._game.observations.encodings import Demands, demands_of
+from sevens_env._game.observations.encodings import Requirements, requirements_of
 from sevens_env._game.rules import MAX_PLAYERS, Rules, RulesLike
 from sevens_env._util.arrays import Array
 from sevens_env._util.errors import SevensError, shown, unknown
@@ -91,7 +91,7 @@ def load_player(
 ) -> Player:
     """With `rules`, as it plays them. Without, whoever learns the rules must call its `under`."""
     if rules is not None:
-        return load_player(spec, deterministic).under(demands_of(rules))
+        return load_player(spec, deterministic).under(requirements_of(rules))
     parsed = parse_spec(spec) if isinstance(spec, str | os.PathLike) else spec
     if preprocess is not None:
         player = _from_file(parsed, preprocess)
@@ -193,7 +193,7 @@ def _named(spec: Spec) -> Player:
         player = _from_file(spec, getattr(spec, "preprocess", None))
         player.name = name
         if isinstance(spec, BuiltIn) and isinstance(player, OnnxPlayer):
-            player.quicker = load_player(BuiltIn("heuristic")).under(Demands(is_wide=True))
+            player.quicker = load_player(BuiltIn("heuristic")).under(Requirements(is_wide=True))
         return player
     if isinstance(spec, BuiltIn):
         from sevens_env._agents import baselines

@@ -8,7 +8,7 @@ from sevens_env._agents.search.playouts import movers_returns
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._game.observations.decoding import table_seen_in
-from sevens_env._game.observations.encodings import COMPACT, HISTORY, Demands
+from sevens_env._game.observations.encodings import COMPACT, HISTORY, Requirements
 from sevens_env._game.rules import MAX_PLAYERS
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import SevensError, rows_of
@@ -31,14 +31,14 @@ class Searcher(Player):
         self.thread_safe, self.sha256, self.learned = base.thread_safe, base.sha256, base.learned
         self.encoding = HISTORY if base.encoding.needs_order else COMPACT
 
-    def under(self, demands: Demands) -> Player:
+    def under(self, requirements: Requirements) -> Player:
         """It sees the true rules, whatever its base can be shown."""
-        versions: dict[Demands, Searcher] = vars(self).setdefault("_versions", {})
-        if demands not in versions:
-            searcher = type(self)(self.base.under(demands), self.rollouts, self.name)
-            versions[demands] = searcher.taking(searcher.encoding.in_width(demands.is_wide))
-        versions[demands].name = self.name
-        return versions[demands]
+        versions: dict[Requirements, Searcher] = vars(self).setdefault("_versions", {})
+        if requirements not in versions:
+            searcher = type(self)(self.base.under(requirements), self.rollouts, self.name)
+            versions[requirements] = searcher.taking(searcher.encoding.in_width(requirements.is_wide))
+        versions[requirements].name = self.name
+        return versions[requirements]
 
     def check_positions(self, observations: Array) -> None:
         for row in observations:

@@ -17,8 +17,8 @@ from sevens_env._game.chance import checked_seed, stream
 from sevens_env._game.dealing import seed_table
 from sevens_env._game.match import Match
 from sevens_env._game.record import read_record
+from sevens_env._play.live_game import LiveGame
 from sevens_env._play.seats import seated_agents, trusted
-from sevens_env._play.sitting import Sitting
 from sevens_env._util.errors import SevensError, blaming
 from sevens_env._util.values import whole_number
 
@@ -61,33 +61,33 @@ def run(options: Namespace) -> None:
             f"{options.record} exists, and would be lost: go on with it by --from {options.record}, or "
             "choose another name"
         )
-    sitting = _new_game(options) if options.start is None else _saved_game(options)
+    live = _new_game(options) if options.start is None else _saved_game(options)
     if options.web:
-        _serve(sitting, port)
+        _serve(live, port)
     else:
         from sevens_env._cli.terminal_table import play_in_terminal
 
-        play_in_terminal(sitting)
+        play_in_terminal(live)
 
 
-def _serve(sitting: Sitting, port: int) -> None:
+def _serve(live: LiveGame, port: int) -> None:
     from sevens_env._play.web.server import Server
 
-    with Server(sitting, port) as server, suppress(KeyboardInterrupt):
+    with Server(live, port) as server, suppress(KeyboardInterrupt):
         print(f"Open {server.address} in your browser. Ctrl-C stops the server.", flush=True)
         server.serve_forever()
 
 
-def _new_game(options: Namespace) -> Sitting:
+def _new_game(options: Namespace) -> LiveGame:
     roster, seed = Roster(), checked_seed(options.seed)
     roster.add(options.opponents)
     match = Match.dealt(roster.rules(options.rules, given_fields(options)), seed)
     people = _people(match.rules.players, [], 1, **given(options, "humans", "names"))
     opponents = _opponents(options.opponents or [CHAMPION], match.rules.players - len(people))
-    return Sitting(match, people, opponents, options.hint, seed, options.record)
+    return LiveGame(match, people, opponents, options.hint, seed, options.record)
 
 
-def _saved_game(options: Namespace) -> Sitting:
+def _saved_game(options: Namespace) -> LiveGame:
     """It goes on as it stood, and in its own file, but for what the options change."""
     if given_rules(options):
         raise SevensError("--from takes its rules from the record, so give no others")
@@ -107,7 +107,7 @@ def _saved_game(options: Namespace) -> Sitting:
             opponents = [trusted(spec or CHAMPION) for spec in specs[len(people) :]]
         names = record.names[len(people) :] if all(specs[len(people) :]) else []
     try:
-        return Sitting(match, people, opponents, options.hint, seed, options.record or options.start, names)
+        return LiveGame(match, people, opponents, options.hint, seed, options.record or options.start, names)
     except SevensError as error:
         hint = "" if options.opponents else " (--opponents seats others, and --record saves elsewhere)"
         raise SevensError(f"{error}{hint}") from None

@@ -16,9 +16,9 @@ from sevens_env._game.observations.encodings import (
     HISTORY,
     SIZES_IN_WORDS,
     WIDE_STATE,
-    Demands,
     Encoding,
-    demands_of,
+    Requirements,
+    requirements_of,
 )
 from sevens_env._game.observations.views import mask_bytes
 from sevens_env._game.rules import DECKS, MAX_PLAYERS, RULE_FIELDS, Rules, rules_from_codes
@@ -91,14 +91,14 @@ def _rules_with(*codes: tuple[str, int]) -> Rules:
     return rules_from_codes(dict(codes))
 
 
-def demands_in(rows: Array, encoding: Encoding) -> Demands:
+def demands_in(rows: Array, encoding: Encoding) -> Requirements:
     if not encoding.is_wide:
-        return Demands()
+        return Requirements()
     if encoding.derive is not None:
         unshown = "these house rules" * bool(rows[:, encoding.parts["new_rules"]].any())
-        return Demands(True, unshown, unshown)
-    each = list(map(demands_of, rules_in(rows, encoding)))
-    return reduce(or_, each or [Demands(deck=0)])._replace(is_wide=True)
+        return Requirements(True, unshown, unshown)
+    each = list(map(requirements_of, rules_in(rows, encoding)))
+    return reduce(or_, each or [Requirements(deck=0)])._replace(is_wide=True)
 
 
 def plainly_legal(observation: Any, mask: Any) -> CardSet:

@@ -127,11 +127,11 @@ def _encoding(name: str, version: int) -> Encoding:
 
 def encoding_named(name: object, rules: Rules | None = None) -> Encoding:
     encoding = ENCODINGS[one_of("observation", name, tuple(ENCODINGS))]
-    return encoding.in_width(demands_of(rules).is_wide) if rules else encoding
+    return encoding.in_width(requirements_of(rules).is_wide) if rules else encoding
 
 
 def state_encoding(rules: Rules) -> Encoding:
-    return STATE.in_width(demands_of(rules).is_wide)
+    return STATE.in_width(requirements_of(rules).is_wide)
 
 
 def observation_parts(
@@ -193,7 +193,7 @@ def _laps_in(rows: Bytes) -> Array:
     return np.take_along_axis((np.diff(by_place, prepend=-1) <= 0).cumsum(axis=1), order, axis=1)
 
 
-class Demands(NamedTuple):
+class Requirements(NamedTuple):
     """What some rules ask of a player. The `beyond` fields name what a narrow kind cannot show truly."""
 
     is_wide: bool = False
@@ -208,8 +208,8 @@ class Demands(NamedTuple):
             "" if encoding.is_wide else self.beyond_history if encoding.needs_order else self.beyond_compact
         )
 
-    def __or__(self, other: Any) -> "Demands":
-        joined = Demands._make(own or theirs for own, theirs in zip(self, other, strict=True))
+    def __or__(self, other: Any) -> "Requirements":
+        joined = Requirements._make(own or theirs for own, theirs in zip(self, other, strict=True))
         return joined._replace(
             rules=self.rules if self.rules == other.rules else None,
             deck=self.deck | other.deck,
@@ -218,11 +218,11 @@ class Demands(NamedTuple):
 
 
 @lru_cache(256)
-def demands_of(rules: Rules) -> Demands:
+def requirements_of(rules: Rules) -> Requirements:
     """Another opening card, or other values for the courts, change nothing that a narrow row says."""
     fields = wide_fields(rules)
     unshown = [f"{name}={getattr(rules, name)}" for name in fields if name not in ("opening", "courts")]
     laid = ["opening=laid"] * (rules.opening == "laid")  # its sevens have no place in the order of play
-    return Demands(
+    return Requirements(
         bool(fields), ", ".join(unshown), ", ".join(laid + unshown), rules, deck_in(rules), rules.players
     )

@@ -11,9 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qs
 
-from sevens_env._play.sitting import Sitting
+from sevens_env._play.live_game import LiveGame
 from sevens_env._play.web.page import review_page, table_page
-from sevens_env._play.web.table import COMMANDS, OutOfDateError, Table
+from sevens_env._play.web.table import COMMANDS, BrowserTable, OutOfDateError
 from sevens_env._util.errors import SevensError
 
 HOST, MAX_REQUEST_BYTES = "127.0.0.1", 4096
@@ -33,14 +33,14 @@ class Server(ThreadingHTTPServer):
     # On Windows, SO_REUSEADDR lets a second server take a busy port. See socket.create_server.
     allow_reuse_address, allow_reuse_port = os.name == "posix" and sys.platform != "cygwin", False
 
-    def __init__(self, sitting: Sitting, port: int) -> None:
+    def __init__(self, live: LiveGame, port: int) -> None:
         try:
             super().__init__((HOST, port), _Handler)
         except OSError as error:
             raise SevensError(
                 f"cannot listen on port {port}: {error.strerror}; choose another --port"
             ) from None
-        self.table, self.token = Table(sitting), secrets.token_urlsafe(24)
+        self.table, self.token = BrowserTable(live), secrets.token_urlsafe(24)
         self.address = f"http://{HOST}:{self.server_port}/?token={self.token}"
 
 

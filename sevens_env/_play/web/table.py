@@ -1,4 +1,4 @@
-"""A sitting as the page sees it, and all that the page may ask of it."""
+"""A game as the page sees it, and all that the page may ask of it."""
 
 import logging
 import re
@@ -17,8 +17,8 @@ from sevens_env._game.rule_words import PRESET_NOTES, counted
 from sevens_env._game.rules import PRESETS, Rules
 from sevens_env._game.turns import empties_hand
 from sevens_env._play.advice import prices_at
+from sevens_env._play.live_game import LiveGame
 from sevens_env._play.reviewing import price_turns, real_turns
-from sevens_env._play.sitting import Sitting
 from sevens_env._play.web import panels, story
 from sevens_env._render.narration import match_result, round_end, round_result, told
 from sevens_env._render.scene import NOBODY
@@ -37,11 +37,11 @@ class OutOfDateError(SevensError):
     """The page has not seen the latest position, so what it asks may no longer be meant."""
 
 
-class Table:
+class BrowserTable:
     """Every change has a new version, and a command must name the current one. So none counts twice."""
 
-    def __init__(self, sitting: Sitting) -> None:
-        self.sitting, self.lock = sitting, threading.RLock()
+    def __init__(self, live: LiveGame) -> None:
+        self.live, self.lock = live, threading.RLock()
         self._version = time.time_ns() // 10**6  # so that a page left from an earlier server is out of date
         self._changed()
         self._steps_from = self._version  # only agents have moved since
@@ -49,74 +49,74 @@ class Table:
     def _changed(self, ended: Match | None = None) -> None:
         self._version += 1
         self._ended = ended  # a round whose result is on show
-        self._is_revealed = len(self.sitting.people) < 2
+        self._is_revealed = len(self.live.people) < 2
         self._hint: dict[str, Any] | None = None
         self._review: dict[str, Any] = {}
         self._trouble = self._undone = ""
         try:
-            self.sitting.save()
+            self.live.save()
         except SevensError as error:
             self._trouble = f"The game goes on, but its record is not saved: {error}"
 
     @property
     def _phase(self) -> str:
-        if self.sitting.match.table.over:
+        if self.live.match.table.over:
             return "over"
         if self._ended:
             return "round"
-        return "agent" if self.sitting.is_agents_turn else "turn" if self._is_revealed else "curtain"
+        return "agent" if self.live.is_agents_turn else "turn" if self._is_revealed else "curtain"
 
     @property
     def _viewer(self) -> int | None:
-        people = len(self.sitting.people)
+        people = len(self.live.people)
         if not people or self._phase == "over":
             return None
-        return 0 if people == 1 else self.sitting.match.table.seat if self._phase == "turn" else NOBODY
+        return 0 if people == 1 else self.live.match.table.seat if self._phase == "turn" else NOBODY
 
     def state(self) -> dict[str, Any]:
         with self.lock:
-            sitting, phase, names = self.sitting, self._phase, self.sitting.shown_names
-            match, ended = sitting.match, self._ended
+            live, phase, names = self.live, self._phase, self.live.shown_names
+            match, ended = live.match, self._ended
             return panels.setting(match, names) | {
                 "version": self._version,
                 "phase": phase,
-                "people": len(sitting.people),
+                "people": len(live.people),
                 "viewer": self._viewer,
                 "board": panels.board(ended or match, self._viewer, names),
                 "refusals": _refusals(match) if phase == "turn" else {},
                 "result": round_result(ended, names) if ended else "",
                 "headline": match_result(match, names) if phase == "over" else "",
-                "moves": len(sitting.turns),
-                "news": [line for turn in sitting.turns[-_NEWS:] for line in self._told(turn)],
+                "moves": len(live.turns),
+                "news": [line for turn in live.turns[-_NEWS:] for line in self._told(turn)],
                 "event": self._undone or self._event,
                 "warning": _warning(match) if phase == "turn" else "",
                 "holds_forced": bool(self._undone) or (phase == "turn" and _faces_knockout(match)),
-                "sheet": sitting.score_sheet,
+                "sheet": live.score_sheet,
                 "undo": self._to_undo,
                 "hint": self._hint,
                 "review": self._review.get("progress"),
                 "trouble": self._trouble or self._review.get("trouble", ""),
-                "record": sitting.record,
-                "seed": str(sitting.seed) if phase == "over" and sitting.deal_seed is not None else None,
+                "record": live.record,
+                "seed": str(live.seed) if phase == "over" and live.deal_seed is not None else None,
                 "choices": {"level": list(_LEVELS), "preset": PRESET_NOTES},
             }
 
     def _told(self, turn: tuple[Match, int]) -> list[str]:
-        return told(*turn, self.sitting.shown_names, card_symbol, self._viewer)
+        return told(*turn, self.live.shown_names, card_symbol, self._viewer)
 
     @property
     def _event(self) -> str:
         """Who has left the round in the last lap."""
-        table = self.sitting.match.table
-        turns = (turn for turn in self.sitting.turns[-table.players :] if turn[0].table.round == table.round)
+        table = self.live.match.table
+        turns = (turn for turn in self.live.turns[-table.players :] if turn[0].table.round == table.round)
         return " ".join(line for turn in turns if not round_end(*turn) for line in self._told(turn)[1:])
 
     @property
     def _to_undo(self) -> str:
-        if (index := self.sitting.last_choice) is None:
+        if (index := self.live.last_choice) is None:
             return ""
-        before, action = self.sitting.turns[index]
-        whose = f"{self.sitting.shown_names[before.table.seat]}'s" if len(self.sitting.people) > 1 else "your"
+        before, action = self.live.turns[index]
+        whose = f"{self.live.shown_names[before.table.seat]}'s" if len(self.live.people) > 1 else "your"
         return f"{whose} {card_symbol(action)}"
 
     def obey(self, command: str, asked: dict[str, Any]) -> None:
@@ -132,9 +132,7 @@ class Table:
                 getattr(self, f"_do_{command}")(asked)
             except AgentError as error:
                 failed = (
-                    self.sitting.shown_names[self.sitting.match.table.seat]
-                    if command == "step"
-                    else "the hint"
+                    self.live.shown_names[self.live.match.table.seat] if command == "step" else "the hint"
                 )
                 raise SevensError(_kept_from_the_page(failed, error)) from None
             if command != "step" and self._version != before:
@@ -144,7 +142,7 @@ class Table:
         with self.lock:
             if self._viewer is not None:
                 raise SevensError("the record shows every hand, so it is given once the game is over")
-            return self.sitting.record_text
+            return self.live.record_text
 
     def review(self) -> dict[str, Any]:
         if not (found := self._review.get("story")):
@@ -152,59 +150,59 @@ class Table:
         return found
 
     def _do_move(self, asked: dict[str, Any]) -> None:
-        action, match = checked_action(asked.get("action")), self.sitting.match
+        action, match = checked_action(asked.get("action")), self.live.match
         if not match.legal >> action & 1:
             raise SevensError(_refusal(match, action))
-        self.sitting.play(action)
-        self._changed(round_end(*self.sitting.turns[-1]))
+        self.live.play(action)
+        self._changed(round_end(*self.live.turns[-1]))
 
     def _do_step(self, _: dict[str, Any]) -> None:
-        self.sitting.play()
-        self._changed(round_end(*self.sitting.turns[-1]))
+        self.live.play()
+        self._changed(round_end(*self.live.turns[-1]))
 
     def _do_reveal(self, _: dict[str, Any]) -> None:
         self._version, self._is_revealed = self._version + 1, True
 
     def _do_hide(self, _: dict[str, Any]) -> None:
-        self._version, self._is_revealed, self._hint = self._version + 1, len(self.sitting.people) < 2, None
+        self._version, self._is_revealed, self._hint = self._version + 1, len(self.live.people) < 2, None
 
     def _do_next(self, _: dict[str, Any]) -> None:
         self._changed()
 
     def _do_undo(self, _: dict[str, Any]) -> None:
-        move, moves = self._to_undo, len(self.sitting.turns)
-        self.sitting.undo()
+        move, moves = self._to_undo, len(self.live.turns)
+        self.live.undo()
         self._changed()
-        later = moves - len(self.sitting.turns) - 1
+        later = moves - len(self.live.turns) - 1
         self._undone = f"Took back {move}" + f", and {counted(later, 'later move')}" * bool(later) + "."
 
     def _do_hint(self, _: dict[str, Any]) -> None:
-        sitting, match = self.sitting, self.sitting.match
+        live, match = self.live, self.live.match
         if is_forced(match.legal):
             raise SevensError("there is only one move")
         if self._hint is None:
             model = load_player(MASTER, rules=match.rules)
             values = panels.move_values(
-                match, prices_at(match, model, sitting.seed), sitting.shown_names, model.name
+                match, prices_at(match, model, live.seed), live.shown_names, model.name
             )
             self._hint = values | {
-                "adviser": sitting.adviser.name,
-                "choice": sitting.advisers_choices()[0][0],
+                "adviser": live.adviser.name,
+                "choice": live.advisers_choices()[0][0],
             }
 
     def _do_rematch(self, asked: dict[str, Any]) -> None:
         level = one_of("level", asked.get("level", _SAME), (_SAME, *_LEVELS))
         preset = one_of("preset", asked.get("preset", _SAME), (_SAME, *PRESETS))
-        rules = self.sitting.match.rules
+        rules = self.live.match.rules
         if preset != _SAME:
             rules = Rules(**PRESETS[preset] | {"players": rules.players})
-        self.sitting = self.sitting.rematch(rules, _LEVELS.get(level))
+        self.live = self.live.rematch(rules, _LEVELS.get(level))
         self._changed()
 
     def _do_review(self, _: dict[str, Any]) -> None:
         if "progress" not in self._review:
             self._review = {"progress": 0.0}
-            work = self._review, self.sitting.match.copy(), self.sitting.names
+            work = self._review, self.live.match.copy(), self.live.names
             threading.Thread(target=_work_out_review, args=work, daemon=True).start()
 
 

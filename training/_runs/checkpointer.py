@@ -22,7 +22,7 @@ from sevens_env.training._runs.folder import Evaluation, Journal, RunFolder
 from sevens_env.training._runs.resuming import file_hashes, fixed_settings
 
 
-class Keeper:
+class Checkpointer:
     def __init__(
         self,
         config: Config,

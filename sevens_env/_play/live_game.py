@@ -23,7 +23,7 @@ from sevens_env._util.text import printable
 Opponent = AgentSpec | Spec
 
 
-class Sitting:
+class LiveGame:
     """The people sit from seat 0. A record's moves count as played here, so they can be taken back."""
 
     def __init__(
@@ -123,13 +123,13 @@ class Sitting:
         paths = (str(first.with_stem(f"{first.stem}-{number}")) for number in count(2))
         return next(path for path in paths if not os.path.lexists(path))
 
-    def rematch(self, rules: Rules | None = None, opponent: Opponent | None = None) -> "Sitting":
+    def rematch(self, rules: Rules | None = None, opponent: Opponent | None = None) -> "LiveGame":
         """A new deal, with a record of its own."""
         rules, seed, record = rules or self.match.rules, checked_seed(None), self._next_record()
         if len(self.people) > rules.players:
             raise SevensError(f"those rules seat {rules.players}, and there are {len(self.people)} of you")
         opponents = self._opponents if opponent is None else [opponent]
-        following = Sitting(Match.dealt(rules, seed), self.people, opponents, self._adviser, seed, record)
+        following = LiveGame(Match.dealt(rules, seed), self.people, opponents, self._adviser, seed, record)
         following._first_record = self._first_record
         return following
 
