@@ -86,7 +86,7 @@ def test_python_started_in_a_clone_finds_the_agents_and_the_trainer(wheel, tmp_p
 
 def test_without_torch_a_home_or_anywhere_to_cache_all_else_works(wheel, tmp_path):
     sevens, package = install(wheel, tmp_path, without=TRAIN_EXTRA)
-    for folder in [package, *filter(Path.is_dir, package.iterdir())]:
+    for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
         (folder / "__pycache__").touch()  # a file in the cache's place stops even root from writing
     homeless = {"HOME": "/dev/null/home"}
     assert sevens("export", "champion", "--out", "a.onnx", **homeless).returncode == 0

@@ -71,7 +71,8 @@ def with_current_names(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
             [current(key, each) for each in given] if isinstance(given, list) else current(key, given)
         )
     if isinstance(shares := fields.get("opponents"), dict):
-        migrated["opponents"] = joined = {}
+        joined: dict[Any, Any] = {}
+        migrated["opponents"] = joined
         for spec, share in shares.items():
             name = current("opponents", spec)
             is_repeated = isinstance(joined.get(name), int | float) and isinstance(share, int | float)

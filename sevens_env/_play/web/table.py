@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 import time
+from dataclasses import replace
 from typing import Any
 
 from sevens_env._agents.formats.loading import load_player
@@ -195,7 +196,7 @@ class BrowserTable:
         preset = one_of("preset", asked.get("preset", _SAME), (_SAME, *PRESETS))
         rules = self.live.match.rules
         if preset != _SAME:
-            rules = Rules(**PRESETS[preset] | {"players": rules.players})
+            rules = replace(Rules(**PRESETS[preset]), players=rules.players)
         self.live = self.live.rematch(rules, _LEVELS.get(level))
         self._changed()
 
