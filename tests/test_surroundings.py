@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import python
+from helpers import ROOT, python
 
 from sevens_env import Tables, evaluate
 
@@ -42,6 +42,14 @@ def test_a_command_says_that_it_compiles_and_only_when_it_does(tmp_path):
     command = ["-m", "sevens_env", "play", "--humans", "0", "--opponents", "greedy"]
     first, second = (python(*command, env={"NUMBA_CACHE_DIR": str(tmp_path)}).stderr for _ in range(2))
     assert (first.count("compiling"), "It happens once" in first, second) == (1, True, "")
+
+
+def test_no_numba_is_allowed_past_the_one_that_is_tested():
+    """The engine builds on its internals."""
+    major, minor = re.search(
+        r"numba==(\d+)\.(\d+)", (ROOT / "requirements/constraints.txt").read_text()
+    ).groups()
+    assert re.search(rf'"numba>=[\d.]+,<{major}\.{int(minor) + 1}"', (ROOT / "pyproject.toml").read_text())
 
 
 def test_importing_loads_nothing_heavy():

@@ -7,10 +7,9 @@ import re
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import onnx
@@ -156,6 +155,17 @@ def _captured(module: Logits, inputs: tuple[Tensor, ...]) -> Any:
 
 
 @contextmanager
+def _without_native_output() -> Iterator[None]:
+    """torch's C++ writes past `sys.stdout`."""
+    with ExitStack() as undo, open(os.devnull, "wb") as nowhere:
+        with suppress(OSError):  # there may be no standard output
+            undo.callback(os.close, kept := os.dup(1))
+            undo.callback(os.dup2, kept, 1)
+            os.dup2(nowhere.fileno(), 1)
+        yield
+
+
+@contextmanager
 def _quietly() -> Iterator[list[str]]:
     """Both exporters print whole graphs when they fail. Yields the causes that the tracer warns of."""
     causes: list[str] = []
@@ -166,7 +176,7 @@ def _quietly() -> Iterator[list[str]]:
             warnings.catch_warnings(action="always"),
             redirect_stdout(io.StringIO()),
             redirect_stderr(io.StringIO()),
-            patch("torch._C._jit_onnx_log", create=True),
+            _without_native_output(),
             torch.enable_grad(),  # which turns off fused kernels
         ):
             warnings.showwarning = lambda message, *_, **__: causes.extend(_causes_in(str(message)))
