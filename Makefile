@@ -38,7 +38,9 @@ bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(PARTS)
 
 results: .venv/ready
-	$(BIN)/sevens benchmark --report docs/results.md
+	$(BIN)/sevens benchmark --report build/benchmark.md
+	{ sed '/^## Win rate/,$$d' docs/results.md; sed 1,2d build/benchmark.md; } > build/results.md
+	mv build/results.md docs/results.md
 
 api: .venv/ready
 	$(BIN)/python docs/write_api.py > docs/api.md

@@ -10,8 +10,11 @@ from helpers import house_rules, python
 import sevens_env
 from sevens_env import Agent, Rules, SevensError, compare, evaluate, exploitability, gate, load_agent
 from sevens_env._agents.formats import agent_file, exporting
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._evaluation import luck
+from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.measures import bounds_of
+from sevens_env._game.chance import Purpose
 
 SHORT = {"rules": "tiny", "ranks": "5-8"}
 
@@ -202,3 +205,18 @@ print(actions_by_slot(numpy.eye(53, dtype="int8")[7:8])[0, 0])
     (index,) = tmp_path.rglob("*.nbi")
     index.write_bytes(b"")
     assert (python("-c", script, -1, env=cache).stdout, index.stat().st_size > 0) == ("7\n", True)
+
+
+def test_a_deals_games_and_seating_depend_on_its_number_and_purpose_alone():
+    deals, agents = Deals(Rules(), 0, Purpose.EVALUATION), [load_player("greedy")]
+    chairs = np.zeros(4, np.int64)
+    kept = deals.play_and_keep(range(3), agents, chairs, 12)[1]
+    assert [each.moves for each in deals.games(2, agents, chairs)] == [each.moves for each in kept[8:]]
+    assert kept[0].moves != kept[8].moves
+    chances = [Deals(Rules(), 0, each).seating_chances(range(4), 3).tolist() for each in Purpose]
+    assert len(set(map(tuple, chances))) == len(Purpose)
+
+
+def test_a_gate_fits_its_pool_to_house_rules():
+    found = gate("random", "heuristic", rules="shichinarabe", opponent_pool=["champion", "easy"])
+    assert found.outcome == "fail"

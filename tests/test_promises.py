@@ -294,3 +294,11 @@ def test_a_version_4_config_opens_and_its_run_goes_on(tmp_path):
     training.train(out=run, resume=True, steps=4096, progress=lambda done, *_: started.append(done))
     assert read_config(SAMPLES / "config-v4.toml").mixed_tables
     assert (read_config(run / "config.toml").mixed_tables, started[0]) == (True, 2048)
+
+
+def test_a_run_that_names_a_private_module_resumes_and_nothing_new_names_one(tmp_path):
+    run = shutil.copytree(SAMPLES / "run-v5-private-name", tmp_path / "run")
+    training.train(out=run, resume=True, steps=192, network=training.BeliefNetwork)
+    assert read_config(run / "config.toml").network == "sevens_env.training:BeliefNetwork"
+    written = [path.read_bytes() for path in run.glob("*.*")] + [pickle.dumps(training.SuitPolicy)]
+    assert not any(b"sevens_env.training._" in content for content in written)
