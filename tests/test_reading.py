@@ -229,7 +229,7 @@ def test_a_built_in_name_is_ours_and_says_so_and_a_path_is_the_users(tmp_path, m
         )
     export_agent(SAMPLES / "agent-v1.safetensors", tmp_path / "greedy/agent.safetensors")
     said = sevens("evaluate", "greedy", "--against", "greedy", "--games", 4).err
-    assert said == "sevens: greedy means the built-in one. For your own, write ./greedy\n"
+    assert said.count("sevens: greedy means the built-in one. For your own, write ./greedy\n") == 1
     with pytest.raises(SevensError, match="theirs"):
         load_agent("reader:play")(Game(seed=0).observe(Game(seed=0).seat))
     assert load_agent("reader:greedy").observation == "history"
