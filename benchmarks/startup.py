@@ -1,17 +1,12 @@
 """Seconds from a new process to a first result."""
 
 import os
-import subprocess
-import tarfile
 import tempfile
 import time
-from pathlib import Path
-from shutil import copytree
 from statistics import median
 
 from benchmarks.timing import in_new_process, print_table
 
-_EARLIER = "35ce7fb"  # the release that first runs are measured against
 _COMMAND = "from sevens_env._cli.main import main; assert main({!r}.split()) == 0"
 _SCRIPTS = {
     "`import pettingzoo`": "import pettingzoo",
@@ -31,19 +26,10 @@ def _seconds(script: str, env: dict[str, str] | None = None) -> float:
     return time.perf_counter() - started
 
 
-def _unpack_earlier(folder: Path) -> None:
-    """From the git history, laid out as it installs."""
-    subprocess.run(["git", "archive", _EARLIER, "--output", folder / "source.tar"], check=True)
-    with tarfile.open(folder / "source.tar") as archive:
-        archive.extractall(folder, filter="data")
-    for inner in ("training", "configs", "checkpoints"):
-        copytree(folder / inner, folder / "sevens_env" / inner)
-
-
-def _first_and_second(command: str, preamble: str = "") -> list[float]:
+def _first_and_second(command: str) -> list[float]:
     with tempfile.TemporaryDirectory() as empty:
         env = os.environ | {"NUMBA_CACHE_DIR": empty}
-        return [_seconds(preamble + _COMMAND.format(command), env) for _ in range(2)]
+        return [_seconds(_COMMAND.format(command), env) for _ in range(2)]
 
 
 def run() -> None:
@@ -54,13 +40,7 @@ def run() -> None:
     print_table("Start-up", ["new process", "seconds", "against PettingZoo's import"], rows)
 
     rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        _unpack_earlier(Path(folder))
-        earlier = f"import sys; sys.path.insert(0, {folder!r}); "
-        for name, command in _FIRST_RUNS.items():
-            rounds = [_first_and_second(command) + _first_and_second(command, earlier) for _ in range(3)]
-            first, second, before, _ = map(median, zip(*rounds, strict=True))
-            rows.append([name, f"{first:.1f}", f"{before:.1f}", f"{first / before:.2f}", f"{second:.1f}"])
-    print_table(
-        "First runs", ["nothing compiled", "seconds", f"at `{_EARLIER}`", "ratio", "second run"], rows
-    )
+    for name, command in _FIRST_RUNS.items():
+        first, second = map(median, zip(*(_first_and_second(command) for _ in range(3)), strict=True))
+        rows.append([name, f"{first:.1f}", f"{second:.1f}", f"{first / second:.1f}"])
+    print_table("First runs", ["nothing compiled", "seconds", "second run", "ratio"], rows)
