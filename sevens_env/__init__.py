@@ -33,6 +33,8 @@ _LAZY = {
     "PlaceShare": "_evaluation.results",
     "Rating": "_evaluation.results",
     "Result": "_evaluation.results",
+    "SevensVectorEnv": "_envs.vector",  # this and the next are Gymnasium's entry points
+    "SingleSeatEnv": "_envs.single",
     "Tables": "_envs.tables",
     "Tournament": "_evaluation.results",
     "advise": "_play.advice",
@@ -101,7 +103,7 @@ else:
         return getattr(_importlib.import_module(f"sevens_env.{_LAZY[name]}"), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+        return sorted({*globals(), *__all__})
 
 
 __all__ = [

@@ -11,7 +11,7 @@ import shutil
 import numpy as np
 import pickles
 import pytest
-from helpers import SAMPLES, positions
+from helpers import SAMPLES, positions, python
 
 import sevens_env
 from sevens_env import Game, Rules, load_agent, training
@@ -302,3 +302,12 @@ def test_a_run_that_names_a_private_module_resumes_and_nothing_new_names_one(tmp
     assert read_config(run / "config.toml").network == "sevens_env.training:BeliefNetwork"
     written = [path.read_bytes() for path in run.glob("*.*")] + [pickle.dumps(training.SuitPolicy)]
     assert not any(b"sevens_env.training._" in content for content in written)
+
+
+def test_a_stored_gymnasium_spec_makes_its_environment_and_a_new_one_names_nothing_private():
+    script = (
+        "import sys, gymnasium; from gymnasium.envs.registration import EnvSpec\n"
+        "env = gymnasium.make(EnvSpec.from_json(open(sys.argv[1]).read()))\n"
+        "print(env.reset(seed=0)[0][257], '._' in gymnasium.spec('Sevens-v0').to_json())"
+    )
+    assert python("-c", script, SAMPLES / "gymnasium-spec-v1.json").stdout == "5.0 False\n"

@@ -1,5 +1,6 @@
 """The functions that make environments, and their registration."""
 
+import sys
 from typing import TYPE_CHECKING, Literal, Unpack
 
 import gymnasium
@@ -49,7 +50,8 @@ def register() -> None:
         pettingzoo.register("aec", "sevens_env/sevens-v0", "sevens_env:env")
         pettingzoo.register("parallel", "sevens_env/sevens-v0", "sevens_env:parallel_env")
     gymnasium.register(
-        "Sevens-v0",
-        "sevens_env._envs.single:SingleSeatEnv",
-        vector_entry_point="sevens_env._envs.vector:SevensVectorEnv",
+        "Sevens-v0", "sevens_env:SingleSeatEnv", vector_entry_point="sevens_env:SevensVectorEnv"
     )
+    # A Minari dataset stores the entry points, and those of release 0.1 lay here.
+    for stored in ("_adapters", "_adapters.single", "_adapters.vector"):
+        sys.modules[f"sevens_env.{stored}"] = sys.modules["sevens_env"]
