@@ -64,7 +64,7 @@ def test_the_command_line_takes_tables_and_writes_each_deal(sevens, tmp_path):
         "evaluate", "heuristic", *table, "--games", 40, "--details", "--deal-values", tmp_path / "d.csv"
     )
     assert (done.code, "greedy + self + random" in done.out, "position" in done.out) == (0, True, True)
-    assert len(list(csv.DictReader((tmp_path / "d.csv").open()))) == 10
+    assert [int(row["deal"]) for row in csv.DictReader((tmp_path / "d.csv").open())] == list(range(10))
 
 
 @pytest.mark.parametrize(("seeds", "spread", "luck"), [(3, 1.0, 1.0), (3, 0.05, 8.0), (8, 0.3, 3.0)])
@@ -109,6 +109,9 @@ def test_groups_of_runs_are_compared_with_curves_and_a_probability(sevens, runs)
     assert quick["win_rate"] == pytest.approx(np.mean([run["win_rate"] for run in quick["runs"]]))
     assert pair["win_rate"] == pytest.approx(quick["win_rate"] - still["win_rate"])
     assert pair["probability"] > 0.8
+    rows = list(csv.DictReader((runs / "r.csv").read_text().splitlines()))
+    assert [row["row"] for row in rows] == ["final"] * 2 + ["pair"] + ["curve"] * 4
+    assert [float(rows[2][f"win_rate_{end}"]) for end in ("low", "high")] == pair["win_rate_interval"]
     for group, name in ((quick, "quick"), (still, "still")):
         for point in group["curve"]:
             files = [
