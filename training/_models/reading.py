@@ -1,6 +1,7 @@
 """The `reading` network in torch."""
 
 from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +12,11 @@ from sevens_env._agents.networks.compiled_moves import CompiledMoves
 from sevens_env._agents.networks.moves import MovesNetwork
 from sevens_env._agents.networks.reading_layers import (
     BASE,
-    BASE_SCALE,
-    LOWEST_ODDS,
     ODDS_SCALE,
+    Inputs,
+    Library,
+    Links,
+    apply_layers,
     dense_sizes,
     reading_shape,
 )
@@ -23,6 +26,29 @@ from sevens_env._game.rules import MAX_PLAYERS
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.model import ABSENT, Judgement, StoredModel, Tensors
+
+
+class _Groups(NamedTuple):
+    """Of a flat list of entries. `places` are those within their groups, of which there are `width`."""
+
+    owners: Tensor
+    size: int
+    places: Tensor | None = None
+    width: int = 0
+
+    def total(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self.size, values.shape[1]).index_add(0, self.owners, values)
+
+    def each(self, values: Tensor) -> Tensor:
+        return values.index_select(0, self.owners)
+
+    def log_softmax(self, values: Tensor) -> Tensor:
+        return self.padded(values).log_softmax(dim=1)[self.owners, self.places, None]
+
+    def padded(self, values: Tensor) -> Tensor:
+        assert self.places is not None
+        blank = values.new_full((self.size, self.width), ABSENT)
+        return blank.index_put((self.owners, self.places), values[:, 0])
 
 
 class ReadingModel(StoredModel):
@@ -56,56 +82,39 @@ class ReadingModel(StoredModel):
         )
 
     def forward(self, observations: Array, masks: Bytes) -> Judgement:
-        """Each step is a line of `ReadingNetwork.action_logits`, on flat lists of cells, seats and moves."""
+        """On flat lists of cells, seats and moves, with no padding."""
         cards, base_logits, hidden = self._base.judge(observations, masks)
         found = find_clues(observations, cards, self.encoding.house)
         cell, seat, table, move, pair, link = (Bags(*map(self.tensor, bags)) for bags in found)
-        count, dense = len(masks), self.dense
-
-        def total(values: Tensor, owners: Tensor, size: int) -> Tensor:
-            return values.new_zeros(size, values.shape[1]).index_add(0, owners, values)
-
-        def each(values: Tensor, owners: Tensor) -> Tensor:
-            return values.index_select(0, owners)
-
-        def by_slot(values: Tensor, entries: Bags, width: int) -> Tensor:
-            return values.new_full((count, width), ABSENT).index_put((entries.first, entries.second), values)
-
-        summed = self.others(*self._joined(seat, table, move)).split(
-            [len(seat.first), count, len(move.first)]
-        )
-        cells, seats = self.cells(cell.rows, cell.offsets).relu(), len(seat.first)
-        of_seats = (summed[0] + dense["seat_cells"](total(cells, cell.first, seats))).relu()
-        of_arms = dense["cell_arm"](total(cells, cell.second, ROW_ENDS * count))
-        around = each(of_arms, cell.second) + each(dense["cell_seat"](of_seats), cell.first)
-        cells = (cells + dense["cell_cell"](cells) + around).relu()
-        of_seats = (of_seats + dense["seat_again"](total(cells, cell.first, seats))).relu()
-        tables = (summed[1] + dense["table_seats"](total(of_seats, seat.first, count))).relu()
-        rivals = (dense["rival_seat"](of_seats) + each(dense["rival_table"](tables), seat.first)).relu()
-        winners = by_slot(dense["threat"](rivals)[:, 0], seat, MAX_PLAYERS)
-        threats = winners.softmax(dim=1)[seat.first, seat.second, None]
-
+        count, seats, moves = len(masks), len(seat.first), len(move.first)
         legal = found.moves.first, found.moves.second
-        log_odds = by_slot(self.tensor(base_logits[legal]).float(), move, MAX_CHOICES).log_softmax(dim=1)
-        log_odds = log_odds[move.first, move.second]
-        odds = torch.stack([log_odds.clamp(min=LOWEST_ODDS) * ODDS_SCALE, log_odds.exp()], dim=1)
-        at_moves = total(each(cells, link.second), link.first, len(pair.first))
-        moves = summed[2] + dense["move_base"](
-            self.tensor(hidden[legal][:, : self.shape.base_widths[-1]]) * BASE_SCALE
+        given = Inputs(
+            self.cells(cell.rows, cell.offsets),
+            *self.others(*self._joined(seat, table, move)).split([seats, count, moves]),
+            base_hidden=self.tensor(hidden[legal][:, : self.shape.base_widths[-1]]),
+            base_logits=self.tensor(base_logits[legal]).float()[:, None],
         )
-        moves = moves + dense["move_odds"](odds) + each(dense["move_table"](tables), move.first)
-        moves = moves + dense["move_arm"](total(at_moves, pair.first, len(moves)))
-        pairs = (
-            each(moves, pair.first)
-            + dense["pair_cell"](at_moves)
-            + each(dense["pair_rival"](rivals), pair.second)
+        by_seat = _Groups(seat.first, count, seat.second, MAX_PLAYERS)
+        by_slot = _Groups(move.first, count, move.second, MAX_CHOICES)
+        links = Links(
+            _Groups(cell.first, seats),
+            _Groups(cell.second, ROW_ENDS * count),
+            by_seat,
+            by_slot,
+            _Groups(pair.first, moves),
+            _Groups(pair.second, seats),
+            lambda cells: _Groups(link.first, len(pair.first)).total(cells.index_select(0, link.second)),
         )
-        pooled = total(pairs.relu() * each(threats, pair.second), pair.first, len(moves))
-        verdicts = (dense["verdict_pairs"](pooled) + dense["verdict_move"](moves.relu())).relu()
-        logits = dense["logit"](verdicts)[:, 0] + self.trust * odds[:, 0]
-        return Judgement(
-            by_slot(logits, move, MAX_CHOICES), torch.cat([self.own_threat(tables), winners[:, 1:]], dim=1)
+        library = Library(
+            lambda name, values: self.dense[name](values),
+            torch.relu,
+            torch.exp,
+            torch.clamp_min,
+            lambda *parts: torch.cat(parts, dim=1),
         )
+        logits, threats, tables = apply_layers(given, links, self.trust, library)
+        winners = torch.cat([self.own_threat(tables), by_seat.padded(threats)[:, 1:]], dim=1)
+        return Judgement(by_slot.padded(logits), winners)
 
     @staticmethod
     def _joined(*kinds: Bags) -> tuple[Tensor, Tensor]:

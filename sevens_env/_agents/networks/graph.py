@@ -97,8 +97,8 @@ class Value:
         """For whole numbers up to 15; exact, which Pow need not be."""
         return self.at_least(0).at_most(15).look_up(2 ** np.arange(16))
 
-    def sum(self, axis: int) -> "Value":
-        return self.apply("ReduceSum", [axis], keepdims=0)
+    def sum(self, axis: int, keepdims: bool = False) -> "Value":
+        return self.apply("ReduceSum", [axis], keepdims=int(keepdims))
 
     def running(self, axis: int) -> "Value":
         return self.apply("CumSum", axis)

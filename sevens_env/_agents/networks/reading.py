@@ -1,6 +1,6 @@
 """The `reading` network: a fixed `moves` network, corrected by what the order of play shows."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,11 +10,12 @@ from sevens_env._agents.networks.moves import MovesNetwork, moves_shape
 from sevens_env._agents.networks.network import Network, Scorer, Shape, Shapes
 from sevens_env._agents.networks.reading_layers import (
     BASE,
-    BASE_SCALE,
-    LOWEST_ODDS,
-    ODDS_SCALE,
+    Inputs,
+    Library,
+    apply_layers,
     dense_layer,
     dense_sizes,
+    padded_links,
     reading_shape,
 )
 from sevens_env._game.arms import ROW_ENDS
@@ -95,40 +96,25 @@ class ReadingNetwork(Network):
             weight, bias = dense_layer(self.tensors, name)
             return values @ weight.T + bias
 
-        cells = np.zeros((len(seats), len(arms), self.shape.widths[0]), np.float32)  # [seat, arm, width]
+        cells = np.zeros((len(seats), len(arms), self.shape.widths[0]), np.float32)
         for seat, arm in np.ndindex(cells.shape[:2]):
-            cells[seat, arm] = _relu(
-                summed(clues.cell_rows(notes, seen, seats[seat], arms[arm], rows, 0), "cells")
-            )
-        of_seats = np.stack([summed(clues.rival_rows(notes, seen, seat, rows, 0)) for seat in seats])
-        of_seats = _relu(of_seats + dense("seat_cells", cells.sum(axis=1)))
-        around = dense("cell_arm", cells.sum(axis=0)) + dense("cell_seat", of_seats)[:, np.newaxis]
-        cells = _relu(cells + dense("cell_cell", cells) + around)
-        of_seats = _relu(of_seats + dense("seat_again", cells.sum(axis=1)))
-        table = _relu(
-            summed(clues.table_rows(notes, seen, rows, 0)) + dense("table_seats", of_seats.sum(axis=0))
-        )
-        rivals = _relu(dense("rival_seat", of_seats) + dense("rival_table", table))
-        threats = np.exp(_log_softmax(dense("threat", rivals)))
-
+            cells[seat, arm] = summed(clues.cell_rows(notes, seen, seats[seat], arms[arm], rows, 0), "cells")
         hidden, base_logits = self.base.judge(observation, actions)
-        log_odds = _log_softmax(base_logits)
-        odds = np.stack([np.maximum(log_odds, LOWEST_ODDS) * ODDS_SCALE, np.exp(log_odds)], axis=1)
-        opened = np.equal.outer(actions, [notes[outlook.NEXT + arm] for arm in arms])
-        at_moves = opened.astype(np.float32) @ cells  # [seat, move, width]
-        moves = np.stack([summed(clues.move_rows(notes, seen, each, rows, 0)) for each in actions])
-        moves = moves + dense("move_base", hidden * BASE_SCALE) + dense("move_odds", odds)
-        moves = moves + dense("move_table", table) + dense("move_arm", at_moves.sum(axis=0))
-        pairs = _relu(moves + dense("pair_cell", at_moves) + dense("pair_rival", rivals)[:, np.newaxis])
-        pooled = (threats[:, np.newaxis] * pairs).sum(axis=0)
-        verdicts = dense("verdict_pairs", pooled) + dense("verdict_move", _relu(moves))
-        return dense("logit", _relu(verdicts))[:, 0] + self.tensors["trust"] * odds[:, 0]
+        given = Inputs(
+            cells,
+            np.array([[summed(clues.rival_rows(notes, seen, seat, rows, 0))] for seat in seats]),
+            summed(clues.table_rows(notes, seen, rows, 0)),
+            np.array([summed(clues.move_rows(notes, seen, each, rows, 0)) for each in actions]),
+            hidden,
+            base_logits[:, np.newaxis],
+        )
+        opens = np.equal.outer(actions, [notes[outlook.NEXT + arm] for arm in arms]).astype(np.float32)
+        library = Library(dense, partial(np.maximum, 0), np.exp, np.maximum, lambda *parts: np.hstack(parts))
+        return apply_layers(given, padded_links(opens, _log_softmax), self.tensors["trust"], library)[
+            0
+        ].ravel()
 
 
-def _relu(values: Array) -> Array:
-    return np.maximum(values, 0)
-
-
-def _log_softmax(values: Array) -> Array:
-    shifted = values - values.max()
-    return shifted - np.log(np.exp(shifted).sum())
+def _log_softmax(values: Array, axis: int) -> Array:
+    shifted = values - values.max(axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))

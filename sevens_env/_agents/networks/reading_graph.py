@@ -1,4 +1,4 @@
-"""The `reading` network in ONNX: clues.py and `action_logits`, for all cards, rivals and arms at once.
+"""The `reading` network in ONNX: clues.py for all cards, rivals and arms at once.
 
 Comments give the axes after the batch's.
 """
@@ -10,13 +10,17 @@ from sevens_env._agents.networks.graph import Graph, Value
 from sevens_env._agents.networks.moves import MovesNetwork
 from sevens_env._agents.networks.network import Network
 from sevens_env._agents.networks.outlook_graph import CARDS, IS_SEVEN, RIVALS, HouseRows, Outlook, Rows
-from sevens_env._agents.networks.reading_layers import BASE_SCALE, LOWEST_ODDS, ODDS_SCALE, dense_layer
+from sevens_env._agents.networks.reading_layers import (
+    Inputs,
+    Library,
+    apply_layers,
+    dense_layer,
+    padded_links,
+)
 from sevens_env._game.arms import ROW_ENDS
-from sevens_env._game.cards import DECK_SIZE
+from sevens_env._game.cards import ACTIONS, DECK_SIZE
 from sevens_env._game.observations import layout
 from sevens_env._game.rules import BY_ORDER, NARROW_MIN_PLAYERS, OPEN_ANY, OPENING_CARDS, PIPS
-
-_FAR_BELOW = -1e9
 
 
 class _Round(Outlook):
@@ -167,38 +171,33 @@ def _legal(at: _Round) -> Value:
 
 
 def reading_graph(node: Graph, network: Network, base: MovesNetwork, wide_parts: int) -> str:
-    def dense(name: str, values: Value) -> Value:
-        return values.dense(*dense_layer(network.tensors, name))
-
     at, tensors = _Round(Value(node, "observation"), wide_parts), network.tensors
-    others, seated = (
-        Rows(clues.OTHERS, weights := node.constant(tensors["others.weight"])),
-        at.is_seated.insert(2),
-    )
+    others = Rows(clues.OTHERS, weights := node.constant(tensors["others.weight"]))
     opened = at.next_card.swap().apply("Pad", [0, 0, 0, 0, 1, 0])  # action, arm
     seats, table, moves = _rivals(at, others), _table(at, others), opened @ at.arm_rows(others, "move's arm")
     if wide_parts:
         house = HouseRows(at, weights, clues.HOUSE)
         seats, table, moves = seats + house.rivals(), table + house.table(), moves + house.moves()
 
-    live = (seated * (at.arms.dot(at.unseen) > 0).insert(1)).insert(3)
-    cells = _cells(at, Rows(clues.CELLS, node.constant(tensors["cells.weight"]))).relu() * live
-    seats = (seats + dense("seat_cells", cells.sum(2))).relu()
-    around = dense("cell_arm", cells.sum(1)).insert(1) + dense("cell_seat", seats).insert(2)
-    cells = (cells + dense("cell_cell", cells) + around).relu() * live
-    seats = (seats + dense("seat_again", cells.sum(2))).relu() * seated
-    table = (table + dense("table_seats", seats.sum(1).insert(1))).relu()
-    rivals = (dense("rival_seat", seats) + dense("rival_table", table)).relu()
-    threats = (dense("threat", rivals) + (1 - seated) * _FAR_BELOW).apply("Softmax", axis=1)
-
     hidden, base_logits = base.judging_graph(at.seen, at if wide_parts else None)
-    log_odds = (base_logits + (1 - _legal(at)) * _FAR_BELOW).apply("LogSoftmax", axis=1).insert(2)
-    low_odds = log_odds.at_least(LOWEST_ODDS) * ODDS_SCALE
-    odds = low_odds * np.array([1, 0]) + log_odds.apply("Exp") * np.array([0, 1])
-    at_moves = opened.insert(1) @ cells  # rival, action, width
-    moves += dense("move_base", hidden * BASE_SCALE) + dense("move_odds", odds)
-    moves += dense("move_table", table) + dense("move_arm", at_moves.sum(1))
-    pairs = (moves.insert(1) + dense("pair_cell", at_moves) + dense("pair_rival", rivals).insert(2)).relu()
-    pooled = (pairs * threats.insert(3)).sum(1)
-    verdicts = dense("verdict_pairs", pooled) + dense("verdict_move", moves.relu())
-    return (dense("logit", verdicts.relu()) + low_odds * tensors["trust"]).sum(2).name
+    given = Inputs(
+        _cells(at, Rows(clues.CELLS, node.constant(tensors["cells.weight"]))),
+        seats.insert(2),
+        *(each.insert(1) for each in (table, moves, hidden, base_logits.insert(2))),
+    )
+    seated = at.is_seated.reshape(-1, 1, 1)
+    links = padded_links(
+        opened.insert(1),
+        lambda values, axis: values.apply("LogSoftmax", axis=axis),
+        live=seated * (at.arms.dot(at.unseen) > 0).reshape(1, -1, 1),
+        seated=seated,
+        legal=_legal(at).reshape(1, -1, 1),
+    )
+    library = Library(
+        lambda name, values: values.dense(*dense_layer(tensors, name)),
+        Value.relu,
+        lambda values: values.apply("Exp"),
+        Value.at_least,
+        lambda one, other: one.apply("Concat", other.name, axis=-1),
+    )
+    return apply_layers(given, links, tensors["trust"], library).logits.reshape(ACTIONS).name
