@@ -50,8 +50,11 @@ _LAZY = {
     "features": "_agents.features",
     "gate": "_evaluation.gating",
     "load_agent": "_agents.formats.loading",
+    "move_rewards": "_agents.text.rewards",
     "policy_agent": "_agents.batched",
+    "puzzles": "_play.puzzles",
     "read_move": "_agents.text.replies",
+    "recurrent_agent": "_agents.recurrent.steps",
     "text_agent": "_agents.text.player",
     "tournament": "_evaluation.tournament",
     "with_rewards": "_envs.rewarding",
@@ -64,9 +67,11 @@ if _typing.TYPE_CHECKING:
     from sevens_env._agents.features import features
     from sevens_env._agents.formats.exporting import export_agent
     from sevens_env._agents.formats.loading import load_agent
+    from sevens_env._agents.recurrent.steps import recurrent_agent
     from sevens_env._agents.text.describing import describe
     from sevens_env._agents.text.player import text_agent
     from sevens_env._agents.text.replies import read_move
+    from sevens_env._agents.text.rewards import move_rewards
     from sevens_env._envs.beliefs import beliefs
     from sevens_env._envs.collecting import Decisions, collect
     from sevens_env._envs.rewarding import with_rewards
@@ -93,6 +98,7 @@ if _typing.TYPE_CHECKING:
     )
     from sevens_env._evaluation.tournament import tournament
     from sevens_env._play.advice import Advice, advise
+    from sevens_env._play.puzzles import puzzles
 else:
 
     def __getattr__(name: str) -> object:
@@ -149,11 +155,14 @@ __all__ = [
     "features",
     "gate",
     "load_agent",
+    "move_rewards",
     "observation_parts",
     "parallel_env",
     "policy_agent",
+    "puzzles",
     "raw_env",
     "read_move",
+    "recurrent_agent",
     "sb3_vec_env",
     "solve",
     "text_agent",

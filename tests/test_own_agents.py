@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import lowest, mid_game, positions
+from helpers import mid_game, positions
 from torch import nn
 
 import sevens_env
@@ -107,20 +107,9 @@ def unmasking(masks):
     return np.zeros(len(masks), int)
 
 
-class Older(Agent):
-    """Written against the first release."""
-
-    def __init__(self):
-        super().__init__("Cheat", True)
-
-    def _choose(self, observations, masks, chances):
-        return observations[:, :52].argmax(axis=1)
-
-
 @pytest.mark.parametrize(
     ("agent", "message"),
     [
-        (Older(), "chose the illegal action"),
         (answering(unmasking), "chose the illegal action 2C.*Hand: "),
         (answering(lambda masks: masks.argmax(axis=1) - 53), "illegal action -"),
         (answering(lambda masks: masks.argmax(axis=1) + 64), "actions run from 0 to 52"),
@@ -158,24 +147,6 @@ def test_a_subclass_without_act_or_with_an_unknown_observation_is_named():
         evaluate(type("Idle", (Agent,), {})())
     with pytest.raises(SevensError, match="agent Odd: observation must be one of"):
         evaluate(type("Odd", (Highest,), {"observation": "full"})())
-
-
-def test_a_subclasss_own_choose_is_only_a_helper():
-    class Helped(Agent):
-        def act(self, observations, masks):
-            return np.array([self._choose(mask) for mask in masks])
-
-        def _choose(self, mask):
-            return mask.argmax()
-
-    class Logging(Agent):
-        def act(self, observations, masks):
-            return super().act(observations, masks)
-
-        def _choose(self, observations, masks, chances):
-            return masks.argmax(axis=1)
-
-    assert len({each.score for each in evaluate([Helped(), Logging(), lowest], "greedy", games=40)}) == 1
 
 
 @pytest.mark.parametrize("kind", SIZES)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,8 @@ class Agent:
     """A player that sees observations and masks, and nothing else.
 
     `load_agent` and `policy_agent` return one. To write your own, subclass it and define `act`; `__init__`
-    need not be called. It is asked about many games at once, so it must keep no state between moves.
+    need not be called. It is asked about many games at once, so it must keep no state between moves;
+    `recurrent_agent` makes one that does.
 
     Attributes:
         observation: The encoding that it is given: "compact", "history" or "features". Some house rules make
@@ -71,8 +72,9 @@ class Agent:
         Raises:
             SevensError: The observations hold less than the agent needs, or a mask is not its row's.
         """
-        player = self._player if isinstance(self, LoadedAgent) else SubclassPlayer(self, uses_act=False)
-        return self._ask(player, observations, masks)
+        if not isinstance(self, LoadedAgent):
+            raise SubclassPlayer.lacking_act(self)
+        return self._ask(self._player, observations, masks)
 
     def probabilities(self, observations: Any, masks: Any) -> Array:
         """The probability of each action, [row, 53], zero on illegal ones.
@@ -119,22 +121,22 @@ class SubclassPlayer(Player):
 
     thread_safe = False
 
-    def __init__(self, agent: Agent, uses_act: bool = True) -> None:
+    def __init__(self, agent: Agent) -> None:
         super().__init__(str(agent.name or type(agent).__name__), bool(agent.deterministic))
         self._agent = agent
         with blaming(f"agent {self.name}"):
             self.encoding = encoding_named(agent.observation)
-        # Before `act` was enough, a subclass had to define `_choose`. Beside its own `act`, that is a mere
-        # helper.
-        has_act = uses_act and getattr(agent.act, "__func__", None) is not Agent.act
-        self._choose = None if has_act else getattr(agent, "_choose", None)
-        if not has_act and self._choose is None:
-            raise SevensError(f"the agent {self.name} must define act(self, observations, masks)")
+        if getattr(agent.act, "__func__", None) is Agent.act:
+            raise self.lacking_act(agent)
+
+    @staticmethod
+    def lacking_act(agent: Agent) -> SevensError:
+        name = agent.name or type(agent).__name__
+        return SevensError(f"the agent {name} must define act(self, observations, masks)")
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
         def ask(rows: slice) -> Any:
-            given = observations[rows].copy(), masks[rows].copy()
-            return self._choose(*given, chances[rows]) if self._choose else self._agent.act(*given)
+            return self._agent.act(observations[rows].copy(), masks[rows].copy())
 
         return self.checked_answer(self.answer_of(ask, observations, masks), observations, masks)
 
@@ -167,6 +169,13 @@ def agent_for(player: Player, seed: int | None) -> Agent:
 
 def player_of(agent: Agent) -> Player:
     return agent._player if isinstance(agent, LoadedAgent) else SubclassPlayer(agent)
+
+
+def playing_as(agent: Agent, player: Player) -> Agent:
+    """Another player, with the same source of random choices."""
+    twin = LoadedAgent(player, 0)
+    twin._random = cast(LoadedAgent, agent)._random
+    return twin
 
 
 def reseeded(agent: Agent, seed: int | None) -> Agent:

@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from sevens_env._agents.agent import Agent, agent_for
 from sevens_env._agents.modules import (
@@ -14,8 +14,7 @@ from sevens_env._agents.modules import (
     unwrapped,
 )
 from sevens_env._agents.player import Player
-from sevens_env._agents.policies import ForeignPlayer
-from sevens_env._agents.trials import trial_positions
+from sevens_env._agents.policies import ForeignPlayer, State
 from sevens_env._game.observations.encodings import Encoding, ObservationName, Requirements, encoding_named
 from sevens_env._game.rules import Rules
 from sevens_env._util.arrays import Array, Bytes, as_array
@@ -23,7 +22,7 @@ from sevens_env._util.errors import BatchError, SevensError, shown
 from sevens_env._util.locks import Lock
 from sevens_env._util.values import true_or_false
 
-_AT_A_MODULE = Lock()  # one for all, since several agents may share a module
+AT_A_MODULE = Lock()  # one for all, since several agents may share a module
 
 
 def policy_agent(
@@ -53,14 +52,20 @@ def policy_agent(
     """
     if not callable(policy) or isinstance(policy, type):
         raise SevensError(f"policy must be a function or a torch module's instance, not {shown(policy)}")
-    torch = sys.modules.get("torch")
-    kind = ModulePlayer if torch and isinstance(policy, torch.nn.Module) else FunctionPlayer
-    usual_name = getattr(unwrapped(policy), "__name__", type(unwrapped(policy)).__name__)
-    player = kind(
-        policy, encoding_named(observation or declared_observation(policy) or "compact"), name or usual_name
+    encoding = encoding_named(observation or declared_observation(policy) or "compact")
+    player = (ModulePlayer if is_module(policy) else FunctionPlayer)(
+        policy, encoding, name or usual_name(policy)
     )
     player.deterministic = true_or_false("deterministic", deterministic)
     return agent_for(player, seed)
+
+
+def is_module(policy: Any) -> bool:
+    return "torch" in sys.modules and isinstance(policy, sys.modules["torch"].nn.Module)
+
+
+def usual_name(policy: Any) -> str:
+    return getattr(unwrapped(policy), "__name__", type(unwrapped(policy)).__name__)
 
 
 class FunctionPlayer(ForeignPlayer):
@@ -89,14 +94,23 @@ class FunctionPlayer(ForeignPlayer):
         trials: dict[Encoding, bool] = vars(self).setdefault("_trials", {})
         if encoding not in trials:
             try:
-                self._call(*trial_positions(encoding))
+                self._call(*self.trials(encoding))
                 trials[encoding] = True
             except Exception:
                 trials[encoding] = False
         return trials[encoding]
 
-    def outputs(self, observations: Array, masks: Bytes) -> Array:
+    def playing(self, policy: Any) -> Self:
+        """With a copy of its policy."""
+        twin = copy.copy(self)
+        twin.policy = policy
+        return twin
+
+    def step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
         answer = self.answer_of(lambda rows: self._call(observations[rows], masks[rows]), observations, masks)
+        return self.checked_outputs(answer, masks), state
+
+    def checked_outputs(self, answer: Any, masks: Bytes) -> Array:
         if isinstance(answer, tuple | dict):
             raise BatchError(
                 f"agent {self.name} must return the logits alone, not a {type(answer).__name__}."
@@ -122,6 +136,6 @@ class ModulePlayer(FunctionPlayer):
         import torch
 
         given = module_inputs(self.policy, observations, masks)[: self._inputs]
-        with _AT_A_MODULE, evaluating(self.policy), torch.no_grad():
+        with AT_A_MODULE, evaluating(self.policy), torch.no_grad():
             answer = self.policy(*given)
             return answer.clone() if isinstance(answer, torch.Tensor) else answer

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -41,7 +41,9 @@ def inputs_taken(policy: Any) -> int:
     return 2
 
 
-def module_inputs(module: Any, observations: Array, masks: Bytes) -> tuple[Any, Any]:
+def module_inputs(
+    module: Any, observations: Array, masks: Bytes, state: Iterable[Array] = ()
+) -> tuple[Any, ...]:
     """On the module's device, and in its precision."""
     import torch
 
@@ -49,7 +51,10 @@ def module_inputs(module: Any, observations: Array, masks: Bytes) -> tuple[Any, 
     dtypes = {tensor.dtype for tensor in module.parameters() if tensor.is_floating_point()}
     dtype = dtypes.pop() if len(dtypes) == 1 else torch.float32
     inputs = torch.from_numpy(observations).to(device).to(dtype, copy=True)  # bytes travel, not floats
-    return inputs, torch.from_numpy(masks != 0).to(device)
+    parts = (
+        torch.from_numpy(part.copy()).to(device, dtype if part.dtype.kind == "f" else None) for part in state
+    )
+    return inputs, torch.from_numpy(masks != 0).to(device), *parts
 
 
 def plain_copy(module: Any) -> Any:

@@ -124,6 +124,11 @@ class Player(ABC):
         """The encoding that a user should give it."""
         return self.encoding.name
 
+    @property
+    def introduction(self) -> str:
+        """Its name, in an error about the encoding that it needs."""
+        return self.name
+
     def check_positions(self, observations: Array) -> None:  # noqa: B027 (most players take any checked row)
         """Raises a `SevensError` for a user's rows that it cannot work from."""
 
@@ -189,7 +194,7 @@ def prepared(player: Player, observations: Any, masks: Any) -> tuple[Player, Arr
     if is_batch and player.encoding is COMPACT and _plainly_sound(observations, masks, given):
         rows, legal, player = observations, masks, player.under(demands_in(observations[:1], given))
     else:
-        rows, given = checked_observations(observations, player.encoding, player.name)
+        rows, given = checked_observations(observations, player.encoding, player.introduction)
         player = player.under(demands_in(rows, given))
         check_enough(player.encoding, given, player.name)
         legal = checked_masks(masks, _observers_sets(rows, given), player.name)

@@ -11,12 +11,14 @@ import numpy as np
 
 from sevens_env._agents.networks.network import Network
 from sevens_env._agents.player import WORTH_COMPILING, Player, sample
-from sevens_env._agents.trials import trial_positions
+from sevens_env._agents.trials import first_turns, trial_positions
 from sevens_env._game.cards import ACTIONS, CardSet, cards_in
-from sevens_env._game.observations.encodings import Requirements
+from sevens_env._game.observations.encodings import Encoding, Requirements
 from sevens_env._util.arrays import Array, Bytes
 
-_NOT_FINITE = "gave logits that are not finite"
+State = tuple[Array, ...]  # of a recurrent policy; each part has a row for each position
+
+NOT_FINITE = "gave logits that are not finite"
 _UNDERFLOW = (
     "gave a probability of zero to every legal action. A softmax over all 53 actions underflows when an "
     "illegal one leads by far: return the logits, or mask them first"
@@ -38,7 +40,7 @@ class PolicyPlayer(Player):
         logits = np.where(masks, self.logits(observations, masks).astype(np.float64), -np.inf)
         highest = logits.max(axis=1, keepdims=True)
         if not np.isfinite(highest).all():
-            raise self.fault(_NOT_FINITE, observations, masks, int(np.isfinite(highest).argmin()))
+            raise self.fault(NOT_FINITE, observations, masks, int(np.isfinite(highest).argmin()))
         weights = np.exp(logits - highest)
         return weights / weights.sum(axis=1, keepdims=True)
 
@@ -47,7 +49,7 @@ class PolicyPlayer(Player):
 
         actions = pick(*self.scores(observations, masks), chances, self.deterministic)
         if actions.min(initial=0) < 0:
-            raise self.fault(_NOT_FINITE, observations, masks, int(actions.argmin()))
+            raise self.fault(NOT_FINITE, observations, masks, int(actions.argmin()))
         return actions
 
     def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
@@ -55,7 +57,7 @@ class PolicyPlayer(Player):
 
         chances = chances_of(*self.scores(observations, masks), actions)
         if np.isnan(chances.sum()):
-            raise self.fault(_NOT_FINITE, observations, masks, int(np.isnan(chances).argmax()))
+            raise self.fault(NOT_FINITE, observations, masks, int(np.isnan(chances).argmax()))
         return chances
 
     def choose_few(self, observations: Array, masks: Bytes, chances: Array) -> Array:
@@ -75,17 +77,31 @@ class PolicyPlayer(Player):
 
 
 class ForeignPlayer(PolicyPlayer):
-    """A user's function, module or ONNX model, which may give logits or probabilities."""
+    """A user's function, module or ONNX model, which may give logits or probabilities.
 
-    takes_masks = False
+    One that `has_state` is the cell of a `RecurrentPlayer`. Alone, it can play only a seat's first turn.
+    """
+
+    takes_masks = has_state = forced_moves = False
     _verdict: bool | None = None
 
     @abstractmethod
+    def step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
+        """[row, 53], as the user's code gives them; and the next state."""
+
+    def initial_state(self, rows: int) -> State:
+        return ()
+
     def outputs(self, observations: Array, masks: Bytes) -> Array:
-        """[row, 53], as the user's code gives them."""
+        return self.step(observations, masks, self.initial_state(len(masks)))[0]
+
+    def trials(self, encoding: Encoding | None = None) -> tuple[Array, Bytes]:
+        return (first_turns if self.has_state else trial_positions)(encoding or self.encoding)
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
-        outputs = self.outputs(observations, masks)
+        return self.as_logits(self.outputs(observations, masks), observations, masks)
+
+    def as_logits(self, outputs: Array, observations: Array, masks: Bytes) -> Array:
         if self._verdict is None and len(masks) and not self._are_probabilities(outputs, masks):
             self._verdict = False  # so ordinary logits cost no call on the trial positions
         if not self.gives_probabilities:
@@ -98,7 +114,7 @@ class ForeignPlayer(PolicyPlayer):
     @property
     def gives_probabilities(self) -> bool:
         if self._verdict is None:
-            observations, masks = trial_positions(self.encoding)
+            observations, masks = self.trials()
             self._verdict = self._are_probabilities(self.outputs(observations, masks), masks)
         return self._verdict
 

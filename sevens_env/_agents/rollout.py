@@ -7,6 +7,8 @@ import numpy as np
 
 from sevens_env._agents.baselines import choose_at_table
 from sevens_env._agents.player import NO_RULE, Player
+from sevens_env._agents.recurrent.memories import Memories
+from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import draw_chance
@@ -44,6 +46,7 @@ def play_on(
     last_rounds: Array | None = None,
     watch: Callable[[Choices], None] | None = None,
     going_on: Callable[[Array], Array] | None = None,
+    memories: Memories | None = None,
 ) -> None:
     """Play at `rows` until each match ends, adding to rewards[table, seat].
 
@@ -51,7 +54,10 @@ def play_on(
     waiting seat, and after its last round. Agents are not asked about forced turns. At each choice,
     `going_on` may keep only some of the rows. Beside a network with costly calls, neither it nor `watch`
     sees a rule player's choices, so that all tables reach the network together.
+    Without `memories` from an earlier call, recurrent players' states are rebuilt from the round's moves.
     """
+    memories = memories or Memories().begin(tables, rows, agents, lineups)
+    sees_forced = np.array([isinstance(each, RecurrentPlayer) and each.cell.forced_moves for each in agents])
     if waiting_seats is None:
         waiting_seats = np.full(len(tables), _NO_SEAT)
     if last_rounds is None:
@@ -61,7 +67,9 @@ def play_on(
     while len(rows):
         stop_if_abandoned()
         queues, lengths = np.empty((len(agents), len(rows)), np.int64), np.zeros(len(agents), np.int64)
-        _queue_movers(tables, rows, rewards, lineups, rules, waiting_seats, last_rounds, queues, lengths)
+        _queue_movers(
+            tables, rows, rewards, lineups, (rules, sees_forced), waiting_seats, last_rounds, queues, lengths
+        )
         moved = [queue[:length] for queue, length in zip(queues, lengths.tolist(), strict=True)]
         if going_on:
             moved = list(map(going_on, moved))
@@ -70,13 +78,23 @@ def play_on(
             agent, waiting = agents[index], moved[index]
             for start in range(0, len(waiting), agent.rows_at_once):
                 queue = waiting[start : start + agent.rows_at_once]
-                observations, masks = batch.observe(tables, queue, agent.encoding)
-                with rows_of(queue):
-                    actions = agent.choose(observations, masks, batch.draw_chances(tables, queue))
+                made = _ask(agent, tables, queue, memories)
                 if watch:
-                    watch(Choices(index, queue, observations, masks, actions, tables))
-                kernels.take_turns(tables, queue, actions, rewards)
+                    is_choice = made[2].sum(axis=1) > 1 if sees_forced[index] else slice(None)
+                    watch(Choices._make([index, *(each[is_choice] for each in made), tables]))
+                kernels.take_turns(tables, queue, made[3], rewards)
         rows = np.concatenate(moved)
+
+
+def _ask(agent: Player, tables: Array, rows: Array, memories: Memories) -> tuple[Array, Array, Bytes, Array]:
+    """The rows, with their observations, masks and actions."""
+    chances = batch.draw_chances(tables, rows)
+    with rows_of(rows):
+        if isinstance(agent, RecurrentPlayer):
+            seen = batch.observe(tables, rows, agent.cell.encoding)
+            return rows, *seen, memories.choose(agent, (rows, tables["seat"][rows]), seen, chances)
+        seen = batch.observe(tables, rows, agent.encoding)
+        return rows, *seen, agent.choose(*seen, chances)
 
 
 @kernel
@@ -85,13 +103,14 @@ def _queue_movers(
     rows: Array,
     rewards: Array,
     lineups: Array,
-    rules: Array,
+    kinds: tuple[Array, Array],
     waiting_seats: Array,
     last_rounds: Array,
     queues: Array,
     lengths: Array,
 ) -> None:
     """Play the forced turns and the rule players', then queue each table for the agent whose choice it is."""
+    rules, sees_forced = kinds
     for row in rows:
         table = tables[row]
         paid = rewards[row]
@@ -99,9 +118,8 @@ def _queue_movers(
         last_round = last_rounds[row]
         while not table.over and table.seat != waiting_seat and table.round <= last_round:
             legal = legal_actions(table)
-            action = lowest_card(legal)
-            if not is_forced(legal):
-                agent = lineups[row, table.seat]
+            action, agent = lowest_card(legal), lineups[row, table.seat]
+            if not is_forced(legal) or (agent != CALLER and sees_forced[agent]):
                 if agent == CALLER:
                     break
                 if rules[agent] == NO_RULE:

@@ -18,11 +18,11 @@ _PRESETS = {
 
 
 @cache
-def _histories(encoding: Encoding) -> tuple[Bytes, Bytes]:
+def _histories(encoding: Encoding, are_first: bool) -> tuple[Bytes, Bytes]:
     seen = []
     for seed, preset in enumerate(_PRESETS[encoding]):
         match, choices = Match.dealt(Rules(**PRESETS[preset], players=3 + (seed + 1) % 6), seed), []
-        while legal := cards_in(match.legal):
+        while (legal := cards_in(match.legal)) and not (are_first and match.table.turns[match.table.seat]):
             if len(legal) > 1:
                 choices.append(match.observe(match.table.seat, encoding))
             match.play(legal[len(match.moves) % len(legal)])
@@ -31,6 +31,15 @@ def _histories(encoding: Encoding) -> tuple[Bytes, Bytes]:
 
 
 def trial_positions(encoding: Encoding) -> tuple[Array, Bytes]:
+    return _encoded(encoding, are_first=False)
+
+
+def first_turns(encoding: Encoding) -> tuple[Array, Bytes]:
+    """Choices at a seat's first turn of a match, where a recurrent policy has its initial state."""
+    return _encoded(encoding, are_first=True)
+
+
+def _encoded(encoding: Encoding, are_first: bool) -> tuple[Array, Bytes]:
     given = HISTORY.in_width(encoding.is_wide)
-    histories, masks = _histories(given)
+    histories, masks = _histories(given, are_first)
     return encoding.from_source(converted(histories.copy(), given, encoding)), masks.copy()

@@ -7,6 +7,7 @@ from gymnasium.vector import AutoresetMode
 
 from sevens_env._agents.formats.pools import Pool
 from sevens_env._agents.player import Player
+from sevens_env._agents.recurrent.memories import Memories
 from sevens_env._agents.rollout import CALLER, play_on
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
@@ -38,6 +39,7 @@ class Seats(NamedTuple):
     ended: Array  # the learner has been shown the end
     # A match in which the learner has no choice is played at once, and its first turn shown for one step.
     is_choiceless: Array
+    memories: Memories
     shown: Array  # the tables, with those first turns in their place
     players: list[Player]  # the seating's, then earlier opponents who have an episode to finish
 
@@ -128,7 +130,9 @@ class SeatBatch(HasOpponents):
             np.zeros((2, self._count), kind) for kind in (np.int64, np.bool_)
         )
         lineups = np.full(by_seat, CALLER)
-        return Seats(tables, seats, lineups, np.zeros(by_seat), steps, ended, choiceless, tables, [])
+        return Seats(
+            tables, seats, lineups, np.zeros(by_seat), steps, ended, choiceless, Memories(), tables, []
+        )
 
     def _seed(self, tables: Array, rows: Array, seed: Any) -> None:
         if isinstance(seed, list | tuple):
@@ -213,6 +217,7 @@ class SeatBatch(HasOpponents):
         chances = batch.draw_seat_chances(new.tables, rows, self.rules.players)
         new.seats[rows], new.lineups[rows] = seating.draw(chances, movers)
         new.owed[rows], new.steps[rows], new.ended[rows], new.is_choiceless[rows] = 0, 0, False, False
+        new.memories.begin(new.tables, rows, new.players, new.lineups)
         self._play_on(new, rows, waiting_seats=new.seats)
         first_turns, waiting = take(new.tables, rows), new.is_choiceless.nonzero()[0]
         self._play_on(new, rows)
@@ -225,7 +230,15 @@ class SeatBatch(HasOpponents):
         return new._replace(shown=shown)
 
     def _play_on(self, seats: Seats, rows: Array, waiting_seats: Array | None = None) -> None:
-        play_on(seats.tables, rows, seats.owed, seats.players, seats.lineups, waiting_seats=waiting_seats)
+        play_on(
+            seats.tables,
+            rows,
+            seats.owed,
+            seats.players,
+            seats.lineups,
+            waiting_seats=waiting_seats,
+            memories=seats.memories,
+        )
 
     def _replace_illegal(self, seats: Seats, moves: Array, rows: Array, rewards: Array) -> None:
         legal = batch.legal_actions(seats.shown, rows)

@@ -9,6 +9,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from sevens_env._agents.formats.pools import Pool
+from sevens_env._agents.policies import State
+from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._envs import spaces
 from sevens_env._envs.options import OnIllegal, RenderMode, environment_rules
 from sevens_env._envs.referee import Referee
@@ -18,7 +20,7 @@ from sevens_env._game.cards import PASS, lowest_card
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.legality import is_forced
 from sevens_env._game.match import Match
-from sevens_env._game.observations.encodings import ObservationName, encoding_named
+from sevens_env._game.observations.encodings import Encoding, ObservationName, encoding_named
 from sevens_env._game.rules import RuleFields, Rules, RulesLike
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 from sevens_env._util.arrays import Array, Bytes
@@ -75,6 +77,8 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         self.state_space = spaces.state_box(self.rules)
         self._has_full_info = true_or_false("full_info", full_info)
         self._game: Game | None = None
+        self._states: dict[int, State] = {}  # of recurrent opponents, by seat
+        self._last_reward: float | None = None
 
     @property
     def game(self) -> Game:
@@ -106,6 +110,11 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         movers = np.array([match.table.seat]) if options and options.get("game") is not None else None
         seats, lineups = self._seating.draw(self.np_random.random((1, self.rules.players)), movers)
         self.seat, self._lineup = int(seats[0]), [self._seating.players[index] for index in lineups[0]]
+        self._states = {
+            seat: opponent.state_in(match, seat)
+            for seat, opponent in enumerate(self._lineup[: self.rules.players])
+            if seat != self.seat and isinstance(opponent, RecurrentPlayer)
+        }
         owed = self._play_on(match, stop_when_forced=True)
         first_turn = match.copy()
         self._owed = owed + self._play_on(match)
@@ -115,7 +124,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         return self._shown()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        game, owed = self.game, self._owed
+        game, owed, states = self.game, self._owed, dict(self._states)
         if game.over:
             raise SevensError(NOT_RESET)
         match = match_of(game)
@@ -129,7 +138,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
             self._owed = 0.0
         except BaseException:  # an opponent's fault, or Ctrl-C
             match.rewind(snapshot, moves)
-            self._game, self._owed = game, owed
+            self._game, self._owed, self._states = game, owed, states
             raise
         self._last_reward, (observation, info) = reward, self._shown()
         return observation, reward, self.game.over, False, info
@@ -164,21 +173,24 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
             mover, action = match.table.seat, lowest_card(legal)
             if mover == self.seat and (stop_when_forced or not is_forced(legal)):
                 break
-            if not is_forced(legal):
-                opponent = self._lineup[mover]
-                seen = match.observe(mover, opponent.encoding)
-                action = opponent.choose(
-                    seen["observation"][None], seen["action_mask"][None], self.np_random.random(1)
-                )[0]
+            opponent: Any = self._lineup[mover]
+            if mover in self._states and (opponent.cell.forced_moves or not is_forced(legal)):
+                asked = self._question(match, opponent.cell.encoding)
+                (action,), self._states[mover] = opponent.choose_with(self._states[mover], *asked)
+            elif not is_forced(legal):
+                (action,) = opponent.choose(*self._question(match, opponent.encoding))
             reward += match.play(action)[self.seat]
         return reward
+
+    def _question(self, match: Match, encoding: Encoding) -> tuple[Array, Bytes, Array]:
+        seen = match.observe(match.table.seat, encoding)
+        return seen["observation"][np.newaxis], seen["action_mask"][np.newaxis], self.np_random.random(1)
 
 
 def learners_view(env: SingleSeatEnv) -> tuple[Array, float | None]:
     """The observation now on show, and the last step's reward."""
-    return match_of(env.game).observe(env.seat, env._encoding)["observation"].astype(np.float32), vars(
-        env
-    ).get("_last_reward")
+    seen = match_of(env.game).observe(env.seat, env._encoding)
+    return seen["observation"].astype(np.float32), env._last_reward
 
 
 def _plain(value: Any) -> Any:

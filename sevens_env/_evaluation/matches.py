@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sevens_env._agents.player import Player
+from sevens_env._agents.recurrent.memories import Memories
 from sevens_env._agents.rollout import Choices, play_on
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import python_table
@@ -79,17 +80,19 @@ class Deals:
 
         rewards, leaders = np.zeros((len(tables), MAX_PLAYERS)), tables["seat"][::players].astype(np.int64)
         try:
+            every = np.arange(len(tables))
+            memories = Memories().begin(tables, every, agents, lineups)
             for last in range(0 if before_round else self.rules.rounds - 1, self.rules.rounds):
                 if before_round:
                     before_round(tables)
-                every, lasts = np.arange(len(tables)), np.full(len(tables), last)
                 play_on(
                     tables,
                     every,
                     rewards,
                     agents,
                     lineups,
-                    last_rounds=lasts,
+                    last_rounds=np.full(len(tables), last),
+                    memories=memories,
                     watch=watch if watches else None,
                 )
         except AgentError as error:

@@ -1,5 +1,6 @@
 """`export_agent`: any stored network to .safetensors or .onnx, and a torch module to .onnx."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from sevens_env._agents.formats.solution_file import solution_bytes
 from sevens_env._agents.networks.network import Network
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import NetworkPlayer
+from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._game.observations.encodings import ObservationName, encoding_named, requirements_of
 from sevens_env._game.rules import RulesLike
 from sevens_env._util.errors import SevensError
@@ -35,8 +37,8 @@ def export_agent(
     """Write an agent as one file that plays without torch or your code.
 
     Args:
-        source: A run folder, a shipped agent, an agent file, a Stable-Baselines3 `.zip`, a `policy_agent` of
-            a torch module, the module itself, or what `solve` returns.
+        source: A run folder, a shipped agent, an agent file, a Stable-Baselines3 `.zip`, a `policy_agent` or
+            `recurrent_agent` of a torch module, a stateless module itself, or what `solve` returns.
         out: Ends in `.onnx`, or in `.safetensors` for our own networks, plain MLPs and solutions.
         observation: The encoding that a bare torch module takes.
         rules: For a network that takes both widths of its encoding: rules that call for the one to export as
@@ -55,6 +57,8 @@ def export_agent(
     player = load_player(source)
     if player.adapts:
         player = player.under(requirements_of(rules_to_play([player], rules, {})))
+    if isinstance(player, RecurrentPlayer):
+        player = _cell_of(player, suffix)
     if observation is not None and encoding_named(observation).name != player.encoding.name:
         raise SevensError(
             f"{player.name} takes the observation {player.encoding.name!r}, not {observation!r}"
@@ -67,6 +71,16 @@ def export_agent(
             f"cannot export {player.name}: it is larger than the limit of {MAX_AGENT_BYTES // 2**20} MiB"
         )
     write_output(out, content)
+
+
+def _cell_of(player: RecurrentPlayer, suffix: str) -> Player:
+    if suffix != ".onnx" or player.temperature != 1 or not isinstance(player.cell, ModulePlayer | OnnxPlayer):
+        raise SevensError(
+            f"{player.name} has a state, so it exports only to .onnx, from a torch module at temperature 1"
+        )
+    cell = copy.copy(player.cell)
+    cell.name, cell.deterministic, cell.learned = player.name, player.deterministic, player.learned
+    return cell
 
 
 def _as_safetensors(player: Player) -> bytes:

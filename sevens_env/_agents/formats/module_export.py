@@ -22,7 +22,9 @@ from sevens_env._agents.formats.learned import as_tables
 from sevens_env._agents.formats.onnx_export import OPSET, with_metadata
 from sevens_env._agents.formats.onnx_player import ONNX_FORMAT_VERSION, OnnxPlayer
 from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
-from sevens_env._agents.trials import trial_positions
+from sevens_env._agents.policies import State
+from sevens_env._agents.recurrent.player import RecurrentPlayer
+from sevens_env._agents.recurrent.steps import ModuleCell
 from sevens_env._game.observations.encodings import WIDE_FEATURES
 from sevens_env._game.rules import RULE_FIELDS, is_wide_value
 from sevens_env._util.arrays import Array
@@ -43,16 +45,32 @@ class Logits(nn.Module):
         self.takes_masks, self._gives_probabilities = player.takes_masks, player.gives_probabilities
 
     def forward(self, observations: Tensor, masks: Tensor | None = None) -> Tensor:
-        outputs = self.module(*(observations, masks)[: 1 + self.takes_masks]).float()
+        return self._as_logits(self.module(*(observations, masks)[: 1 + self.takes_masks]))
+
+    def _as_logits(self, outputs: Tensor) -> Tensor:
+        outputs = outputs.float()
         logits = outputs.clamp(min=_LEAST_PROBABILITY).log() if self._gives_probabilities else outputs
         return logits if self._sharpness == 1 else logits * self._sharpness
+
+
+class _Steps(Logits):
+    """The same for a recurrent one, with each part of its state as an input and an output."""
+
+    def __init__(self, cell: ModuleCell, module: nn.Module) -> None:
+        super().__init__(cell, module)
+        self._in_users_form = cell.in_users_form
+
+    def forward(self, observations: Tensor, masks: Tensor | None = None, *state: Tensor) -> Any:
+        outputs, after = self.module(observations, masks, self._in_users_form(state))
+        parts = zip(after if isinstance(after, tuple | list) else [after], state, strict=True)
+        return self._as_logits(outputs), *(new.to(old.dtype) for new, old in parts)
 
 
 def in_single_precision(player: ModulePlayer) -> nn.Module:
     """A copy in float32, unless its `forward` insists on the precision that it has."""
     twin = plain_copy(player.policy).float()
     with suppress(AgentError):
-        ModulePlayer(twin, player.encoding, player.name).outputs(*trial_positions(player.encoding))
+        player.playing(twin).outputs(*player.trials())
         return twin
     return plain_copy(player.policy)
 
@@ -63,7 +81,7 @@ def module_as_onnx(player: ModulePlayer, background: Background, sharpness: floa
 
 
 def _in_full_precision(player: ModulePlayer, background: Background, sharpness: float) -> bytes:
-    encoding, (observations, masks) = player.encoding, trial_positions(player.encoding)
+    encoding, (observations, masks) = player.encoding, player.trials()
     player.probabilities(observations, masks)  # a module that cannot play is told so, and not about ONNX
     stored = background._asdict() | {
         "format_version": ONNX_FORMAT_VERSION,
@@ -73,24 +91,57 @@ def _in_full_precision(player: ModulePlayer, background: Background, sharpness: 
     }
     if encoding is WIDE_FEATURES and not all(map(_is_always_wide, background.rules)):
         stored["asks_for_history"] = True
-    causes: list[str] = []
+    state, causes = _same_initial_state(player), list[str]()
     # The tracer takes a hundredth of the current exporter's time, which counts since a run exports at each
     # save, and it alone takes TorchScript. The current one knows more operations.
     for export in (_traced, _captured):
         with _quietly() as warned:
             try:
-                module = Logits(player, _without_inner_wrappers(in_single_precision(player)), sharpness).cpu()
-                expected = ModulePlayer(module, encoding, player.name).probabilities(observations, masks)
-                inputs = module_inputs(module, observations[:_TRACED_ROWS], masks[:_TRACED_ROWS])
-                model = export(module.eval().requires_grad_(), inputs[: 1 + player.takes_masks])
-                content = with_metadata(model, stored)
-                _check_plays_alike(content, player, expected)
+                twin = _without_inner_wrappers(in_single_precision(player)).cpu()
+                module, reference = _wrapped(player, twin, sharpness)
+                expected = reference.probabilities(*reference.trials())
+                inputs = module_inputs(module, observations[:_TRACED_ROWS], masks[:_TRACED_ROWS], state)
+                model = export(module.eval().requires_grad_(), inputs if player.takes_masks else inputs[:1])
+                content = with_metadata(model, stored | _state_metadata(player, inputs[2:]))
+                _check_plays_alike(content, player.name, expected)
                 return content
             except Exception as error:  # the exporter runs the user's code
                 causes += [*warned, (str(error).strip().splitlines() or [type(error).__name__])[0][:300]]
     if _uses_autocast(player):
         causes.insert(0, "its forward turns on torch.autocast; turn it on around the call instead")
     raise SevensError(f"{player.name} cannot be exported to ONNX: {causes[0]}")
+
+
+def _wrapped(
+    player: ModulePlayer, twin: nn.Module, sharpness: float
+) -> tuple[Logits, ModulePlayer | RecurrentPlayer]:
+    """What to export, and a player that the export must agree with."""
+    if isinstance(player, ModuleCell):
+        return _Steps(player, twin), RecurrentPlayer(player.playing(twin))
+    module = Logits(player, twin, sharpness)
+    return module, ModulePlayer(module, player.encoding, player.name)
+
+
+def _same_initial_state(player: ModulePlayer) -> State:
+    state = player.initial_state(_TRACED_ROWS)
+    if any((part != part[0]).any() for part in state):
+        raise SevensError(f"{player.name} cannot be exported: a file keeps one initial state for all matches")
+    return state
+
+
+def _state_metadata(player: ModulePlayer, state: tuple[Tensor, ...]) -> dict[str, Any]:
+    types = {torch.float32: "float", torch.float64: "double"}  # by ONNX's names
+    parts = [
+        {"type": types.get(part.dtype, str(part.dtype).removeprefix("torch.")), "values": part[0].tolist()}
+        for part in state
+    ]
+    return {"initial_state": parts, "forced_moves": player.forced_moves} if parts else {}
+
+
+def _names(inputs: tuple[Tensor, ...]) -> tuple[list[str], list[str]]:
+    """Of the inputs, and of the outputs."""
+    state = [f"state_{index}" for index in range(len(inputs) - 2)]
+    return [*["observation", "mask"][: len(inputs)], *state], ["logits", *(f"next_{name}" for name in state)]
 
 
 def _uses_autocast(player: ModulePlayer) -> bool:
@@ -102,7 +153,7 @@ def _uses_autocast(player: ModulePlayer) -> bool:
             return call(*arguments, **keywords or {})
 
     with Watching():
-        player.outputs(*trial_positions(player.encoding))
+        player.outputs(*player.trials())
     return any(found)
 
 
@@ -119,15 +170,15 @@ def _without_inner_wrappers(module: nn.Module) -> nn.Module:
 
 
 def _traced(module: Logits, inputs: tuple[Tensor, ...]) -> Any:
-    names, file = ["observation", "mask"][: len(inputs)], io.BytesIO()
+    (names, outputs), file = _names(inputs), io.BytesIO()
     has_script = any(isinstance(part, torch.jit.ScriptModule) for part in module.modules())
     torch.onnx.export(
         torch.jit.trace(module, inputs, check_trace=False) if has_script else module,
         inputs,
         file,  # type: ignore[arg-type]
         input_names=names,
-        output_names=["logits"],
-        dynamic_axes={name: {0: "batch"} for name in (*names, "logits")},
+        output_names=outputs,
+        dynamic_axes={name: {0: "batch"} for name in (*names, *outputs)},
         opset_version=OPSET,
         do_constant_folding=False,
         dynamo=False,
@@ -136,12 +187,14 @@ def _traced(module: Logits, inputs: tuple[Tensor, ...]) -> Any:
 
 
 def _captured(module: Logits, inputs: tuple[Tensor, ...]) -> Any:
+    (names, outputs), rows = _names(inputs), {0: torch.export.Dim("batch")}
+    of_the_state = [(rows,) * len(inputs[2:])] if inputs[2:] else []
     program: Any = torch.onnx.export(
         module,
         inputs,
-        input_names=["observation", "mask"][: len(inputs)],
-        output_names=["logits"],
-        dynamic_shapes=({0: torch.export.Dim("batch")},) * len(inputs),
+        input_names=names,
+        output_names=outputs,
+        dynamic_shapes=(*[rows] * len(inputs[:2]), *of_the_state),
         opset_version=_CURRENT_OPSET,
         dynamo=True,
         verbose=False,
@@ -185,10 +238,12 @@ def _quietly() -> Iterator[list[str]]:
         logging.disable(level)
 
 
-def _check_plays_alike(content: bytes, player: ModulePlayer, expected: Array) -> None:
+def _check_plays_alike(content: bytes, name: str, expected: Array) -> None:
     if len(content) > MAX_AGENT_BYTES:
         raise SevensError(f"it is larger than the limit of {MAX_AGENT_BYTES // 2**20} MiB")
-    exported, (observations, masks) = OnnxPlayer(content, player.name), trial_positions(player.encoding)
+    cell = OnnxPlayer(content, name)
+    exported = RecurrentPlayer(cell) if cell.has_state else cell
+    observations, masks = exported.trials()
     found = [exported.probabilities(observations[rows], masks[rows]) for rows in (slice(1), slice(1, None))]
     if np.abs(np.concatenate(found) - expected).max() > _TOLERANCE:
         raise SevensError(

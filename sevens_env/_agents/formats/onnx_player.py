@@ -14,8 +14,8 @@ from sevens_env._agents.formats.learned import only_rules_in
 from sevens_env._agents.formats.onnx_file import NOT_ONNX, read_model
 from sevens_env._agents.formats.preprocessing import Preprocessing
 from sevens_env._agents.player import Player
-from sevens_env._agents.policies import ForeignPlayer
-from sevens_env._agents.trials import trial_positions
+from sevens_env._agents.policies import ForeignPlayer, PolicyPlayer, State
+from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._game.cards import ACTIONS
 from sevens_env._game.rules import PRESETS, Rules
 from sevens_env._util.arrays import Array, Bytes
@@ -24,16 +24,16 @@ from sevens_env._util.files import check_format_version
 
 ONNX_FORMAT_VERSION = 3
 _TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "bool": np.bool_}
-_TYPES |= {"int8": np.int8, "int32": np.int32, "int64": np.int64}
+_TYPES |= {"uint8": np.uint8, "int16": np.int16, "int8": np.int8, "int32": np.int32, "int64": np.int64}
 _CHUNK = 64  # rows; an exported `moves` network scores all 52 cards of each
 
 
-def read_onnx_player(path: Path, preprocessing: Preprocessing | None) -> "OnnxPlayer":
+def read_onnx_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPlayer:
     with blaming(path):
         model, sha256 = read_model(path)
         player = OnnxPlayer(model, str(path), preprocessing)
     player.sha256 = sha256_of(sha256.encode(), preprocessing.content) if preprocessing else sha256
-    return player
+    return RecurrentPlayer(player) if player.has_state else player
 
 
 def _session_for(model: bytes) -> Any:
@@ -53,7 +53,10 @@ def _session_for(model: bytes) -> Any:
 
 
 class OnnxPlayer(ForeignPlayer):
-    """The first input is [batch, observation], an optional second the mask, and an output [batch, 53]."""
+    """The first input is [batch, observation], an optional second the mask, and an output [batch, 53].
+
+    A recurrent one of ours also takes state_0, state_1 and so on, and gives next_state_0 and so on.
+    """
 
     adapts = False
     quicker: Player | None = None
@@ -66,6 +69,7 @@ class OnnxPlayer(ForeignPlayer):
         self.thread_safe = not self.is_preprocessed or bool(self._preprocess.content)
         stored = self._session.get_modelmeta().custom_metadata_map
         check_format_version(stored.get("sevens_env.format_version", 1), ONNX_FORMAT_VERSION)
+        self._read_state()
         self._read_inputs()
         check_observation_version(
             stored.get("sevens_env.observation_version", self.encoding.version), self.encoding
@@ -115,8 +119,20 @@ class OnnxPlayer(ForeignPlayer):
         vars(twin).update(vars(self))
         return twin
 
+    def _read_state(self) -> None:
+        try:
+            parts = self.stored("initial_state") or []
+            self._initial = [np.array([part["values"]], _TYPES[part["type"]]) for part in parts]
+        except (LookupError, TypeError, ValueError, OverflowError):
+            raise SevensError("its initial_state is damaged") from None
+        self._state_names = [f"state_{index}" for index in range(len(parts))]
+        self.has_state, self.forced_moves = bool(parts), self.stored("forced_moves") is True
+
+    def initial_state(self, rows: int) -> State:
+        return tuple(part.repeat(rows, axis=0) for part in self._initial)
+
     def _read_inputs(self) -> None:
-        inputs = self._session.get_inputs()
+        inputs = [each for each in self._session.get_inputs() if each.name not in self._state_names]
         shapes = [tuple(given.shape) for given in inputs]
         is_mask = [
             len(shape) == 2 and (shape[1] == ACTIONS or not isinstance(shape[1], int)) for shape in shapes[1:]
@@ -124,7 +140,8 @@ class OnnxPlayer(ForeignPlayer):
         if not shapes or not shapes[0] or is_mask not in ([], [True]):
             raise SevensError(
                 f"takes inputs of shape {shapes}; an agent takes [batch, observation], "
-                f"then, if it likes, the mask [batch, {ACTIONS}]"
+                f"then, if it likes, the mask [batch, {ACTIONS}]. For a model with a state, run it in a "
+                "function, and give that to recurrent_agent"
             )
         self.encoding, self.takes_masks = self._preprocess.encoding_for(shapes[0][1:]), len(inputs) > 1
         types = {given.name: given.type.removeprefix("tensor(").removesuffix(")") for given in inputs}
@@ -132,7 +149,7 @@ class OnnxPlayer(ForeignPlayer):
             raise SevensError(f"takes inputs of type {types}; use one of {', '.join(_TYPES)}")
         self._inputs: dict[str, Any] = {name: _TYPES[kind] for name, kind in types.items()}
         self._fixed_rows = shapes[0][0] if isinstance(shapes[0][0], int) and shapes[0][0] > 0 else None
-        example = self._preprocess(trial_positions(self.encoding)[0][:8])
+        example = self._preprocess(self.trials()[0][:8])
         if not np.allclose(example.astype(next(iter(self._inputs.values()))), example, rtol=1e-3, atol=1e-3):
             raise SevensError(
                 f"takes inputs of type {types}, which cannot hold the values that it would be given"
@@ -145,14 +162,23 @@ class OnnxPlayer(ForeignPlayer):
             if len(output.shape) == 2 and isinstance(output.shape[1], int) and output.shape[1] != ACTIONS:
                 continue
             self._output = output.name
-            if self._run(*trial_positions(self.encoding)) is not None:
+            observations, masks = self.trials()
+            if self._run(observations, masks, self.initial_state(len(masks))) is not None:
                 return
         raise SevensError(f"has no output of logits or probabilities, with the shape [batch, {ACTIONS}]")
 
-    def _run(self, observations: Array, masks: Bytes) -> Array | None:
-        """None if the output has another shape."""
-        outputs, step = np.empty(masks.shape), self._fixed_rows or _CHUNK
-        arrays = self._preprocess(observations), masks
+    def _run(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State] | None:
+        """None if an output has another shape."""
+        outputs, step = [np.empty(masks.shape), *map(np.empty_like, state)], self._fixed_rows or _CHUNK
+        wanted = [self._output, *(f"next_{name}" for name in self._state_names)]
+        given = zip(self._inputs.items(), (self._preprocess(observations), masks), strict=False)
+        arrays = {name: (values, dtype) for (name, dtype), values in given}
+        used = {each.name for each in self._session.get_inputs()} if state else ()
+        arrays |= {
+            name: (part, part.dtype)
+            for name, part in zip(self._state_names, state, strict=True)
+            if name in used
+        }
         for start in range(0, len(masks), step):
             count = min(step, len(masks) - start)
             rows = (
@@ -160,21 +186,18 @@ class OnnxPlayer(ForeignPlayer):
                 if count == step or not self._fixed_rows
                 else start + np.arange(step) % count
             )
-            feed = {
-                name: values[rows].astype(dtype)
-                for (name, dtype), values in zip(self._inputs.items(), arrays, strict=False)
-            }
+            feed = {name: values[rows].astype(dtype) for name, (values, dtype) in arrays.items()}
             try:
-                found = self._session.run([self._output], feed)[0]
+                found = self._session.run(wanted, feed)
             except Exception as error:
                 raise BatchError(f"agent {self.name} failed to run: {error}") from None
-            if np.shape(found) != (self._fixed_rows or count, ACTIONS):
-                return None
-            outputs[start : start + count] = found[:count]
-        return outputs
+            for output, values in zip(outputs, found, strict=True):
+                if np.shape(values) != (self._fixed_rows or count, *output.shape[1:]):
+                    return None
+                output[start : start + count] = values[:count]
+        return outputs[0], tuple(outputs[1:])
 
-    def outputs(self, observations: Array, masks: Bytes) -> Array:
-        outputs = self._run(observations, masks)
-        if outputs is None:
+    def step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
+        if (found := self._run(observations, masks, state)) is None:
             raise BatchError(f"agent {self.name} gave an output that is not of the shape {masks.shape}.")
-        return outputs
+        return found

@@ -68,8 +68,8 @@ def _wrong_size(shape: tuple[Any, ...]) -> str:
     for encoding in BY_SIZE.values():
         if size > encoding.size and size % encoding.size == 0:
             return (
-                f"was trained on {size // encoding.size} stacked frames, but an agent keeps nothing between "
-                'moves; train on observation="history", which holds the whole round, without stacking'
+                f"was trained on {size // encoding.size} stacked frames. Keep the frames in the state of a "
+                'recurrent_agent, or train on observation="history", which holds the whole round'
             )
     return (
         f"takes observations of size {shape}, and those of Sevens have {SIZES_IN_WORDS}. "

@@ -16,6 +16,7 @@ from sevens_env._agents.modules import evaluating
 from sevens_env._agents.networks.mlp import Normalizer
 from sevens_env._agents.networks.network import Network, Shape
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
+from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._agents.trials import trial_positions
 from sevens_env._game.cards import ACTIONS
 from sevens_env._game.observations.checking import checked_observations, rules_in
@@ -100,12 +101,23 @@ def read_sb3_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPl
         given = preprocessing or Preprocessing()
         encoding = given.encoding_for(policy.observation_space.shape)
         _check_inputs_in_training(data, encoding, preprocessing)
-        source = Sb3Player(policy, str(path), encoding, given)
-        source.check_agrees_with_its_owner()
-    network = _plain_mlp(source)
-    player = source if network is None else NetworkPlayer(network, str(path))
+        make = _recurrent_player if hasattr(policy, "lstm_actor") else _stateless_player
+        player = make(policy, str(path), encoding, given)
     player.sha256, player.learned = sha256_of(content, given.content), _rules_last_seen(data, encoding)
     return player
+
+
+def _stateless_player(policy: Any, name: str, encoding: Encoding, given: Preprocessing) -> PolicyPlayer:
+    source = Sb3Player(policy, name, encoding, given)
+    source.check_agrees_with_its_owner()
+    network = _plain_mlp(source)
+    return source if network is None else NetworkPlayer(network, name)
+
+
+def _recurrent_player(policy: Any, name: str, encoding: Encoding, given: Preprocessing) -> PolicyPlayer:
+    from sevens_env._agents.formats.sb3_actor import recurrent_cell
+
+    return RecurrentPlayer(recurrent_cell(policy, name, encoding, given))
 
 
 def _rules_last_seen(data: dict[str, Any], encoding: Encoding) -> Rules | None:
@@ -129,6 +141,8 @@ def snapshot_of(model: Any, name: str) -> PolicyPlayer:
                 "is under a wrapper that changes its observations, so its copies would play wrongly"
             )
     with evaluating(model.policy):
+        if hasattr(model.policy, "lstm_actor"):
+            return _recurrent_player(model.policy, name, encoding, given)
         return Sb3Player(model.policy, name, encoding, given).as_module()
 
 
@@ -163,8 +177,10 @@ def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
         raise
     except Exception as error:  # unpickling can raise anything
         raise SevensError(f"is cut off, or is not a Stable-Baselines3 model ({error!r})") from None
-    if not hasattr(policy, "action_net") or hasattr(policy, "lstm_actor"):
-        raise SevensError(f"holds a {type(policy).__name__}; only PPO, MaskablePPO and A2C policies can play")
+    if not hasattr(policy, "action_net"):
+        raise SevensError(
+            f"holds a {type(policy).__name__}; only PPO, MaskablePPO, RecurrentPPO and A2C policies can play"
+        )
     if not all(tensor.isfinite().all() for tensor in policy.parameters()):
         raise SevensError("has non-finite weights")
     policy.set_training_mode(False)

@@ -1,0 +1,1 @@
+"""Agents that keep a state for each seat of each match."""
