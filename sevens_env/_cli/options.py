@@ -52,10 +52,14 @@ def add_matches(command: ArgumentParser, games: str, has_report: bool = True) ->
     command.add_argument(
         "--deterministic", action="store_true", help="networks take their most likely move, and do not sample"
     )
-    command.add_argument("--threads", metavar="N", help="threads to play on (one for each core, up to 8)")
+    add_threads(command)
     command.add_argument("--json", action="store_true", help="print JSON in place of text")
     if has_report:
         add_report(command, "a .json, .csv, .html, .md or .png")
+
+
+def add_threads(command: ArgumentParser) -> None:
+    command.add_argument("--threads", metavar="N", help="threads to play on (one for each core, up to 8)")
 
 
 def add_report(command: ArgumentParser, kinds: str) -> None:

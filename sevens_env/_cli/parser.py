@@ -18,6 +18,7 @@ COMMANDS = {
     "exploit": "find what a best response gains: by training, or exactly on a short deck",
     "solve": "run CFR on a short deck, and save the policy",
     "benchmark": "run the standard benchmark",
+    "puzzles": "write positions with a value for each move, to train a language model on",
     "play": "play in the terminal or a browser, against agents or friends",
     "replay": "step through a game record, or make a GIF of it",
     "advise": "estimate the value of each move, for a hand that you type in",

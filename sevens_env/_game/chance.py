@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     BENCHMARK = 4
     RATING = 5
     REFERENCE = 6
+    PUZZLES = 7
 
 
 @shared

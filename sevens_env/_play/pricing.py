@@ -16,7 +16,7 @@ from sevens_env._game.match import Match
 from sevens_env._game.observations.encodings import encoding_named, requirements_of
 from sevens_env._game.rules import MAX_PLAYERS, WIN, Rules
 from sevens_env._game.scoring import reward_swing
-from sevens_env._util.arrays import Array
+from sevens_env._util.arrays import Array, Bytes
 
 _BURN_IN, _DEALS_AT_ONCE = 200, 16_384
 _LEAST_STOCK = 4096  # rounds
@@ -65,19 +65,25 @@ class Pricer:
 
     def price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
         """On `draws` deals from each of `chains`."""
+        seen = [match.observe(match.table.seat, self._encoding).values() for match in matches]
+        observations, masks = map(np.stack, zip(*seen, strict=True))
+        return self.price_rows(observations, masks, streams, chains, draws)
+
+    def price_rows(
+        self, histories: Bytes, masks: Bytes, streams: Array, chains: int, draws: int
+    ) -> list[Prices]:
         step = max(_DEALS_AT_ONCE // (chains * draws), 1)
+        parts = (slice(start, start + step) for start in range(0, len(masks), step))
         return [
-            prices
-            for start in range(0, len(matches), step)
-            for prices in self._price(
-                matches[start : start + step], streams[start : start + step], chains, draws
-            )
+            each
+            for part in parts
+            for each in self._price(histories[part], masks[part], streams[part], chains, draws)
         ]
 
-    def _price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
-        seen = [match.observe(match.table.seat, self._encoding).values() for match in matches]
-        (observations, masks), count = map(np.stack, zip(*seen, strict=True)), len(matches)
-        legal = actions_by_slot(masks)
+    def _price(
+        self, observations: Bytes, masks: Bytes, streams: Array, chains: int, draws: int
+    ) -> list[Prices]:
+        legal, count = actions_by_slot(masks), len(masks)
         dealt = posterior_for(
             batch.tables_seen_in(observations, self._encoding), streams, self._model, chains, _BURN_IN
         ).tables(np.arange(count), draws)
@@ -93,10 +99,10 @@ class Pricer:
             Prices(
                 legal[row, tried[row]],
                 returns[row][:, tried[row]],
-                holding[row, :, : match.rules.players],
+                holding[row, :, :players],
                 chains * draws,
-                reward_swing(match.rules),
+                reward_swing(self._rules),
                 wins[row, tried[row] & self._with_wins],
             )
-            for row, match in enumerate(matches)
+            for row in range(count)
         ]

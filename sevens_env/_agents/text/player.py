@@ -70,7 +70,7 @@ def text_agent(
     player = TextPlayer(
         str(name or getattr(ask, "__name__", type(ask).__name__)),
         ask,
-        prompt or _usual_prompt,
+        prompt or usual_prompt,
         whole_number("concurrency", concurrency, 1, 256),
         whole_number("retries", retries, 0, 10),
         None if transcript is None else Transcript(transcript),
@@ -78,7 +78,7 @@ def text_agent(
     return agent_for(player, seed)
 
 
-def _usual_prompt(observation: dict[str, Array]) -> str:
+def usual_prompt(observation: dict[str, Array]) -> str:
     return f"{describe(observation)}\n\n{_REQUEST}"
 
 
