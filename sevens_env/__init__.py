@@ -33,7 +33,8 @@ _LAZY = {
     "PlaceShare": "_evaluation.results",
     "Rating": "_evaluation.results",
     "Result": "_evaluation.results",
-    "SevensVectorEnv": "_envs.vector",  # this and the next are Gymnasium's entry points
+    "RewardedEnv": "_envs.rewarding",  # this and the next two are Gymnasium's entry points
+    "SevensVectorEnv": "_envs.vector",
     "SingleSeatEnv": "_envs.single",
     "Tables": "_envs.tables",
     "Tournament": "_evaluation.results",

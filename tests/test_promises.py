@@ -304,10 +304,15 @@ def test_a_run_that_names_a_private_module_resumes_and_nothing_new_names_one(tmp
     assert not any(b"sevens_env.training._" in content for content in written)
 
 
-def test_a_stored_gymnasium_spec_makes_its_environment_and_a_new_one_names_nothing_private():
+@pytest.mark.parametrize(("sample", "players"), [("v1", 5), ("v1-rewards", 3)])
+def test_a_stored_gymnasium_spec_makes_its_environment_and_a_new_one_names_nothing_private(sample, players):
     script = (
         "import sys, gymnasium; from gymnasium.envs.registration import EnvSpec\n"
         "env = gymnasium.make(EnvSpec.from_json(open(sys.argv[1]).read()))\n"
-        "print(env.reset(seed=0)[0][257], '._' in gymnasium.spec('Sevens-v0').to_json())"
+        "import sevens_env; new = sevens_env.with_rewards(gymnasium.make('Sevens-v0'), places=[3, 2, 1, 0])\n"
+        "is_made_again = type(gymnasium.make(new.spec)) is type(new)\n"
+        "print(env.reset(seed=0)[0][257], '._' in new.spec.to_json(), is_made_again)"
     )
-    assert python("-c", script, SAMPLES / "gymnasium-spec-v1.json").stdout == "5.0 False\n"
+    assert (
+        python("-c", script, SAMPLES / f"gymnasium-spec-{sample}.json").stdout == f"{players}.0 False True\n"
+    )

@@ -19,7 +19,7 @@ from sevens_env._util.files import read_bytes
 from sevens_env._util.outputs import RUN_WEIGHTS, run_agent
 from sevens_env._util.tensors import read_tensors
 from sevens_env._util.values import real_number
-from sevens_env.training._config import MOVES, RANKING, READING, Config
+from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._models.model import Tensors
 
 LOGIT_SCALE = "logit_scale"
@@ -64,12 +64,7 @@ def starting_agent(config: Config) -> Player | None:
 
 def logit_scale_in(origin: dict[str, Any]) -> float:
     """What a module's logits were multiplied by when it was saved."""
-    if LOGIT_SCALE in origin:
-        return real_number("its logit_scale", origin[LOGIT_SCALE], 1e-12)
-    config = origin.get("config")  # before format 3
-    if not isinstance(config, dict) or config.get("method") != RANKING:
-        return 1.0
-    return 1 / real_number("its temperature", config.get("temperature"), 1e-4)
+    return real_number("its logit_scale", origin.get(LOGIT_SCALE, 1.0), 1e-12)
 
 
 def _own_files(spec: str) -> tuple[Path, Path | None]:

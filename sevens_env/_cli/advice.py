@@ -7,13 +7,7 @@ from sevens_env._cli.output import print_summary
 from sevens_env._cli.screen import Screen
 from sevens_env._game.match import Match
 from sevens_env._game.observations.encodings import requirements_of
-from sevens_env._play.advice import (
-    USUAL_DEALS,
-    Advice,
-    advice_from,
-    cards_that_matter,
-    prices_at,
-)
+from sevens_env._play.advice import USUAL_DEALS, Advice, advice_from, cards_that_matter, prices_at
 from sevens_env._play.wording import advice_tables
 from sevens_env._render.text import short_names
 

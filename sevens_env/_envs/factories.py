@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 import gymnasium
 import pettingzoo
 
+from sevens_env._agents.formats.migrations import open_stored_entry_points
 from sevens_env._envs.aec import SevensEnv
 from sevens_env._envs.parallel import SevensParallelEnv
 from sevens_env._game.rules import RulesLike
@@ -52,6 +53,4 @@ def register() -> None:
     gymnasium.register(
         "Sevens-v0", "sevens_env:SingleSeatEnv", vector_entry_point="sevens_env:SevensVectorEnv"
     )
-    # A Minari dataset stores the entry points, and those of release 0.1 lay here.
-    for stored in ("_adapters", "_adapters.single", "_adapters.vector"):
-        sys.modules[f"sevens_env.{stored}"] = sys.modules["sevens_env"]
+    open_stored_entry_points(sys.modules["sevens_env"])

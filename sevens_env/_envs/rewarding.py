@@ -54,7 +54,7 @@ def with_rewards(
         _Tables: _Tables,
         AECEnv: _Turns,
         ParallelEnv: _Parallel,
-        gymnasium.Env: _Single,
+        gymnasium.Env: RewardedEnv,
         VectorEnv: _Vector,
     }
     for form, wrapper in forms.items():
@@ -166,7 +166,9 @@ class _Gymnasium(Rewarded):
         return getattr(self.unwrapped, name)
 
 
-class _Single(_Gymnasium, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class RewardedEnv(_Gymnasium, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    __module__ = "sevens_env"  # which an environment's spec stores
+
     def __init__(self, env: Any, places: Any, potential: Potential | None, discount: float) -> None:
         super().__init__(env)
         self._pay(env, places, potential, discount)

@@ -13,7 +13,6 @@ from typing import Any
 
 from sevens_env._evaluation.results import METRICS, Comparison, Report, Result, Tournament
 from sevens_env._evaluation.summaries import summaries
-from sevens_env._game.rules import LATER_FIELDS
 from sevens_env._util.errors import SevensError
 from sevens_env._util.files import PathLike
 from sevens_env._util.outputs import write_output
@@ -111,18 +110,11 @@ def deals_as_csv(results: list[Result]) -> str:
 
 def _table(fields: Iterable[dict[str, Any]]) -> str:
     rows = [dict(_columns(each)) for each in fields]
-    names = sorted(dict.fromkeys(name for row in rows for name in row), key=_lateness)
+    names = dict.fromkeys(name for row in rows for name in row)
     writer = csv.DictWriter(text := io.StringIO(), names)
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
-
-
-def _lateness(column: str) -> tuple[bool, ...]:
-    """Columns that came after the first release go last, so that the others keep their places."""
-    is_last = column.endswith(("verdict", "reduce_luck", "reply_rate", "fallback_rate", "versions.describe"))
-    is_later_rule = column.removeprefix("rules.") in LATER_FIELDS
-    return is_last, is_later_rule, bool(re.match(r"(position|place)_\d", column))
 
 
 def _as_markdown(report: Report) -> str:

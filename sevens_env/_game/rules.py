@@ -58,9 +58,8 @@ _CODED = CHOICES | {
 }
 _BOUNDS = {"players": (MIN_PLAYERS, MAX_PLAYERS), "rounds": (1, MAX_ROUNDS), "passes": (0, MAX_PASSES)}
 _FLAGS = ("sevens_first", "knockout")
-# The highest code of each field that the first versions of the observations and files can hold.
+# The highest code of each field that narrow observations can hold.
 _NARROW = {"opening": 2, "scoring": 2, "courts": 0, "passes": 0, "knockout": 0, "suits": 0, "ranks": 0}
-LATER_FIELDS = tuple(name for name, highest in _NARROW.items() if not highest)
 OPEN_7H, OPEN_7D, OPEN_ANY, OPEN_7C, OPEN_7S, OPEN_LAID = range(6)
 OPENING_CARDS = tuple(
     SEVENS if name == "any" else 1 << card_id(name.replace("laid", "7D")) for name in CHOICES["opening"]
@@ -277,7 +276,7 @@ def deck_in(rules: Rules) -> CardSet:
 
 
 def is_wide_value(name: str, value: Any) -> bool:
-    """Whether it came after the first versions of the observations and files."""
+    """Whether it calls for wide observations."""
     if name == "players":
         return bool(value < NARROW_MIN_PLAYERS)
     return name in _NARROW and rule_code(name, value) > _NARROW[name]

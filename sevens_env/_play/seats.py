@@ -1,6 +1,6 @@
 """Who sat where in a game record."""
 
-from sevens_env._agents.formats.migrations import current_spec
+from sevens_env._agents.formats.migrations import specs_in_names
 from sevens_env._agents.formats.specs import BuiltIn, Search, Spec, StoredSpec, Tempered, file_of, parse_spec
 from sevens_env._game.record import Record
 from sevens_env._util.errors import SevensError
@@ -10,9 +10,8 @@ def seated_agents(record: Record, players: int) -> list[str | None]:
     """None for each person, from seat 0; then each agent's spec, or "" where that is unknown."""
     if record.agents:
         specs = list(record.agents)
-    elif record.names:  # before format 3, an agent's name was its spec and its seat
-        specs = [_agent_named(name, seat) for seat, name in enumerate(record.names)]
-        specs[0] = specs[0] if record.names[0].endswith(" 0") else None
+    elif record.names:
+        specs = specs_in_names(record.names, lambda text: type(parse_spec(text)) is not Spec)
     else:
         specs = [None, *[""] * (players - 1)]
     people = next((seat for seat, spec in enumerate(specs) if spec is not None), players)
@@ -24,11 +23,6 @@ def trusted(spec: str) -> str:
     if _runs_code(parse_spec(spec)):
         raise SevensError(f"it names the agent {spec}, which runs code; if you trust that, give --opponents")
     return spec
-
-
-def _agent_named(name: str, seat: int) -> str | None:
-    spec = current_spec(name.removesuffix(f" {seat}"))
-    return None if type(parse_spec(spec)) is Spec else spec
 
 
 def _runs_code(spec: Spec | None) -> bool:

@@ -95,7 +95,7 @@ def _as_onnx(player: Player) -> bytes:
     from sevens_env._agents.formats.onnx_export import onnx_model, with_metadata
 
     if isinstance(player, OnnxPlayer) and not player.is_preprocessed:
-        if player.deterministic == bool(player.stored("deterministic")):
+        if player.deterministic == bool(player.facts.get("deterministic")):
             return player.model
         changed = {"format_version": ONNX_FORMAT_VERSION, "deterministic": player.deterministic}
         return with_metadata(onnx.load_model_from_string(player.model), changed)

@@ -72,7 +72,20 @@ def load_agent(
     Raises:
         SevensError: The spec names nothing that can play as its owner meant; the message says why.
     """
-    player = load_player(spec, deterministic, base=base, rollouts=rollouts, preprocess=preprocess)
+    parsed = _parsed(spec)
+    if isinstance(parsed, Search) and preprocess is None:
+        base, rollouts = (
+            parsed.base if base is None else base,
+            parsed.rollouts if rollouts is None else rollouts,
+        )
+        player = _search(parsed.kind, base, rollouts)
+    elif base is not None or rollouts is not None:
+        raise SevensError(
+            f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"
+        )
+    else:
+        player = _loaded(parsed) if preprocess is None else _from_file(parsed, preprocess)
+    player = player.likeliest() if deterministic else player
     player = player if temperature is None else _tempered(player, temperature)
     return (
         reseeded(spec, seed)
@@ -82,33 +95,12 @@ def load_agent(
 
 
 def load_player(
-    spec: AgentSpec | Spec | Player,
-    deterministic: bool = False,
-    rules: Rules | None = None,
-    *,
-    base: AgentSpec | None = None,
-    rollouts: int | None = None,
-    preprocess: Any = None,
+    spec: AgentSpec | Spec | Player, deterministic: bool = False, rules: Rules | None = None
 ) -> Player:
-    """With `rules`, as it plays them. Without, whoever learns the rules must call its `under`."""
-    if rules is not None:
-        return load_player(spec, deterministic).under(requirements_of(rules))
-    parsed = parse_spec(spec) if isinstance(spec, str | os.PathLike) else spec
-    if preprocess is not None:
-        player = _from_file(parsed, preprocess)
-    elif isinstance(parsed, Search):
-        return _search(
-            parsed.kind,
-            parsed.base if base is None else base,
-            parsed.rollouts if rollouts is None else rollouts,
-        )
-    else:
-        player = _named(parsed) if isinstance(parsed, Spec) else _from_object(parsed)
-    if base is not None or rollouts is not None:
-        raise SevensError(
-            f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"
-        )
-    return player.likeliest() if deterministic else player
+    """Parse, load, and fit to the `rules`. Without those, whoever learns them must call its `under`."""
+    player = _loaded(_parsed(spec))
+    player = player.likeliest() if deterministic else player
+    return player if rules is None else player.under(requirements_of(rules))
 
 
 class Roster:
@@ -186,10 +178,18 @@ def _from_object(spec: Any, name: str | None = None) -> Player:
     return CallablePlayer(spec, name or getattr(spec, "__name__", None) or type(spec).__name__)
 
 
-def _named(spec: Spec) -> Player:
+def _parsed(spec: Any) -> Any:
+    return parse_spec(spec) if isinstance(spec, str | os.PathLike) else spec
+
+
+def _loaded(spec: Any) -> Player:
+    if not isinstance(spec, Spec):
+        return _from_object(spec)
     name = spec.text
+    if isinstance(spec, Search):
+        return _search(spec.kind, spec.base, spec.rollouts)
     if isinstance(spec, Tempered):
-        return _tempered(load_player(spec.agent), spec.temperature)
+        return _tempered(_loaded(spec.agent), spec.temperature)
     if file_of(spec):
         player = _from_file(spec, getattr(spec, "preprocess", None))
         player.name = name
@@ -255,7 +255,7 @@ def _search(kind: str, base: AgentSpec | Spec | None, rollouts: object) -> Playe
         "reader": (Reader, BuiltIn("master"), 3072),
     }
     searcher, usual_base, usual_budget = searches[kind]
-    player = load_player(usual_base if base is None else base)
+    player = _loaded(usual_base if base is None else _parsed(base))
     if isinstance(player, Searcher):
         raise SevensError(f"{player.name} cannot be the base of another search; raise its rollouts instead")
     budget = whole_number(

@@ -1,10 +1,16 @@
-"""Stored configs, runs and records in today's terms. What is not valid is left for its reader to refuse."""
+"""What users stored, in today's terms. What is not valid is left for its reader to refuse."""
 
 import logging
 import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from sevens_env._game.cards import card_id
+from sevens_env._game.rules import PRESETS
 from sevens_env._util.files import tidy_keys
 from sevens_env._util.values import whole_number
 
@@ -86,6 +92,40 @@ def current_spec(spec: str, folder: Path = Path()) -> str:
     if not parts or parts[2].lower() not in _SUCCESSORS or (folder / parts[2]).exists():
         return spec
     return f"{parts[1]}{_SUCCESSORS[parts[2].lower()]}{parts[3] or ''}"
+
+
+def current_agent_facts(facts: dict[str, Any]) -> dict[str, Any]:
+    """An ONNX agent's metadata. Before version 3, only its run's config told these two."""
+    with suppress(KeyError, TypeError, AttributeError, ZeroDivisionError):
+        origin, config = facts["origin"], facts["origin"]["config"]
+        if "logit_scale" not in origin and config.get("method") == "ranking":
+            facts = facts | {"origin": origin | {"logit_scale": 1 / config["temperature"]}}
+        if not facts.get("made_for") and re.fullmatch(r"sevens_env\..*:DeckNetwork", config["network"]):
+            facts = facts | {"made_for": [PRESETS[config["network_options"].get("rules", "small")]]}
+    return facts
+
+
+def specs_in_names(names: list[str], is_spec: Callable[[str], bool]) -> list[str | None]:
+    """Before version 3, a record named an agent by its spec and its seat. None is a person."""
+    specs = [current_spec(name.removesuffix(f" {seat}")) for seat, name in enumerate(names)]
+    return [
+        spec if is_spec(spec) and (seat or names[0].endswith(" 0")) else None
+        for seat, spec in enumerate(specs)
+    ]
+
+
+def guessed_move(entry: dict[str, Any], only_move_in: Callable[[str], int | None]) -> int | None:
+    """Version 1 of a transcript guessed at moves. Its guess stands where the reply names no other."""
+    guess = card_id(entry["move"]) if entry["format_version"] == 1 and entry.get("move") else None
+    return guess if guess == only_move_in(entry["reply"]) else None
+
+
+def open_stored_entry_points(package: ModuleType) -> None:
+    """A Minari dataset stores Gymnasium's entry points, and those of release 0.1 lay in `_adapters`."""
+    stored = ModuleType(f"{package.__name__}._adapters")
+    vars(stored)["__getattr__"] = lambda name: getattr(package, name.replace("_Single", "RewardedEnv"))
+    for module in ("", ".single", ".vector", ".rewarding"):
+        sys.modules[stored.__name__ + module] = stored
 
 
 def _current_start(spec: str, folder: Path) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,13 @@ import numpy as np
 
 from sevens_env._agents.formats.agent_file import check_observation_version, sha256_of
 from sevens_env._agents.formats.learned import only_rules_in
+from sevens_env._agents.formats.migrations import current_agent_facts
 from sevens_env._agents.formats.onnx_file import NOT_ONNX, read_model
 from sevens_env._agents.formats.preprocessing import Preprocessing
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import ForeignPlayer, PolicyPlayer, State
 from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._game.cards import ACTIONS
-from sevens_env._game.rules import PRESETS, Rules
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import BatchError, SevensError, blaming
 from sevens_env._util.files import check_format_version
@@ -52,6 +51,16 @@ def _session_for(model: bytes) -> Any:
         raise SevensError(f"{NOT_ONNX} ({error})") from None
 
 
+def _facts_in(session: Any) -> dict[str, Any]:
+    facts = {}
+    for key, text in session.get_modelmeta().custom_metadata_map.items():
+        if (name := key.removeprefix("sevens_env.")) != key:
+            facts[name] = text
+            with suppress(ValueError):
+                facts[name] = json.loads(text)
+    return facts
+
+
 class OnnxPlayer(ForeignPlayer):
     """The first input is [batch, observation], an optional second the mask, and an output [batch, 53].
 
@@ -67,30 +76,15 @@ class OnnxPlayer(ForeignPlayer):
         self._session = _session_for(model)
         self._preprocess = preprocessing or Preprocessing()
         self.thread_safe = not self.is_preprocessed or bool(self._preprocess.content)
-        stored = self._session.get_modelmeta().custom_metadata_map
-        check_format_version(stored.get("sevens_env.format_version", 1), ONNX_FORMAT_VERSION)
+        self.facts = facts = current_agent_facts(_facts_in(self._session))
+        check_format_version(facts.get("format_version", 1), ONNX_FORMAT_VERSION)
         self._read_state()
         self._read_inputs()
-        check_observation_version(
-            stored.get("sevens_env.observation_version", self.encoding.version), self.encoding
-        )
+        check_observation_version(facts.get("observation_version", self.encoding.version), self.encoding)
         self._find_output()
-        self.deterministic, self.made_for = self.stored("deterministic") is True, self._made_for()
-        self.learned = only_rules_in(self.stored("rules")) or self.made_for
-
-    def stored(self, key: str) -> Any:
-        """A value of our metadata, or None."""
-        with suppress(KeyError, ValueError):
-            return json.loads(self._session.get_modelmeta().custom_metadata_map[f"sevens_env.{key}"])
-        return None
-
-    def _made_for(self) -> Rules | None:
-        """Before format 3, only a run's config says so, where it names a preset."""
-        with suppress(KeyError, TypeError, AttributeError):
-            config = self.origin["config"]
-            if not self.stored("made_for") and re.fullmatch(r"sevens_env\..*:DeckNetwork", config["network"]):
-                return Rules(**PRESETS[config["network_options"].get("rules", "small")])
-        return only_rules_in(self.stored("made_for"))
+        self.deterministic = facts.get("deterministic") is True
+        self.made_for = only_rules_in(facts.get("made_for"))
+        self.learned = only_rules_in(facts.get("rules")) or self.made_for
 
     @property
     def is_preprocessed(self) -> bool:
@@ -98,7 +92,7 @@ class OnnxPlayer(ForeignPlayer):
 
     @property
     def origin(self) -> dict[str, Any]:
-        return origin if isinstance(origin := self.stored("origin"), dict) else {}
+        return origin if isinstance(origin := self.facts.get("origin"), dict) else {}
 
     def stand_in(self) -> Player:
         return self.quicker or self
@@ -106,7 +100,7 @@ class OnnxPlayer(ForeignPlayer):
     @property
     def observation(self) -> str:
         """Narrow features cannot be made wide, so a network for both widths asks for `history`."""
-        return "history" if self.stored("asks_for_history") else self.encoding.name
+        return "history" if self.facts.get("asks_for_history") else self.encoding.name
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
@@ -121,12 +115,12 @@ class OnnxPlayer(ForeignPlayer):
 
     def _read_state(self) -> None:
         try:
-            parts = self.stored("initial_state") or []
+            parts = self.facts.get("initial_state") or []
             self._initial = [np.array([part["values"]], _TYPES[part["type"]]) for part in parts]
         except (LookupError, TypeError, ValueError, OverflowError):
             raise SevensError("its initial_state is damaged") from None
         self._state_names = [f"state_{index}" for index in range(len(parts))]
-        self.has_state, self.forced_moves = bool(parts), self.stored("forced_moves") is True
+        self.has_state, self.forced_moves = bool(parts), self.facts.get("forced_moves") is True
 
     def initial_state(self, rows: int) -> State:
         return tuple(part.repeat(rows, axis=0) for part in self._initial)

@@ -25,7 +25,7 @@ Shapes = dict[str, tuple[int, ...]]
 
 
 class Shape(Document):
-    """A network without its weights. Agent format 1 has only the fields that have no default."""
+    """A network without its weights."""
 
     kind: str
     widths: Widths

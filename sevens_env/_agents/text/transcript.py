@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from sevens_env._agents.formats.migrations import guessed_move
 from sevens_env._agents.text.replies import only_move_in, read_move
-from sevens_env._game.cards import card_id
 from sevens_env._util.errors import SevensError, blaming
 from sevens_env._util.files import PathLike, check_format_version, read_bytes
 from sevens_env._util.outputs import check_output
@@ -63,9 +63,7 @@ class Transcript:
     def _note(self, entry: dict[str, Any]) -> None:
         check_format_version(entry["format_version"], FORMAT_VERSION)
         action = read_move(reply := "" + entry["reply"])
-        # Version 1 guessed at moves. Its guess stands where the reply names no other.
-        if action is None and entry["format_version"] == 1 and entry.get("move"):
-            action = guess if (guess := card_id(entry["move"])) == only_move_in(reply) else None
+        action = guessed_move(entry, only_move_in) if action is None else action
         self._replies.setdefault(_key(entry["agent"], float(entry["luck"]), entry["prompt"]), (reply, action))
 
 

@@ -10,12 +10,7 @@ from typing import Any
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import Player
 from sevens_env._cli.advice import show_advice
-from sevens_env._cli.options import (
-    add_rules,
-    add_search,
-    chosen_rules,
-    given,
-)
+from sevens_env._cli.options import add_rules, add_search, chosen_rules, given
 from sevens_env._cli.screen import QUIT, UNDO, Screen
 from sevens_env._game.cards import PASS, SEVENS, card_name, cards_in
 from sevens_env._game.chance import checked_seed
@@ -25,13 +20,7 @@ from sevens_env._game.match import Match
 from sevens_env._game.told_moves import RoundOverError
 from sevens_env._game.turns import moves_at
 from sevens_env._game.typed import typed_actions
-from sevens_env._play.advice import (
-    MAX_DEALS,
-    USUAL_DEALS,
-    Advice,
-    advice_from,
-    prices_at,
-)
+from sevens_env._play.advice import MAX_DEALS, USUAL_DEALS, Advice, advice_from, prices_at
 from sevens_env._render.scene import scene_of
 from sevens_env._util.errors import SevensError, shown
 from sevens_env._util.values import whole_number

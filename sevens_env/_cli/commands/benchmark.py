@@ -3,11 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import sevens_env
-from sevens_env._cli.options import (
-    MATCH_OPTIONS,
-    add_matches,
-    given,
-)
+from sevens_env._cli.options import MATCH_OPTIONS, add_matches, given
 from sevens_env._cli.output import check_reports, deliver, progress_bar
 
 

@@ -3,11 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import sevens_env
-from sevens_env._cli.options import (
-    add_rules,
-    chosen_rules,
-    given_rules,
-)
+from sevens_env._cli.options import add_rules, chosen_rules, given_rules
 from sevens_env._util.text import printable
 
 

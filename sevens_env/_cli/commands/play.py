@@ -6,13 +6,7 @@ from contextlib import suppress
 
 from sevens_env._agents.formats.loading import Roster
 from sevens_env._agents.formats.specs import CHAMPION
-from sevens_env._cli.options import (
-    add_rules,
-    add_seed,
-    given,
-    given_fields,
-    given_rules,
-)
+from sevens_env._cli.options import add_rules, add_seed, given, given_fields, given_rules
 from sevens_env._game.chance import checked_seed, stream
 from sevens_env._game.dealing import seed_table
 from sevens_env._game.match import Match

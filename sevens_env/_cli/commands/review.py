@@ -12,14 +12,7 @@ import numpy as np
 from sevens_env._agents.formats.loading import Roster, load_player
 from sevens_env._agents.formats.specs import CHAMPION
 from sevens_env._agents.player import Player
-from sevens_env._cli.options import (
-    add_report,
-    add_rules,
-    add_search,
-    given,
-    given_fields,
-    given_rules,
-)
+from sevens_env._cli.options import add_report, add_rules, add_search, given, given_fields, given_rules
 from sevens_env._cli.output import plain_console, print_summary, progress_bar, remark
 from sevens_env._evaluation.matches import Deals
 from sevens_env._evaluation.summaries import Summary

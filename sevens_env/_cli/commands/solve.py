@@ -4,11 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 import sevens_env
-from sevens_env._cli.options import (
-    add_rules,
-    given,
-    given_rules,
-)
+from sevens_env._cli.options import add_rules, given, given_rules
 from sevens_env._cli.output import check_safetensors, progress_bar
 from sevens_env._util.text import printable
 

@@ -4,14 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 
 import sevens_env
-from sevens_env._cli.options import (
-    MATCH_OPTIONS,
-    add_matches,
-    add_rules,
-    add_seed,
-    given,
-    given_rules,
-)
+from sevens_env._cli.options import MATCH_OPTIONS, add_matches, add_rules, add_seed, given, given_rules
 from sevens_env._cli.output import check_reports, deliver, progress_bar
 
 

@@ -5,12 +5,7 @@ import tomllib
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from sevens_env._cli.options import (
-    add_rules,
-    add_seed,
-    given,
-    given_rules,
-)
+from sevens_env._cli.options import add_rules, add_seed, given, given_rules
 from sevens_env._cli.output import progress_bar
 from sevens_env._util.errors import SevensError, shown
 from sevens_env._util.files import tidy_keys
