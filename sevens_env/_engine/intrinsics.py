@@ -201,6 +201,13 @@ def relu_lanes(builder: Any, lanes: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", lanes, zeros), lanes, zeros)
 
 
+@_instruction(types.int64, 1)
+def nonzero_lanes(builder: Any, lanes: Any) -> Any:
+    """A bit for each."""
+    flags = builder.fcmp_unordered("!=", lanes, ir.Constant(_FLOATS, None))
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), _INT64)
+
+
 @_instruction(types.float32, 1)
 def sum_lanes(builder: Any, lanes: Any) -> Any:
     return _total(builder, lanes, builder.fadd)

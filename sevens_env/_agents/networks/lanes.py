@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 from sevens_env._engine.compiling import inlined
-from sevens_env._engine.intrinsics import LANES, add_lanes, fill_lanes, load_lanes, multiply_add
+from sevens_env._engine.intrinsics import (
+    LANES,
+    add_lanes,
+    fill_lanes,
+    load_lanes,
+    multiply_add,
+    nonzero_lanes,
+    trailing_zeros,
+)
 from sevens_env._util.arrays import Array
 
 
@@ -45,11 +53,12 @@ def dense_lanes(inputs: Any, first: int, input_size: int, weights: Any, start: i
     """One `LANES` of a packed layer's `size` outputs, whose bias is at `start`."""
     # Two running sums, so that neither waits for the other's last addition.
     even, odd = load_lanes(weights, start), fill_lanes(np.float32(0))
-    at = start + size
-    for pair in range(input_size // 2):
-        even = multiply_add(fill_lanes(inputs[np.uint64(first + 2 * pair)]), load_lanes(weights, at), even)
-        odd = multiply_add(
-            fill_lanes(inputs[np.uint64(first + 2 * pair + 1)]), load_lanes(weights, at + size), odd
-        )
-        at += 2 * size
+    for block in range(0, input_size, LANES):
+        left = nonzero_lanes(load_lanes(inputs, first + block))  # most are zero, after a ReLU
+        left &= (1 << min(input_size - block, LANES)) - 1
+        while left:
+            index = block + trailing_zeros(left)
+            left &= left - 1
+            row = load_lanes(weights, start + size * (1 + index))
+            even, odd = odd, multiply_add(fill_lanes(inputs[np.uint64(first + index)]), row, even)
     return add_lanes(even, odd)
