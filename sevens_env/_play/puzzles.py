@@ -111,7 +111,7 @@ class _Maker:
         )
 
         def keep(choices: Choices) -> None:
-            drawn: Any = scrambled(tables["move_chance"][choices.rows] ^ _PRICING)  # type: ignore[arg-type]
+            drawn: Any = scrambled(tables["move_chance"][choices.rows] ^ _PRICING)
             rows = choices.rows[is_higher := drawn > highest[choices.rows]]
             highest[rows] = drawn[is_higher]
             observations[rows], masks[rows] = batch.observe(tables, rows, self._encoding)

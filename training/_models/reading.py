@@ -88,11 +88,10 @@ class ReadingModel(StoredModel):
         cell, seat, table, move, pair, link = (Bags(*map(self.tensor, bags)) for bags in found)
         count, seats, moves = len(masks), len(seat.first), len(move.first)
         legal = found.moves.first, found.moves.second
+        summed = self.others(*self._joined(seat, table, move)).split([seats, count, moves])
+        base = hidden[legal][:, : self.shape.base_widths[-1]], base_logits[legal][:, None]
         given = Inputs(
-            self.cells(cell.rows, cell.offsets),
-            *self.others(*self._joined(seat, table, move)).split([seats, count, moves]),
-            base_hidden=self.tensor(hidden[legal][:, : self.shape.base_widths[-1]]),
-            base_logits=self.tensor(base_logits[legal]).float()[:, None],
+            self.cells(cell.rows, cell.offsets), *summed, *(self.tensor(each).float() for each in base)
         )
         by_seat = _Groups(seat.first, count, seat.second, MAX_PLAYERS)
         by_slot = _Groups(move.first, count, move.second, MAX_CHOICES)

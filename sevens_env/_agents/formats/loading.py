@@ -74,11 +74,8 @@ def load_agent(
     """
     parsed = _parsed(spec)
     if isinstance(parsed, Search) and preprocess is None:
-        base, rollouts = (
-            parsed.base if base is None else base,
-            parsed.rollouts if rollouts is None else rollouts,
-        )
-        player = _search(parsed.kind, base, rollouts)
+        budget = parsed.rollouts if rollouts is None else rollouts
+        player = _search(parsed.kind, parsed.base if base is None else base, budget)
     elif base is not None or rollouts is not None:
         raise SevensError(
             f"base and rollouts are options of the agents 'search' and 'reader', not of {shown(spec)}"

@@ -116,7 +116,7 @@ class OnnxPlayer(ForeignPlayer):
     def _read_state(self) -> None:
         try:
             parts = self.facts.get("initial_state") or []
-            self._initial = [np.array([part["values"]], _TYPES[part["type"]]) for part in parts]
+            self._initial: list[Array] = [np.array([part["values"]], _TYPES[part["type"]]) for part in parts]
         except (LookupError, TypeError, ValueError, OverflowError):
             raise SevensError("its initial_state is damaged") from None
         self._state_names = [f"state_{index}" for index in range(len(parts))]

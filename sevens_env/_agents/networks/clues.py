@@ -2,7 +2,7 @@
 
 Each feature is a few small counts, and each combination of them has a row in an embedding. `note_round`
 works the counts out once for a position. Python and numba both run this code, and reading_graph.py says the
-same in ONNX. docs/networks.md has the table, and a worked position. Stored agents depend on every number.
+same in ONNX. docs/networks.md explains the words. Stored agents depend on every number.
 """
 
 from math import prod
@@ -43,25 +43,27 @@ def _add_arm(embedding: Embedding, name: str) -> tuple[int, int]:
 # A cell is one rival on one arm.
 CELLS = Embedding()
 CELL_ARM = _add_arm(CELLS, "arm")
+# `ignored` counts the seat's plays since the next card fitted.
 NEXT_CARD = CELLS.add("next card", holds=4, ignored=5, unseen=7)
 ROOM = CELLS.add("room", holds=4, hand_size=10, unseen=7)
 SEATING = CELLS.add("seating", players=6, seat=8, holds=4)
+# The seat's last card on this arm: `gap` cards lie beyond it, and the seat has played `age` since.
 LAST_PLAY = CELLS.add("last play", gap=5, waited=4, choice=3, unseen=5, next_is_ours=2)
 LAST_PLAY_AGE = CELLS.add("last play's age", gap=5, age=6, beyond=7)
 PLAY_HERE = CELLS.add("play here", waited=3, choice=3, **_WORTH)
-PREFERRED = CELLS.add("preferred to the last play", waited=3, **_WORTH)
-SAT_ON = CELLS.add("sat on for the last play", waited=3, **_WORTH)
+PREFERRED = CELLS.add("preferred to the last play", waited=3, **_WORTH)  # laid while that one waited
+SAT_ON = CELLS.add("sat on for the last play", waited=3, **_WORTH)  # waited while that one was laid
 SINCE = CELLS.add("played since the next card fitted", waited=3, **_WORTH)
 # Under house rules alone. A play's freedom is 1 if the seat could pass, plus 2 if it had passed it over.
-DECLINED = CELLS.add("declined", holds=4, declined=3, passes_left=3, unseen=7)
-PROMISE = CELLS.add("promise", crowd=3, promise=3, pattern=128)
+DECLINED = CELLS.add("declined", holds=4, declined=3, passes_left=3, unseen=7)  # passes since it fitted
+PROMISE = CELLS.add("promise", crowd=3, promise=3, pattern=128)  # whether its last play here was free
 LAST_FREEDOM = CELLS.add("last play's freedom", freedom=4, declined=2, unseen=7, hand_size=6)
 FREEDOM_HERE = CELLS.add("freedom here", freedom=4, waited=3, **_WORTH)
 
 # The other embedding serves the rivals, the table and the moves.
 OTHERS = Embedding()
 LEAD = OTHERS.add("lead", players=6, seat=8, lead=9)
-OPTIONS = OTHERS.add("options", hand_size=19, options=5)
+OPTIONS = OTHERS.add("options", hand_size=19, options=5)  # the next cards that it may hold
 PASSES = OTHERS.add("passes", players=6, passes=8)
 STANDING = OTHERS.add("standing", scoring=3, gap=9)
 PLAY = OTHERS.add("play", waited=3, choice=3, **_WORTH)

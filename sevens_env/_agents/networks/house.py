@@ -32,14 +32,14 @@ _RIVAL = _add("rival", rivals=4, rival=4, passes_left=4, hand_size=9)
 _PRESSURE = _add("pressure", passes_left=4, options=5, lead=9)
 _STANDING = _add("standing", scoring=4, gap=9)
 _OWN_SIZE = _add("own size", crowd=3, passes_left=5, hand_size=14)
-_RESERVE = _add("reserve", crowd=3, reserve=10, their_run=12)
+_RESERVE = _add("reserve", crowd=3, reserve=10, their_run=12)  # a run is the cards that need no help
 _RACE = _add("race", crowd=3, our_run=8, blocked=8)
-_DUEL = _add("duel", knockout=2, longer_reserve=13, shorter_hand=7)
+_DUEL = _add("duel", knockout=2, longer_reserve=13, shorter_hand=7)  # with one rival
 _GOAL = _add("goal", scoring=4, reward=3, rounds_left=3)
 _RULES = _add("rules", sevens_first=2, build=2, knockout=2, passes=4)
 _SEATING = _add("seating", players=7, deck=7)
-_BESIDE = _add("beside", crowd=3, rival=5, passes_left=3)
-_PASS = _add("pass", crowd=3, passes_left=5, our_safe=5)
+_BESIDE = _add("beside", crowd=3, rival=5, passes_left=3)  # who laid the card that ours goes beside
+_PASS = _add("pass", crowd=3, passes_left=5, our_safe=5)  # safe cards let no rival's out
 
 POSITION_ROWS, MOVE_ROWS = 3 * ROW_ENDS + 3 * 7 + 7, 7  # at most
 

@@ -111,7 +111,9 @@ def padded_links(
 ) -> Links:
     """For arrays that end in [rival, arm or move, width]. `opens` is [move, arm]; the rest mask padding."""
     masks = (-2, live), (-3, live), (-3, seated), (-2, legal), (-3, 1), (-2, 1)
-    return Links._make([*(_Axis(*each, log_softmax) for each in masks), lambda cells: opens @ (cells * live)])
+    return Links._make(
+        [*(_Axis(axis, mask, log_softmax) for axis, mask in masks), lambda cells: opens @ (cells * live)]
+    )
 
 
 def reading_shape(widths: tuple[int, ...], base_widths: tuple[int, ...], house_rules: bool) -> Shape:
