@@ -16,6 +16,8 @@ PARTS = (
     "evaluation",
     "verdicts",
     "learning",
+    "recurrent",
+    "puzzles",
 )
 
 

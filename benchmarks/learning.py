@@ -82,7 +82,7 @@ def _methods_race(folder: Path, seconds: float = 20) -> None:
 
     def win_rate(config: str, method: str) -> str:
         until, out = time.perf_counter() + seconds, folder / f"{config}-{method}"
-        settings = {"steps": 10**8, "threads": 1, "method": method}
+        settings = {"steps": 10**8, "threads": 1, "method": method, "reading_share": 0}
         train(config, out=out, callback=lambda _: time.perf_counter() < until, **settings)
         result = sevens_env.evaluate(out, "heuristic", games=8000, deterministic=True)[0]
         return "{:.1%} [{:.1%}, {:.1%}]".format(result.win_rate, *result.win_rate_interval)
@@ -132,9 +132,10 @@ def _breakdown(folder: Path, steps: int = 2_000_000) -> None:
         return sum(times[3] for (path, _, name), times in calls if path.endswith(file) and name in names)
 
     total, learning = seconds("_learner.py", "update"), seconds("_learner.py", "_learn")
-    inference = seconds("compiled_moves.py", "scores") + seconds("slots.py", "pick")
+    inference = seconds("compiled_moves.py", "scores") + seconds("compiled_reading.py", "scores")
+    inference += seconds("slots.py", "pick")
     engine = seconds("kernels.py", "observe", "take_turns", "draw_chances", "start_matches")
-    engine += seconds("playing.py", "_queue_movers")
+    engine += seconds("rollout.py", "_queue_movers")
     shares = [
         f"{part / total:.0%}" for part in (engine, inference, learning, total - engine - inference - learning)
     ]

@@ -1,8 +1,15 @@
 """Short versions of the examples that need no other toolkit."""
 
+import json
 import runpy
 
+import numpy as np
+import onnxruntime
+import pytest
 from helpers import ROOT
+
+from sevens_env import export_agent, load_agent
+from sevens_env.training import train
 
 
 def run(example, *arguments):
@@ -28,3 +35,25 @@ def test_the_heuristic_beats_both_other_styles_of_passing():
 
 def test_magnetic_mirror_descent_is_far_less_exploitable_than_even_play(tmp_path):
     assert run("magnetic_mirror_descent", tmp_path, "100000") < 0.12  # even play has 0.27
+
+
+def test_an_lstm_learns_to_beat_greedy_by_more_than_random_play_does(tmp_path):
+    assert run("lstm_ppo", "60000", tmp_path / "lstm.onnx").win_rate_interval[0] > 0.4
+
+
+def test_a_gru_over_the_moves_trains_and_exports(tmp_path):
+    network = runpy.run_path(str(ROOT / "examples/gru_policy.py"))["Recurrent"]
+    agent = train(network=network, out=tmp_path, steps=500, evaluations=1, evaluation_games=8)
+    assert load_agent(agent).observation == "history"
+
+
+@pytest.mark.parametrize(("name", "width"), [("champion", 266), ("master", 318)])
+def test_the_code_for_apps_gives_the_test_vectors(name, width, tmp_path):
+    model_input = runpy.run_path(str(ROOT / "examples/model_input.py"))["model_input"]
+    export_agent(name, tmp_path / "model.onnx")
+    model = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    for case in json.loads((ROOT / "docs/test-vectors.json").read_text()):
+        x, legal = model_input(case["hand"], case["moves"], case["players"], case["dealer"])
+        assert (x, legal) == (case["input"], case["legal"])
+        logits = model.run(["logits"], {"observation": np.float32([x[:width]])})[0][0]
+        assert logits[legal] == pytest.approx(case["logits"][name], abs=0.01)

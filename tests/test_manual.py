@@ -8,8 +8,6 @@ import pytest
 from helpers import ROOT
 
 from sevens_env import observation_parts
-from sevens_env._agents.networks.clues import CELLS, OTHERS
-from sevens_env._agents.networks.house import FEATURES
 from sevens_env._cli.parser import build_parser
 from sevens_env.training._config import Config, read_config
 
@@ -71,20 +69,14 @@ def test_links_lead_somewhere():
 
 
 def test_the_references_are_complete():
-    observations, config, networks = (
-        (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
-        for name in ("observations", "config", "networks")
+    observations, config = (
+        (ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in ("observations", "config")
     )
     for name, part in [
         *observation_parts("history", "tiny").items(),
         *observation_parts("features", "tiny").items(),
     ]:
         assert f"| `{name}` | {part.start} | {part.stop - part.start} |" in observations
-    features = [
-        name.removesuffix(" pattern").removesuffix(" counts").removesuffix(" pips")
-        for name in (*CELLS.features, *OTHERS.features, *FEATURES.features)
-    ]
-    assert [name for name in features if name not in networks] == []
     assert [name for name in Config.model_fields if f"`{name}`" not in config] == []
 
 

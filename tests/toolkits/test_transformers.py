@@ -11,3 +11,10 @@ def test_a_local_model_plays_and_a_second_run_asks_it_nothing(tmp_path, monkeypa
     kept = transcript.read_text()
     assert 0 <= first.fallback_rate <= first.illegal_reply_rate < 1
     assert (example.main(games="4"), transcript.read_text()) == (first, kept)
+
+
+def test_grpo_runs_with_our_rows_and_rewards_and_the_warm_start_teaches_the_form(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    sizes = {"warm_rows": "96", "steps": "2", "test_rows": "32", "games": "4"}
+    before, _, after = importlib.import_module("grpo").main(**sizes)
+    assert after["illegal"] < 0.3 < before["illegal"]
