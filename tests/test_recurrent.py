@@ -301,7 +301,12 @@ def test_an_export_plays_without_torch_and_from_every_command(tmp_path, sevens):
     assert sevens("tournament", path, f"{path}@0", "random", "--games", 8, "--rounds", 2).code == 0
     assert sevens("gate", path, "random", "--games", 8).code == 4
     assert sevens("review", "--agent", path, "--games", 2, "--model", "heuristic").code == 0
-    assert sevens("play", "--humans", 0, "--opponents", path, "--rounds", 2).code == 0
+    record = tmp_path / "game.json"
+    assert (
+        sevens("play", "--humans", 0, "--opponents", f"{path}@0", "--rounds", 2, "--record", record).code == 0
+    )
+    replayed = sevens("replay", record, "--agent", path)
+    assert (replayed.code, "would have played" in replayed.out) == (0, False)
     assert "exports only to .onnx" in sevens("export", path, "--out", tmp_path / "a.safetensors").err
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from sevens_env._agents.agent import Agent, agent_for, player_of, playing_as
+from sevens_env._agents.agent import agent_for
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.specs import AgentSpec, Spec, absolute_spec
-from sevens_env._agents.recurrent.player import RecurrentPlayer
+from sevens_env._agents.recurrent.player import caught_up
 from sevens_env._game.cards import PASS, cards_in
 from sevens_env._game.chance import MAX_SEED, checked_seed
 from sevens_env._game.game import game_of
@@ -87,16 +87,9 @@ class LiveGame:
         """None lets the agent whose turn it is choose."""
         before, seat = self.match.copy(), self.match.table.seat
         if action is None:
-            action = self._caught_up(self._agents[seat])(game_of(before).observe(seat, "history"))
+            action = caught_up(self._agents[seat], before)(game_of(before).observe(seat, "history"))
         self.match.play(action)
         self.turns.append((before, action))
-
-    def _caught_up(self, agent: Agent) -> Agent:
-        """A recurrent agent's state follows from the moves, so undo and saved games need not keep it."""
-        player = player_of(agent)
-        return (
-            playing_as(agent, player.in_match(self.match)) if isinstance(player, RecurrentPlayer) else agent
-        )
 
     def undo(self) -> int:
         """Goes back to a person's last choice, and returns the move that was made there."""
@@ -111,7 +104,9 @@ class LiveGame:
     def advisers_choices(self) -> list[tuple[int, float]]:
         """Each legal action with its probability, likeliest first."""
         seen = game_of(self.match).observe(self.match.table.seat, "history")
-        chances = self._caught_up(self.adviser).probabilities([seen["observation"]], [seen["action_mask"]])[0]
+        chances = caught_up(self.adviser, self.match).probabilities(
+            [seen["observation"]], [seen["action_mask"]]
+        )[0]
         listed = [(action, float(chances[action])) for action in cards_in(self.match.legal)]
         return sorted(listed, key=lambda each: -each[1])
 

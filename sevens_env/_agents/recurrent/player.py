@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sevens_env._agents.agent import Agent, player_of, playing_as
 from sevens_env._agents.player import Player, encoded
 from sevens_env._agents.policies import NOT_FINITE, ForeignPlayer, PolicyPlayer, State
 from sevens_env._agents.trials import trial_positions
@@ -55,7 +56,6 @@ class RecurrentPlayer(PolicyPlayer):
         )
 
     def in_match(self, match: Match) -> Self:
-        """For the turn that is due, in whatever round."""
         return self._with(_known_state=self.state_in(match, match.table.seat))
 
     def _with(self, **changes: Any) -> Self:
@@ -131,6 +131,12 @@ class RecurrentPlayer(PolicyPlayer):
         """Those of the trial positions that it can be asked about."""
         histories, masks = trial_positions(self.encoding)
         return histories[histories[:, ROUND] == 0], masks[histories[:, ROUND] == 0]
+
+
+def caught_up(agent: Agent, match: Match) -> Agent:
+    """For the turn that is due, in whatever round. A state follows from the moves, so undo need keep none."""
+    player = player_of(agent)
+    return playing_as(agent, player.in_match(match)) if isinstance(player, RecurrentPlayer) else agent
 
 
 def rows_in(state: State, rows: Array | slice) -> State:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from sevens_env._agents.agent import Agent, agent_for
 from sevens_env._agents.formats.loading import load_player
+from sevens_env._agents.recurrent.player import caught_up
 from sevens_env._cli.screen import Screen
 from sevens_env._game.cards import card_name
-from sevens_env._game.game import Game, game_of
+from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.record import Record, read_record
 from sevens_env._render.scene import Scene, scene_of
 from sevens_env._util.errors import SevensError
@@ -64,7 +65,7 @@ def _frames(record: Record, seat: int | None, critic: Agent | None) -> Iterator[
         note = ""
         # A remark on a hidden hand would give away one of its cards.
         if critic and before and seat in (None, before.seat) and len(before.legal_actions()) > 1:
-            preferred = critic(before.observe(before.seat, "history"))
+            preferred = caught_up(critic, match_of(before))(before.observe(before.seat, "history"))
             if preferred != match.moves[-1]:
                 note = f"{printable(critic.name)} would have played {card_name(preferred)}."
         yield _Frame(number, before.round + 1 if before else 1, scene_of(match, seat, record.names), note)
