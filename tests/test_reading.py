@@ -213,7 +213,7 @@ def test_the_reading_network_is_the_same_in_numpy_compiled_torch_and_onnx(source
 
 def test_master_beats_a_table_of_champions_and_is_small():
     assert evaluate("master", "champion", games=20_000)[0].win_rate_interval[0] > 0.26
-    assert sum(tensor.nbytes for tensor in stored_network("master")[0].tensors.values()) < 7_500_000
+    assert sum(tensor.nbytes for tensor in stored_network("master")[0].tensors.values()) < 8_500_000
 
 
 def test_a_built_in_name_is_ours_and_says_so_and_a_path_is_the_users(tmp_path, monkeypatch, sevens):

@@ -6,7 +6,15 @@ import numpy as np
 
 from sevens_env._agents.networks import clues, outlook
 from sevens_env._agents.networks.compiled_moves import CompiledMoves
-from sevens_env._agents.networks.lanes import add_rows, aligned, dense_lanes, packed, padded, padded_size
+from sevens_env._agents.networks.lanes import (
+    add_rows,
+    aligned,
+    dense_lanes,
+    packed,
+    padded,
+    padded_size,
+    two_dense_lanes,
+)
 from sevens_env._agents.networks.moves import MovesNetwork
 from sevens_env._agents.networks.network import Network
 from sevens_env._agents.networks.reading_layers import (
@@ -90,10 +98,20 @@ def _apply(
     outputs: int,
     relu: bool,
 ) -> None:
-    for lane in range(0, outputs, LANES):
-        total = dense_lanes(vectors, source, inputs, weights, start + lane, outputs)
-        total = add_lanes(total, load_lanes(vectors, addend + lane))
-        store_lanes(vectors, to + lane, relu_lanes(total) if relu else total)
+    for lane in range(0, outputs - LANES, 2 * LANES):
+        low, high = two_dense_lanes(vectors, source, inputs, weights, start + lane, outputs)
+        _finish(vectors, to + lane, addend + lane, low, relu)
+        _finish(vectors, to + lane + LANES, addend + lane + LANES, high, relu)
+    if outputs % (2 * LANES):
+        last = outputs - LANES
+        total = dense_lanes(vectors, source, inputs, weights, start + last, outputs)
+        _finish(vectors, to + last, addend + last, total, relu)
+
+
+@inlined
+def _finish(vectors: Any, to: int, addend: int, total: Any, relu: bool) -> None:
+    total = add_lanes(total, load_lanes(vectors, addend))
+    store_lanes(vectors, to, relu_lanes(total) if relu else total)
 
 
 @inlined
