@@ -39,7 +39,7 @@ bench: .venv-bench/ready
 
 results: .venv/ready
 	$(BIN)/sevens benchmark --report build/benchmark.md
-	{ sed '/^## Win rate/,$$d' docs/results.md; sed 1,2d build/benchmark.md; } > build/results.md
+	{ sed '/^## Win rate/,$$d' docs/results.md; sed '1,2d; /^## Reward/,$$d' build/benchmark.md; } > build/results.md
 	mv build/results.md docs/results.md
 
 api: .venv/ready
