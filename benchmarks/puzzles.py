@@ -1,11 +1,9 @@
 """How fast puzzles are made, and whether their values rank agents as real games do."""
 
-import time
-
 import numpy as np
 
 import sevens_env
-from benchmarks.timing import print_table
+from benchmarks.timing import print_table, timed
 
 _AGENTS = ("master", "champion", "heuristic", "medium", "easy", "random", "greedy")
 _ROWS, _GAMES = 10_000, 200_000
@@ -19,16 +17,11 @@ def value_lost(agent: sevens_env.Agent, rows: list[dict]) -> np.ndarray:
     return (agent.probabilities([row["observation"] for row in rows], masks) * losses).sum(axis=1)
 
 
-def seconds_for(work) -> tuple[float, object]:
-    started, found = time.perf_counter(), work()
-    return time.perf_counter() - started, found
-
-
 def run() -> None:
     sevens_env.puzzles(count=1)  # compiles
-    seconds, rows = seconds_for(lambda: sevens_env.puzzles(count=_ROWS, seed=2))
+    rows, seconds = timed(lambda: sevens_env.puzzles(count=_ROWS, seed=2))()
     games = [sevens_env.Game.from_observation(row["observation"], 0) for row in rows[:20]]
-    advising = seconds_for(lambda: list(map(sevens_env.advise, games)))[0] / len(games)
+    advising = timed(lambda: list(map(sevens_env.advise, games)))()[1] / len(games)
     headings = [f"seconds for {_ROWS:,} rows", "seconds for one `advise`", "rows for each `advise`"]
     print_table(
         "Puzzles", headings, [[f"{seconds:.0f}", f"{advising:.2f}", f"{advising * _ROWS / seconds:.0f}"]]

@@ -5,13 +5,15 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
+from typing import TypeVar
 
 # Does a little work, and returns the steps taken and the seconds that count.
 Work = Callable[[], tuple[int, float]]
+Done = TypeVar("Done")
 
 
-def timed(steps: Callable[[], int]) -> Work:
-    def work() -> tuple[int, float]:
+def timed(steps: Callable[[], Done]) -> Callable[[], tuple[Done, float]]:
+    def work() -> tuple[Done, float]:
         started = time.perf_counter()
         return steps(), time.perf_counter() - started
 

@@ -78,23 +78,23 @@ def play_on(
             agent, waiting = agents[index], moved[index]
             for start in range(0, len(waiting), agent.rows_at_once):
                 queue = waiting[start : start + agent.rows_at_once]
-                made = _ask(agent, tables, queue, memories)
+                observations, masks, actions = _ask(agent, tables, queue, memories)
                 if watch:
-                    is_choice = made[2].sum(axis=1) > 1 if sees_forced[index] else slice(None)
-                    watch(Choices._make([index, *(each[is_choice] for each in made), tables]))
-                kernels.take_turns(tables, queue, made[3], rewards)
+                    real = masks.sum(axis=1) > 1 if sees_forced[index] else slice(None)
+                    watch(Choices(index, queue[real], observations[real], masks[real], actions[real], tables))
+                kernels.take_turns(tables, queue, actions, rewards)
         rows = np.concatenate(moved)
 
 
-def _ask(agent: Player, tables: Array, rows: Array, memories: Memories) -> tuple[Array, Array, Bytes, Array]:
-    """The rows, with their observations, masks and actions."""
+def _ask(agent: Player, tables: Array, rows: Array, memories: Memories) -> tuple[Array, Bytes, Array]:
+    """The observations, masks and actions at `rows`."""
     chances = batch.draw_chances(tables, rows)
     with rows_of(rows):
         if isinstance(agent, RecurrentPlayer):
             seen = batch.observe(tables, rows, agent.cell.encoding)
-            return rows, *seen, memories.choose(agent, (rows, tables["seat"][rows]), seen, chances)
+            return *seen, memories.choose(agent, (rows, tables["seat"][rows]), seen, chances)
         seen = batch.observe(tables, rows, agent.encoding)
-        return rows, *seen, agent.choose(*seen, chances)
+        return *seen, agent.choose(*seen, chances)
 
 
 @kernel

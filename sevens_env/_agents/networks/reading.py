@@ -110,9 +110,8 @@ class ReadingNetwork(Network):
         )
         opens = np.equal.outer(actions, [notes[outlook.NEXT + arm] for arm in arms]).astype(np.float32)
         library = Library(dense, partial(np.maximum, 0), np.exp, np.maximum, lambda *parts: np.hstack(parts))
-        return apply_layers(given, padded_links(opens, _log_softmax), self.tensors["trust"], library)[
-            0
-        ].ravel()
+        links = padded_links(opens, _log_softmax)
+        return apply_layers(given, links, self.tensors["trust"], library).logits.ravel()
 
 
 def _log_softmax(values: Array, axis: int) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sevens_env._agents.agent import Agent, player_of, playing_as
 from sevens_env._agents.player import Player, encoded
-from sevens_env._agents.policies import NOT_FINITE, ForeignPlayer, PolicyPlayer, State
+from sevens_env._agents.policies import ForeignPlayer, PolicyPlayer, State
 from sevens_env._agents.trials import trial_positions
 from sevens_env._game.legality import is_forced
 from sevens_env._game.match import Match
@@ -67,13 +67,11 @@ class RecurrentPlayer(PolicyPlayer):
         self, state: State, observations: Array, masks: Bytes, chances: Array
     ) -> tuple[Array, State]:
         """`choose` and the next state, from rows in the cell's encoding."""
-        from sevens_env._agents.networks.slots import by_slot, pick
+        from sevens_env._agents.networks.slots import by_slot
 
         logits, state = self._step(observations, masks, state)
-        actions = pick(*by_slot(logits, masks), chances, self.deterministic)
-        if actions.min(initial=0) < 0:
-            raise self.cell.fault(NOT_FINITE, observations, masks, int(actions.argmin()))
-        return actions, state
+        scores = by_slot(logits, masks)
+        return self.cell.picked(scores, observations, masks, chances, self.deterministic), state
 
     def _step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
         outputs, state = self.cell.step(observations, masks, state)
