@@ -18,7 +18,7 @@ from sevens_env._agents.networks.probes import (
     probes,
 )
 from sevens_env._agents.networks.slots import blank_slots, list_actions
-from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.compiling import called, inlined, kernel
 from sevens_env._engine.intrinsics import (
     LANES,
     WINDOW,
@@ -111,7 +111,7 @@ class CompiledMoves:
     def _run(self, observations: Bytes, masks: Bytes, kept: int) -> tuple[Array, Array, Array]:
         cards, logits = blank_slots(len(masks))
         hidden = np.empty((kept, MAX_CHOICES, self._sizes[-1]), np.float32)
-        rows = np.empty(max(_most_rows()), np.uint16)
+        rows = np.empty(max(_most_rows()), np.int64)
         scratch = (rows, *np.empty((3, self._sizes.max()), np.float32))
         network = (self._embedding, self._weights, self._last_bias[0], self._sizes)
         _score(
@@ -133,10 +133,15 @@ def _look_up(reader: Any, seen: Any, action: int, out: Any) -> int:
     table, notes, wide_parts = reader
     if not outlook.is_house(seen, wide_parts):
         return 0 if action == PASS else _probe(table, seen, action, out)
+    return _house_rows(notes, seen, wide_parts, action, table[4], out)
+
+
+@called
+def _house_rows(notes: Any, seen: Any, wide_parts: int, action: int, first: int, out: Any) -> int:
     if action != _POSITION:
-        return house.move_rows(notes, seen, action, table[4], out, 0)
+        return house.move_rows(notes, seen, action, first, out, 0)
     outlook.note_outlook(notes, seen, wide_parts)
-    return house.position_rows(notes, seen, table[4], out, 0)
+    return house.position_rows(notes, seen, first, out, 0)
 
 
 @inlined

@@ -144,7 +144,7 @@ def _clear(net: Any, to: int, size: int) -> None:
         store_lanes(net[0], net[1] * to + lane, fill_lanes(np.float32(0)))
 
 
-@inlined
+@called
 def _embed(net: Any, to: int, embedding: Any, size: int, rows: Any, count: int, relu: bool) -> None:
     for lane in range(0, size, LANES):
         total = add_rows(fill_lanes(np.float32(0)), embedding, size, rows, count, lane)
@@ -208,7 +208,7 @@ def _read_table(net: Any, notes: Any, rows: Any, threats: Any, seen: Any) -> Non
     _dense(net, _CONTEXT, _ZEROS, _MOVE_TABLE, _TABLE, False)
 
 
-@inlined
+@called
 def _log_softmax(values: Any, first: int, end: int) -> None:
     highest, total = -np.inf, 0.0
     for index in range(first, end):
