@@ -5,6 +5,7 @@ import shutil
 from functools import partial
 
 import numpy as np
+import onnx
 import pytest
 import safetensors.numpy
 import torch
@@ -121,6 +122,20 @@ def test_a_start_from_a_released_ranking_run_keeps_its_scale_and_its_rules(tmp_p
     agent = train(out=tmp_path / "a", start_from=SAMPLES / "run-v5/agent.onnx", **network | BRIEF | STILL)
     assert load_player(agent).learned == stored.main_rules
     assert probabilities(agent) == pytest.approx(probabilities(SAMPLES / "run-v5"), abs=1e-4)
+
+
+@pytest.mark.parametrize("temperature", [None, 0, -1, "warm"])
+def test_a_start_from_a_released_ranking_export_whose_scale_is_unknown_is_refused(temperature, tmp_path):
+    model = onnx.load(SAMPLES / "run-v5/agent.onnx")
+    (entry,) = (each for each in model.metadata_props if each.key == "sevens_env.origin")
+    origin = json.loads(entry.value)
+    origin["config"]["temperature"] = temperature
+    entry.value = json.dumps(origin)
+    onnx.save(model, tmp_path / "damaged.onnx")
+    network = origin["config"]["network"], origin["config"]["network_options"]
+    settings = BRIEF | dict(zip(("network", "network_options"), network, strict=True))
+    with pytest.raises(SevensError, match="logit_scale"):
+        train(out=tmp_path / "run", start_from=tmp_path / "damaged.onnx", **settings)
 
 
 def test_a_reading_network_starts_with_the_play_of_its_base(runs, tmp_path):

@@ -96,10 +96,14 @@ def current_spec(spec: str, folder: Path = Path()) -> str:
 
 def current_agent_facts(facts: dict[str, Any]) -> dict[str, Any]:
     """An ONNX agent's metadata. Before version 3, only its run's config told these two."""
-    with suppress(KeyError, TypeError, AttributeError, ZeroDivisionError):
-        origin, config = facts["origin"], facts["origin"]["config"]
-        if "logit_scale" not in origin and config.get("method") == "ranking":
-            facts = facts | {"origin": origin | {"logit_scale": 1 / config["temperature"]}}
+    origin = facts.get("origin")
+    if not isinstance(origin, dict) or not isinstance(config := origin.get("config"), dict):
+        return facts
+    if "logit_scale" not in origin and config.get("method") == "ranking":
+        temperature = config.get("temperature")
+        scale = 1 / temperature if isinstance(temperature, int | float) and temperature else None
+        facts = facts | {"origin": origin | {"logit_scale": scale}}
+    with suppress(KeyError, TypeError, AttributeError):
         if not facts.get("made_for") and re.fullmatch(r"sevens_env\..*:DeckNetwork", config["network"]):
             facts = facts | {"made_for": [PRESETS[config["network_options"].get("rules", "small")]]}
     return facts
