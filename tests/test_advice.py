@@ -14,8 +14,8 @@ from sevens_env import Game, SevensError, Tables, advise, card_name, evaluate, l
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._game.cards import cards_in
 from sevens_env._game.game import match_of
-from sevens_env._play.pricing import Pricer, Prices
-from sevens_env._play.reviewing import price_turns, real_turns
+from sevens_env._play.move_values import MoveEvaluator, MoveValues
+from sevens_env._play.reviewing import real_turns, review_turns
 
 HAND = "6H 9C KS 2C 3C 4C QD KD AD 2S 3S 9H 7S"
 MOVES = "7H 8H 7C"
@@ -304,10 +304,10 @@ def test_a_reviews_mean_loss_is_not_inflated_by_noise():
         for match in matches:
             actions = np.array(cards_in(match.legal))
             returns = noise.normal(0, 3 / np.sqrt(draws), (chains, len(actions)))
-            yield Prices(actions, returns, None, chains * draws, 1.0, None)
+            yield MoveValues(actions, returns, None, chains * draws, 1.0, None)
 
-    with patch.object(Pricer, "price", worth_the_same):
-        decisions = price_turns(turns, load_player("greedy"), 0, lambda *_: None)
+    with patch.object(MoveEvaluator, "evaluate", worth_the_same):
+        decisions = review_turns(turns, load_player("greedy"), 0, lambda *_: None)
     plain_loss = np.mean([each.loss()[0] for each in decisions])
     assert abs(np.mean([each.fair_loss for each in decisions])) < plain_loss / 3
     assert np.mean([each.is_mistake for each in decisions]) < 0.005

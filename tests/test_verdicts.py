@@ -19,7 +19,7 @@ from sevens_env import (
 )
 from sevens_env._agents.agent import player_of
 from sevens_env._engine.records import from_python_tables, python_table
-from sevens_env._evaluation import luck, sheets
+from sevens_env._evaluation import luck, tallies
 from sevens_env._evaluation.gating import SequentialTest
 from sevens_env._game.game import game_of, match_of
 from sevens_env._game.match import Match
@@ -107,7 +107,7 @@ class Counted(Agent):
 def few_draws(monkeypatch):
     """Quicker, and stricter: a chain has no time to forget a wrong start."""
     monkeypatch.setattr(luck, "_DRAWS", 4)
-    monkeypatch.setattr(sheets, "SCALE", 4 * luck._PARTS)
+    monkeypatch.setattr(tallies, "SCALE", 4 * luck._PARTS)
 
 
 def test_reduce_luck_tries_only_deals_on_which_fixed_opponents_would_have_played_the_same():

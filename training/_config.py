@@ -51,7 +51,7 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Choices = Annotated[list[Any], BeforeValidator(_listed), Field(max_length=100)]
+FieldValues = Annotated[list[Any], BeforeValidator(_listed), Field(max_length=100)]
 Rate = Annotated[float, Field(ge=0, le=1e30)]
 
 
@@ -60,20 +60,20 @@ class RuleMix(Document):
 
     weight: Annotated[float, Field(gt=0, le=1e9)] = 1.0
     rules: str = "indian"
-    players: Choices = Field(default=[])
-    opening: Choices = Field(default=[])
-    sevens_first: Choices = Field(default=[])
-    ace: Choices = Field(default=[])
-    build: Choices = Field(default=[])
-    scoring: Choices = Field(default=[])
-    ace_points: Choices = Field(default=[])
-    rounds: Choices = Field(default=[])
-    reward: Choices = Field(default=[])
-    courts: Choices = Field(default=[])
-    passes: Choices = Field(default=[])
-    knockout: Choices = Field(default=[])
-    suits: Choices = Field(default=[])
-    ranks: Choices = Field(default=[])
+    players: FieldValues = Field(default=[])
+    opening: FieldValues = Field(default=[])
+    sevens_first: FieldValues = Field(default=[])
+    ace: FieldValues = Field(default=[])
+    build: FieldValues = Field(default=[])
+    scoring: FieldValues = Field(default=[])
+    ace_points: FieldValues = Field(default=[])
+    rounds: FieldValues = Field(default=[])
+    reward: FieldValues = Field(default=[])
+    courts: FieldValues = Field(default=[])
+    passes: FieldValues = Field(default=[])
+    knockout: FieldValues = Field(default=[])
+    suits: FieldValues = Field(default=[])
+    ranks: FieldValues = Field(default=[])
 
     def resolved(self, overrides: dict[str, Any]) -> dict[str, Any]:
         """With every field spelt out, so that a run needs no other file."""

@@ -46,7 +46,7 @@ _TRIAL_DECISIONS = 64
 _STAGE_START = "second_stage_start"
 
 
-class Code(NamedTuple):
+class UserCode(NamedTuple):
     """A network or a loss that was given as an object, which its name may not be able to import."""
 
     network: Callable[..., Any] | None = None
@@ -87,7 +87,7 @@ class Learner:
         ranks: Ranks,
         state: LearnerState,
         unnamed: dict[str, Player],
-        code: Code,
+        code: UserCode,
     ) -> None:
         self._whole_run, self._ranks, self._code = config, ranks, code
         self.steps, self.updates = state.steps, state.updates
@@ -114,7 +114,7 @@ class Learner:
     def _stage_end(self) -> int:
         return self._config.first_stage_steps
 
-    def _begin_stage(self, config: Config, state: LearnerState, code: Code) -> None:
+    def _begin_stage(self, config: Config, state: LearnerState, code: UserCode) -> None:
         self._config, ranks = config, self._ranks
         with _seeded_torch(config.seed, ranks.device):
             self.model = make_model(

@@ -16,12 +16,12 @@ from sevens_env._util.files import PathLike
 from sevens_env._util.outputs import RUN_AGENT
 from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
-from sevens_env.training._learner import Code, Learner, LearnerState
+from sevens_env.training._learner import Learner, LearnerState, UserCode
 from sevens_env.training._models.making import Maker
 from sevens_env.training._runs.checkpointer import Checkpointer
-from sevens_env.training._runs.folder import Journal, RunFolder
+from sevens_env.training._runs.folder import RunFolder, RunInfo
 from sevens_env.training._runs.resuming import FileLocator, fixed_settings
-from sevens_env.training._settings import Request
+from sevens_env.training._settings import RunRequest
 from sevens_env.training._start import starting_point
 
 TrainingProgress = Callable[[int, int, dict[str, float]], None]
@@ -61,8 +61,8 @@ def train(
         raise SevensError(
             "network must make a module, so that a seed fixes its weights: give its class or a function"
         )
-    folder, code = RunFolder(out), Code(*(_taken_from(overrides, name) for name in Code._fields))
-    request = Request(config, rules, overrides)
+    folder, code = RunFolder(out), UserCode(*(_taken_from(overrides, name) for name in UserCode._fields))
+    request = RunRequest(config, rules, overrides)
     with joined_ranks() as (rank, count), ExitStack() as claim:
         opened: Any = None
         try:
@@ -77,9 +77,9 @@ def train(
         opened = Ranks(torch.device("cpu"), rank, count).from_first(opened)
         if isinstance(opened, SevensError):
             raise opened
-        settings, journal, state = opened
+        settings, info, state = opened
         ranks = Ranks(checked_device(settings.device), rank, count)
-        learner = Run(settings, ranks, folder, journal, progress, callback).finish(state, code)
+        learner = Run(settings, ranks, folder, info, progress, callback).finish(state, code)
     return folder.path / (RUN_AGENT + learner.model.suffix)
 
 
@@ -96,20 +96,20 @@ def _taken_from(overrides: dict[str, Any], field: str) -> Maker:
     return given
 
 
-def _open(folder: RunFolder, claim: ExitStack, config: Config) -> tuple[Config, Journal, LearnerState]:
+def _open(folder: RunFolder, claim: ExitStack, config: Config) -> tuple[Config, RunInfo, LearnerState]:
     config, start = starting_point(config)
     folder.check_unused()
     claim.enter_context(folder.claimed())
     folder.check_unused()  # again: another trainer may have finished meanwhile
-    return config, Journal(), LearnerState.starting_with(start)
+    return config, RunInfo(), LearnerState.starting_with(start)
 
 
-def _reopen(folder: RunFolder, claim: ExitStack, request: Request) -> tuple[Config, Journal, LearnerState]:
+def _reopen(folder: RunFolder, claim: ExitStack, request: RunRequest) -> tuple[Config, RunInfo, LearnerState]:
     stored = folder.read_config()
     claim.enter_context(folder.claimed())
-    journal, state = folder.read_state() or (Journal(), None)
-    begun = journal.settings or folder.first_settings(stored)
-    locator = FileLocator(folder.path, journal.files)
+    info, state = folder.read_state() or (RunInfo(), None)
+    begun = info.settings or folder.first_settings(stored)
+    locator = FileLocator(folder.path, info.files)
     stored = locator.found_again(stored)
     asked = request.for_a_resume(stored)
     if asked.start_from:
@@ -121,17 +121,15 @@ def _reopen(folder: RunFolder, claim: ExitStack, request: Request) -> tuple[Conf
             if value == in_the_file[name]:
                 remedy = f"its config.toml has been changed; the run began with {name} = {begun[name]}"
             raise SevensError(f"cannot resume {folder.path} with another {name}: {remedy}")
-    if asked.steps < journal.steps:
-        raise SevensError(
-            f"{folder.path} has already taken {journal.steps:,} steps, more than {asked.steps:,}"
-        )
+    if asked.steps < info.steps:
+        raise SevensError(f"{folder.path} has already taken {info.steps:,} steps, more than {asked.steps:,}")
     renamed = dict(zip(begun["evaluate_against"], asked.evaluate_against, strict=True))
     evaluations = [
         each.model_copy(update={"opponent": renamed.get(each.opponent, each.opponent)})
-        for each in journal.evaluations
+        for each in info.evaluations
     ]
     state = state or LearnerState.starting_with(starting_point(asked)[1])
-    return asked, journal.model_copy(update={"evaluations": tuple(evaluations)}), state
+    return asked, info.model_copy(update={"evaluations": tuple(evaluations)}), state
 
 
 @dataclass
@@ -139,12 +137,12 @@ class Run:
     config: Config
     ranks: Ranks
     folder: RunFolder
-    journal: Journal
+    info: RunInfo
     progress: TrainingProgress | None = None
     callback: Callback | None = None
     unnamed: dict[str, Player] = field(default_factory=dict)  # opponents that no spec can load
 
-    def finish(self, state: LearnerState, code: Code) -> Learner:
+    def finish(self, state: LearnerState, code: UserCode) -> Learner:
         config = self.config
         # Our networks are too small to share out, and torch's idle threads would spin on the playouts' cores.
         with _torch_threads(1 if config.network in (MOVES, READING) else config.threads):
@@ -159,10 +157,10 @@ class Run:
         return learner
 
     def _lead(self, learner: Learner) -> None:
-        self.folder.check_same_code(self.journal, learner)
+        self.folder.check_same_code(self.info, learner)
         self.folder.check_plays_as_saved(learner)
         checkpointer, goes_on = (
-            Checkpointer(self.config, self.folder, self.journal, learner, self.unnamed),
+            Checkpointer(self.config, self.folder, self.info, learner, self.unnamed),
             True,
         )
         self.folder.write_config(self.config)

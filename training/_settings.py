@@ -23,7 +23,7 @@ from sevens_env.training._models.own import check_sees, observation_taken
 from sevens_env.training._start import starting_agent
 
 
-class Request(NamedTuple):
+class RunRequest(NamedTuple):
     """What the user gave."""
 
     source: PathLike | None

@@ -13,7 +13,7 @@ from sevens_env._game.observations.encodings import COMPACT, Requirements, encod
 from sevens_env._util.arrays import Array, Bytes, as_array
 from sevens_env._util.errors import BatchError, SevensError, blaming
 
-_NO_DEMANDS = Requirements()
+_NO_REQUIREMENTS = Requirements()
 
 
 class Agent:
@@ -57,7 +57,7 @@ class Agent:
         if (
             player.encoding is COMPACT
             and (legal := plainly_legal(seen, mask))
-            and player.under(_NO_DEMANDS) is player
+            and player.under(_NO_REQUIREMENTS) is player
         ):
             return player.choose_one(seen, legal, self._chances(None))
         return int(self._ask(player, [seen], [mask])[0])

@@ -13,8 +13,8 @@ from sevens_env._game.observations.checking import (
     check_enough,
     checked_masks,
     checked_observations,
-    demands_in,
     observers_sets,
+    requirements_in,
 )
 from sevens_env._game.observations.encodings import COMPACT, WIDE_COMPACT, Encoding, Requirements, converted
 from sevens_env._game.observations.views import mask_of
@@ -192,10 +192,10 @@ def prepared(player: Player, observations: Any, masks: Any) -> tuple[Player, Arr
     is_batch = type(observations) is np.ndarray and observations.size >= WORTH_COMPILING * COMPACT.size
     given = WIDE_COMPACT if is_batch and observations.shape[1:] == (WIDE_COMPACT.size,) else COMPACT
     if is_batch and player.encoding is COMPACT and _plainly_sound(observations, masks, given):
-        rows, legal, player = observations, masks, player.under(demands_in(observations[:1], given))
+        rows, legal, player = observations, masks, player.under(requirements_in(observations[:1], given))
     else:
         rows, given = checked_observations(observations, player.encoding, player.introduction)
-        player = player.under(demands_in(rows, given))
+        player = player.under(requirements_in(rows, given))
         check_enough(player.encoding, given, player.name)
         legal = checked_masks(masks, _observers_sets(rows, given), player.name)
     rows = encoded(rows, given, player.encoding)

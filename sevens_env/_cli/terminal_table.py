@@ -24,7 +24,7 @@ _ROUNDS_SHOWN = 10
 
 def play_in_terminal(live: LiveGame) -> None:
     while True:
-        table = _Table(live)
+        table = _TerminalGame(live)
         try:
             table.run()
         except EOFError:
@@ -40,7 +40,7 @@ def play_in_terminal(live: LiveGame) -> None:
             Screen().say(f"This game is saved as {live.record}")
 
 
-class _Table:
+class _TerminalGame:
     def __init__(self, live: LiveGame) -> None:
         self._live, self._names, self._screen = live, live.names, Screen()
         self._moves_seen: list[int | None] = [None] * len(live.people)
@@ -167,11 +167,11 @@ class _Table:
 
     def _show_review(self) -> None:
         from sevens_env._play import findings
-        from sevens_env._play.reviewing import price_turns, real_turns
+        from sevens_env._play.reviewing import real_turns, review_turns
 
         match = self._live.match
         with progress_bar("reviewing") as progress:
-            decisions = price_turns(real_turns(match, None), load_player(MASTER), 0, progress)
+            decisions = review_turns(real_turns(match, None), load_player(MASTER), 0, progress)
         found = findings.of_a_record(decisions, self._names, range(len(self._names)), match.rules)
         for summary in findings.finding_tables(found, match.rules, self._names):
             print_summary(self._screen.console, summary)

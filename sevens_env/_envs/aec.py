@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 from pettingzoo import AECEnv
 
 from sevens_env._envs import spaces
+from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import OnIllegal, RenderMode, environment_rules, step_limit
-from sevens_env._envs.referee import Referee
-from sevens_env._envs.resets import NOT_RESET, Dealer, can_compile
+from sevens_env._envs.resets import NOT_RESET, MatchFactory, can_compile
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.match import Match
 from sevens_env._game.observations.encodings import ObservationName, encoding_named
@@ -74,7 +74,8 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
     ) -> None:
         self.rules = environment_rules(rules, rule_fields)
         self._encoding = encoding_named(observation, self.rules)
-        self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
+        self._matches = MatchFactory(self.rules)
+        self._illegal_moves = IllegalMoveHandler(on_illegal, illegal_penalty)
         self._viewer = Viewer(render_mode)
         self.render_mode = self._viewer.mode
         last_seat = self.rules.players - 1
@@ -122,9 +123,9 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
             options: "deck" and "dealer" fix the first round; or "game" is a `Game` to go on from.
         """
         match = (
-            self._dealer.new_compiled_match(seed)
+            self._matches.new_compiled_match(seed)
             if isinstance(options, dict | None) and not options and self._wants_compiled()
-            else self._dealer.new_match(seed, options, [self._encoding])
+            else self._matches.new_match(seed, options, [self._encoding])
         )
         self._match = self._game = None  # until all is in place
         self.agents = agents = list(self._seats)
@@ -218,7 +219,7 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
             self.render()
 
     def _take_turn(self, match: "Match | CompiledMatch", action: Any) -> None:
-        rewards = self._referee.play(match, action)
+        rewards = self._illegal_moves.play(match, action)
         self._is_quiet = self._is_plain and not any(rewards)
         self.rewards = dict(zip(self._seats, rewards, strict=True))
         self._cumulative_rewards = {

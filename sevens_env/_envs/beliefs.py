@@ -11,7 +11,7 @@ from sevens_env._engine import batch
 from sevens_env._engine.records import join, take
 from sevens_env._game.cards import DECK_SIZE
 from sevens_env._game.chance import branch, stream
-from sevens_env._game.observations.checking import checked_observations, demands_in
+from sevens_env._game.observations.checking import checked_observations, requirements_in
 from sevens_env._game.observations.encodings import HISTORY
 from sevens_env._game.observations.layout import PLAYERS
 from sevens_env._game.rules import MIN_PLAYERS, Rules
@@ -59,7 +59,7 @@ def beliefs(
         SevensError: The rows are in another encoding, or no game gives them.
     """
     rows, given = checked_observations(observations, HISTORY, "beliefs")
-    player = load_player(model).under(demands_in(rows, given))
+    player = load_player(model).under(requirements_in(rows, given))
     each = -(-whole_number("draws", draws, 1, MAX_DRAWS) // _DRAWS_A_CHAIN)
     noise, streams = _checked_noise(noise), _row_streams(seed, len(rows))
     found = np.empty((len(rows), DECK_SIZE, rows[:, PLAYERS].max(initial=MIN_PLAYERS)))

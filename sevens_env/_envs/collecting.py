@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import Roster, seated_players
+from sevens_env._agents.formats.loading import AgentLoader, seated_players
 from sevens_env._agents.formats.specs import AgentSpec
 from sevens_env._agents.player import Player
 from sevens_env._agents.rollout import play_on
@@ -102,8 +102,8 @@ def collect(
         SevensError: An argument is not valid, or the arrays would take over 16 GiB.
         AgentError: An agent failed, or chose an illegal action.
     """
-    agents = (roster := Roster()).add(agents)
-    resolved, start = roster.rules(rules, rule_fields), stream(seed)
+    agents = (loader := AgentLoader()).add(agents)
+    resolved, start = loader.rules(rules, rule_fields), stream(seed)
     encoding = encoding_named(observation, resolved)
     first = whole_number("first_game", first_game, 0, MAX_GAME)
     count = whole_number("games", games, 1, MAX_GAME)

@@ -24,7 +24,7 @@ def reset_seed(seed: object) -> int:
     return checked_seed(seed)
 
 
-class Dealer:
+class MatchFactory:
     """A seed fixes the game that it starts, and every later one until the next seed."""
 
     def __init__(self, rules: Rules) -> None:

@@ -11,8 +11,8 @@ from sevens_env._agents.recurrent.memories import Memories
 from sevens_env._agents.rollout import CALLER, play_on
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
+from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import environment_rules, step_limit
-from sevens_env._envs.referee import Referee
 from sevens_env._envs.resets import NOT_RESET, fixed_deal, given_matches, reset_seed
 from sevens_env._envs.seating import HasOpponents, Opponents, Seating
 from sevens_env._game.cards import ACTIONS, PASS
@@ -28,7 +28,7 @@ from sevens_env._util.locks import Lock
 from sevens_env._util.values import whole_number
 
 
-class Seats(NamedTuple):
+class BatchState(NamedTuple):
     """All that a step changes. It works on a copy, so an error or Ctrl-C leaves every table as it was."""
 
     tables: Array
@@ -43,8 +43,8 @@ class Seats(NamedTuple):
     shown: Array  # the tables, with those first turns in their place
     players: list[Player]  # the seating's, then earlier opponents who have an episode to finish
 
-    def copy(self) -> "Seats":
-        return Seats._make([copied(self.tables), *(array.copy() for array in self[1:-2]), *self[-2:]])
+    def copy(self) -> "BatchState":
+        return BatchState._make([copied(self.tables), *(array.copy() for array in self[1:-2]), *self[-2:]])
 
 
 class Endings(NamedTuple):
@@ -58,7 +58,7 @@ class Endings(NamedTuple):
     masks: Bytes
 
 
-class Shown(NamedTuple):
+class StepResult(NamedTuple):
     observations: Array
     masks: Bytes
     rewards: Array
@@ -88,14 +88,14 @@ class SeatBatch(HasOpponents):
         self._encoding = encoding_named(observation, self.rules)
         self._count = whole_number("num_envs", count, 1, batch.MAX_TABLES)
         self._most_steps = step_limit("max_episode_steps", max_episode_steps)
-        self._referee = Referee(on_illegal, illegal_penalty)
+        self._illegal_moves = IllegalMoveHandler(on_illegal, illegal_penalty)
         self._seating = Seating(self.rules, opponents, opponent_pool, seat, deterministic)
         self._rows, self._lock = np.arange(self._count), Lock()
-        self._seats: Seats | None = None
+        self._seats: BatchState | None = None
         self._endings: Endings | None = None
 
     @property
-    def _now(self) -> Seats:
+    def _now(self) -> BatchState:
         if self._seats is None:
             raise SevensError(NOT_RESET)
         return self._seats
@@ -124,13 +124,13 @@ class SeatBatch(HasOpponents):
             self._endings = None
             return self._observe(self._seats, self._rows)
 
-    def _unseated(self) -> Seats:
+    def _unseated(self) -> BatchState:
         tables, by_seat = batch.deal_tables(self.rules, stream(None), self._rows), (self._count, MAX_PLAYERS)
         (seats, steps), (ended, choiceless) = (
             np.zeros((2, self._count), kind) for kind in (np.int64, np.bool_)
         )
         lineups = np.full(by_seat, CALLER)
-        return Seats(
+        return BatchState(
             tables, seats, lineups, np.zeros(by_seat), steps, ended, choiceless, Memories(), tables, []
         )
 
@@ -144,7 +144,7 @@ class SeatBatch(HasOpponents):
         elif seed is not None:
             kernels.seed_tables(tables, stream(reset_seed(seed)), rows)
 
-    def _step(self, actions: Any, mode: AutoresetMode) -> Shown:
+    def _step(self, actions: Any, mode: AutoresetMode) -> StepResult:
         with self._lock:
             before = self._now
             rows, resting = (~before.ended).nonzero()[0], before.ended.nonzero()[0]
@@ -168,7 +168,7 @@ class SeatBatch(HasOpponents):
             if len(restarting):
                 kernels.start_matches(new.tables, restarting)
                 new = self._seated(new, restarting)
-            shown = Shown(*self._observe(new, self._rows), rewards, ended, endings)
+            shown = StepResult(*self._observe(new, self._rows), rewards, ended, endings)
             self._seats, self._endings, self._rewards = new, endings, rewards.copy()
             return shown
 
@@ -199,17 +199,17 @@ class SeatBatch(HasOpponents):
             for table, seat in zip(tables, now.seats.tolist(), strict=True)
         ]
 
-    def _observe(self, seats: Seats, rows: Array) -> tuple[Array, Bytes]:
+    def _observe(self, seats: BatchState, rows: Array) -> tuple[Array, Bytes]:
         observations, masks = batch.observe(seats.shown, rows, self._encoding, seats.seats[rows])
         return observations.astype(np.float32, copy=False), masks
 
-    def _endings_at(self, seats: Seats, rows: Array) -> Endings:
+    def _endings_at(self, seats: BatchState, rows: Array) -> Endings:
         is_over, scores = np.empty(len(rows), np.bool_), np.empty(len(rows), np.int64)
         places = np.empty((len(rows), self.rules.players), np.int64)
         kernels.list_endings(seats.tables, rows, seats.seats, is_over, scores, places)
         return Endings(rows, is_over, scores, places, *self._observe(seats, rows))
 
-    def _seated(self, new: Seats, rows: Array, movers: Array | None = None) -> Seats:
+    def _seated(self, new: BatchState, rows: Array, movers: Array | None = None) -> BatchState:
         """Draw the seats at freshly dealt tables, and play on to the learner's first choice."""
         seating = self._seating
         if new.players[: len(seating.players)] != seating.players:
@@ -229,7 +229,7 @@ class SeatBatch(HasOpponents):
         put(shown, rows[choiceless], take(first_turns, np.flatnonzero(choiceless)))
         return new._replace(shown=shown)
 
-    def _play_on(self, seats: Seats, rows: Array, waiting_seats: Array | None = None) -> None:
+    def _play_on(self, seats: BatchState, rows: Array, waiting_seats: Array | None = None) -> None:
         play_on(
             seats.tables,
             rows,
@@ -240,7 +240,7 @@ class SeatBatch(HasOpponents):
             memories=seats.memories,
         )
 
-    def _replace_illegal(self, seats: Seats, moves: Array, rows: Array, rewards: Array) -> None:
+    def _replace_illegal(self, seats: BatchState, moves: Array, rows: Array, rewards: Array) -> None:
         legal = batch.legal_actions(seats.shown, rows)
         if kernels.first_refused(legal, moves) < 0:
             return
@@ -250,7 +250,7 @@ class SeatBatch(HasOpponents):
         error = batch.refusal(python_table(seats.shown, rows[first], self.rules), rows[first], moves[first])
         if outside.any():
             raise error
-        rewards[rows[illegal]] = -self._referee.penalty_for(error)
+        rewards[rows[illegal]] = -self._illegal_moves.penalty_for(error)
         moves[illegal] = np.bitwise_count((legal & -legal) - 1)[illegal]
 
 
@@ -264,7 +264,7 @@ def latest_step(tables: SeatBatch) -> tuple[Array, Endings]:
     return tables._rewards, tables._endings
 
 
-def _with_players_first(seats: Seats, players: list[Player]) -> Seats:
+def _with_players_first(seats: BatchState, players: list[Player]) -> BatchState:
     """Of the earlier players, only those who are still at a table are kept."""
     is_opponent = seats.lineups != CALLER
     kept, indices = np.unique(seats.lineups[is_opponent], return_inverse=True)

@@ -12,9 +12,9 @@ from sevens_env._agents.formats.pools import Pool
 from sevens_env._agents.policies import State
 from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._envs import spaces
+from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import OnIllegal, RenderMode, environment_rules
-from sevens_env._envs.referee import Referee
-from sevens_env._envs.resets import NOT_RESET, Dealer, FollowsNpRandom
+from sevens_env._envs.resets import NOT_RESET, FollowsNpRandom, MatchFactory
 from sevens_env._envs.seating import HasOpponents, Opponents, Seating
 from sevens_env._game.cards import PASS, lowest_card
 from sevens_env._game.game import Game, game_of, match_of
@@ -68,7 +68,8 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
     ) -> None:
         self.rules = environment_rules(rules, rule_fields)
         self._encoding = encoding_named(observation, self.rules)
-        self._dealer, self._referee = Dealer(self.rules), Referee(on_illegal, illegal_penalty)
+        self._matches = MatchFactory(self.rules)
+        self._illegal_moves = IllegalMoveHandler(on_illegal, illegal_penalty)
         self._seating = Seating(self.rules, opponents, opponent_pool, seat, deterministic)
         self._viewer = Viewer(render_mode)
         self.render_mode = self._viewer.mode
@@ -104,7 +105,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         seed = self._seed_for(seed)
-        match = self._dealer.new_match(seed, options, [self._encoding, *self._seating.encodings])
+        match = self._matches.new_match(seed, options, [self._encoding, *self._seating.encodings])
         self._game = None  # until the opponents have played
         self._follow(seed)
         movers = np.array([match.table.seat]) if options and options.get("game") is not None else None
@@ -130,7 +131,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
         match = match_of(game)
         snapshot, moves = match.snapshot, len(match.moves)
         try:
-            reward = owed + self._referee.play(match, action)[self.seat]
+            reward = owed + self._illegal_moves.play(match, action)[self.seat]
             if self._finished:
                 self._game = game_of(self._finished)
             else:

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.loading import AgentLoader, load_player
 from sevens_env._agents.formats.specs import AgentSpec, listed_specs
 from sevens_env._agents.player import Player
 from sevens_env._evaluation.checkpoints import checkpoints_of
@@ -87,12 +87,12 @@ def compare(
         raise SevensError("groups must be a dict from each name to its runs")
     specs = {str(name): listed_specs(runs) for name, runs in groups.items()}
     whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
-    roster, loaded = Roster(), {}
+    loader, loaded = AgentLoader(), {}
     for name, runs in specs.items():
         with blaming(f"group {name}"):
-            loaded[name] = list(map(roster.add, runs))
-    against = roster.add(against)
-    deals = Deals(roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+            loaded[name] = list(map(loader.add, runs))
+    against = loader.add(against)
+    deals = Deals(loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     measure, lineup = chosen_measure(measure, deals.rules), load_table(against, deals.rules, deterministic)
     finals = {name: _load_group(name, runs, deterministic, deals.rules) for name, runs in loaded.items()}
     histories, notes = {}, []

@@ -16,8 +16,8 @@ from sevens_env._evaluation.matches import Deals, Outcomes, Progress, Watch
 from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.opponents import Opponents
 from sevens_env._evaluation.results import Difference, Result
-from sevens_env._evaluation.sheets import Sheet, figures
 from sevens_env._evaluation.statistics import Tally
+from sevens_env._evaluation.tallies import AgentTallies, figures
 from sevens_env._evaluation.verdicts import verdict
 from sevens_env._game.game import Game
 from sevens_env._util.arrays import Array
@@ -64,7 +64,7 @@ class Contest:
     ) -> list[Result]:
         """`until` gets the last agent's leads over the first, by metric and deal, and may stop play."""
         players, everyone = self.deals.rules.players, [*self.agents, *filter(None, self.opponents.players)]
-        sheets = [Sheet(self.deals.rules, self.keeps_deals, self.reduce_luck) for _ in self.agents]
+        by_agent = [AgentTallies(self.deals.rules, self.keeps_deals, self.reduce_luck) for _ in self.agents]
         is_slow = any(each.is_slow for each in everyone)
         threads = matches.thread_count(self.threads, everyone)
         # Precision is looked at where blocks of any size end together, so that batching changes no figure.
@@ -77,20 +77,20 @@ class Contest:
         play = partial(self._play, report=report if is_slow else None)
         with in_order(play, matches.blocks(count, everyone, stride), threads) as blocks:
             for block in blocks:
-                for index, (sheet, played) in enumerate(zip(sheets, block, strict=True)):
-                    self._save(index, played.records, sheet.deals)
-                    leads = sheet.add(played.outcomes, played.estimates, played.replies, sheets[0])
-                done = sheets[0].deals
+                for index, (tallied, played) in enumerate(zip(by_agent, block, strict=True)):
+                    self._save(index, played.records, tallied.deals)
+                    leads = tallied.add(played.outcomes, played.estimates, played.replies, by_agent[0])
+                done = by_agent[0].deals
                 if until and until(leads):
                     break
                 if precision is not None:
-                    watched = [sheet.paired for sheet in sheets[1:]] or [sheets[0].own]
+                    watched = [tallied.paired for tallied in by_agent[1:]] or [by_agent[0].own]
                     shortfall = max(tallies["win_rate"].margin for tallies in watched) / precision
                     if shortfall <= 1 and done % stride == 0:
                         break
                     expected = min(count, max(done, int(done * shortfall**2)))
                 report(done * players)
-        return [self._result(index, sheet) for index, sheet in enumerate(sheets)]
+        return [self._result(index, tallied) for index, tallied in enumerate(by_agent)]
 
     def _save(self, index: int, records: list[tuple[Game, list[str]]], first_deal: int) -> None:
         for number, (game, names) in enumerate(records):
@@ -133,30 +133,30 @@ class Contest:
             (after[0] - before[0], after[1] - before[1]),
         )
 
-    def _result(self, index: int, sheet: Sheet) -> Result:
+    def _result(self, index: int, tallied: AgentTallies) -> Result:
         agent, rules, table = self.agents[index], self.deals.rules, self.opponents.name
         others = [each or agent for each in self.opponents.listed]
         hashes = [each.sha256 for each in others]
         metric = chosen_measure(None, rules)
-        games = sheet.deals * rules.players
+        games = tallied.deals * rules.players
 
         def judged(tally: Tally, other: str, par: float = 0.0) -> str:
             low, high = tally.interval
             return verdict((agent.name, other), metric, tally.mean - par, (low - par, high - par), games)
 
-        first, (own, theirs) = self.agents[0].name, sheet.replies
+        first, (own, theirs) = self.agents[0].name, tallied.replies
         difference = Difference(
-            versus=first, **figures(sheet.paired), verdict=judged(sheet.paired[metric], first)
+            versus=first, **figures(tallied.paired), verdict=judged(tallied.paired[metric], first)
         )
         par = 1 / rules.players if metric == "win_rate" else 0
         return Result(
             agent=agent.name,
             opponent=table,
             games=games,
-            **figures(sheet.own),
+            **figures(tallied.own),
             win_rate_par=1 / rules.players,
-            place_par=sheet.table["place"].mean / rules.players,
-            score_par=sheet.table["score"].mean / rules.players,
+            place_par=tallied.table["place"].mean / rules.players,
+            score_par=tallied.table["score"].mean / rules.players,
             reward_par=0.0,
             difference=difference if index else None,
             steps=steps_of(agent.name),
@@ -168,10 +168,10 @@ class Contest:
             deals=self.deals.purpose.name.lower(),
             rules=rules,
             versions=versions() | {name: text for each in (agent, *others) for name, text in each.versions},
-            positions=sheet.positions,
-            places=sheet.places,
-            deal_values=sheet.deal_values,
-            verdict=judged(sheet.own[metric], "par", par),
+            positions=tallied.positions,
+            places=tallied.places,
+            deal_values=tallied.deal_values,
+            verdict=judged(tallied.own[metric], "par", par),
             reduce_luck=self.reduce_luck,
             illegal_reply_rate=_share(own, "illegal", "replies"),
             fallback_rate=_share(own, "fallbacks", "choices"),

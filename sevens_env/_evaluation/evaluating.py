@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.loading import AgentLoader, load_player
 from sevens_env._agents.formats.pools import Pool
 from sevens_env._agents.formats.specs import BASELINES, AgentSpec, listed_specs
 from sevens_env._evaluation import matches
@@ -79,12 +79,12 @@ def evaluate(
     specs = [
         each for spec in listed_specs(agent) for each in (history and checkpoints_of(spec).values()) or [spec]
     ]
-    roster = Roster()
-    specs, pool = [roster.add(spec) for spec in specs], roster.add(opponent_pool)
+    loader = AgentLoader()
+    specs, pool = [loader.add(spec) for spec in specs], loader.add(opponent_pool)
     entries = (
-        [] if against is BASELINES and pool is not None else list(map(roster.add, listed_specs(against)))
+        [] if against is BASELINES and pool is not None else list(map(loader.add, listed_specs(against)))
     )
-    deals = Deals(roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    deals = Deals(loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     if precision is not None:
         precision = real_number("precision", precision, 1e-5, 0.5)
     if games is None:

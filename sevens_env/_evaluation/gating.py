@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.loading import AgentLoader, load_player
 from sevens_env._agents.formats.pools import Pool
 from sevens_env._agents.formats.specs import AgentSpec
 from sevens_env._evaluation.contest import Contest
@@ -72,9 +72,9 @@ def gate(
     """
     if opponent_pool is not None and against is not None:
         raise SevensError("gate plays at one table: give against or an opponent_pool, and not both")
-    roster = Roster()
-    old, new, against, opponent_pool = map(roster.add, (old, new, against, opponent_pool))
-    deals = Deals(played := roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    loader = AgentLoader()
+    old, new, against, opponent_pool = map(loader.add, (old, new, against, opponent_pool))
+    deals = Deals(played := loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     measure, count = chosen_measure(measure, played), deal_count(games, played)
     size, widest = typical_size(measure, played), widest_gap(measure.replace("nash_conv", "reward"), played)
     margin = real_number("margin", _USUAL_MARGIN * size if margin is None else margin, 1e-5, widest / 2)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
-from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.loading import AgentLoader, load_player
 from sevens_env._agents.formats.specs import AgentSpec, listed_specs
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES
@@ -47,11 +47,11 @@ def tournament(
         SevensError: An argument is not valid.
         AgentError: An agent failed, or chose an illegal action.
     """
-    specs, roster = listed_specs(agents), Roster()
+    specs, loader = listed_specs(agents), AgentLoader()
     if not 2 <= len(specs) <= MAX_ENTRANTS:
         raise SevensError(f"a tournament needs 2 to {MAX_ENTRANTS} agents, not {len(specs)}")
-    specs = list(map(roster.add, specs))
-    deals = Deals(roster.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    specs = list(map(loader.add, specs))
+    deals = Deals(loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     count = deal_count(games, deals.rules)
     entrants = named_apart([load_player(spec, deterministic, deals.rules) for spec in specs])
     parts = len(entrants) + 1

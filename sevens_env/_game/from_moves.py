@@ -9,9 +9,9 @@ from sevens_env._game.dealing import NO_DEAL, dealt_sizes, redeal, seed_table, s
 from sevens_env._game.match import Match
 from sevens_env._game.rules import OPEN_LAID, OPENING_CARDS, Rules, deck_in
 from sevens_env._game.table import Table
-from sevens_env._game.told_moves import HOW_TO_GIVE_CARDS, CheckedMoves, RoundOverError, Told, who
 from sevens_env._game.turns import take_turn
 from sevens_env._game.typed import typed_actions
+from sevens_env._game.typed_round import HOW_TO_GIVE_CARDS, CheckedMoves, RoundOverError, TypedRound, who
 from sevens_env._util.errors import SevensError, blaming, shown
 from sevens_env._util.values import whole_number
 
@@ -35,41 +35,41 @@ def match_from_moves(
     if not held:
         raise SevensError("the hand has no cards in it")
     first = None if first is None else whole_number("first", first, 0, rules.players - 1)
-    told, chosen_dealer = _one_reading(
-        Told(rules, held, actions, _checked_face_up(face_up, held, rules)), first, dealer
+    typed, chosen_dealer = _one_reading(
+        TypedRound(rules, held, actions, _checked_face_up(face_up, held, rules)), first, dealer
     )
     table = Table(rules)
     table.dealer, table.round = chosen_dealer, _checked_round(round, totals, rules)
     table.totals[: rules.players] = _checked_totals(totals, table.round, rules)
-    told.deal(table)
+    typed.deal(table)
     seed_table(table, stream(seed))
     start_round(table)
-    table.seat, round_before = told.movers[0], table.round
+    table.seat, round_before = typed.movers[0], table.round
     for action in actions:
         take_turn(table, action, [0.0] * rules.players)
     if table.over or table.round != round_before:
-        raise RoundOverError(f"the round is over: {who(told.movers[len(actions) - 1])} went out")
+        raise RoundOverError(f"the round is over: {who(typed.movers[len(actions) - 1])} went out")
     if not redeal(table, 0):
         raise SevensError(NO_DEAL)
     return Match(rules, table)
 
 
-def _one_reading(told: Told, first: int | None, dealer: Any) -> tuple[CheckedMoves, int]:
+def _one_reading(typed: TypedRound, first: int | None, dealer: Any) -> tuple[CheckedMoves, int]:
     """Who moved first, and who dealt.
 
     Where seats that are out are skipped, each move's seat depends on both.
     """
-    rules, readings, failures = told.rules, [], []
+    rules, readings, failures = typed.rules, [], []
     seats, is_skipping = range(rules.players), rules.scoring == "order"
     if rules.opening == "laid":
-        firsts = [seat for seat in seats if told.face_up[seat] & OPENING_CARDS[OPEN_LAID]]
+        firsts = [seat for seat in seats if typed.face_up[seat] & OPENING_CARDS[OPEN_LAID]]
     elif first is not None:
         firsts = [first]
     else:
-        firsts = list(seats) if is_skipping else [-len(told.moves) % rules.players]
+        firsts = list(seats) if is_skipping else [-len(typed.moves) % rules.players]
     for sizes in dict.fromkeys(tuple(dealt_sizes(seat, rules)) for seat in seats) if is_skipping else [None]:
         for seat in firsts:
-            checked = CheckedMoves(told, seat, sizes)
+            checked = CheckedMoves(typed, seat, sizes)
             try:
                 checked.check(must_be_our_turn=first is None)
                 readings += [(checked, each) for each in checked.possible_dealers()]

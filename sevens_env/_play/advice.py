@@ -17,7 +17,7 @@ from sevens_env._game.game import Game, match_of
 from sevens_env._game.legality import cards_fitting
 from sevens_env._game.match import Match
 from sevens_env._game.table import Table
-from sevens_env._play.pricing import Pricer, Prices
+from sevens_env._play.move_values import MoveEvaluator, MoveValues
 from sevens_env._util.errors import SevensError
 from sevens_env._util.values import whole_number
 
@@ -83,44 +83,44 @@ def advise(
     """
     match = match_of(game)
     return advice_from(
-        match, prices_at(match, load_player(model), seed, whole_number("deals", deals, 1, MAX_DEALS))
+        match, move_values_at(match, load_player(model), seed, whole_number("deals", deals, 1, MAX_DEALS))
     )
 
 
-def prices_at(match: Match, model: Player, seed: int | None, deals: int = USUAL_DEALS) -> Prices:
+def move_values_at(match: Match, model: Player, seed: int | None, deals: int = USUAL_DEALS) -> MoveValues:
     if match.table.over:
         raise SevensError("the match is over, so there is no move to advise on")
-    return Pricer(model, match.rules, deals).price(
+    return MoveEvaluator(model, match.rules, deals).evaluate(
         [match], np.array([stream(seed)]), CHAINS, -(-deals // CHAINS)
     )[0]
 
 
-def advice_from(match: Match, prices: Prices) -> list[Advice]:
-    table, (best, *others) = match.table, np.argsort(-prices.values, kind="stable").tolist()
+def advice_from(match: Match, estimates: MoveValues) -> list[Advice]:
+    table, (best, *others) = match.table, np.argsort(-estimates.values, kind="stable").tolist()
     hidden, advice = table.deck & ~table.layout & ~table.hands[table.seat], []
     lowest, most = {"win": (-1 / (table.players - 1), 1.0), "rank": (-1.0, 1.0)}.get(
         match.rules.reward, (-math.inf, math.inf)
     )
     for move in (best, *others):
-        action, (loss, margin) = int(prices.actions[move]), prices.lead(best, move)
+        action, (loss, margin) = int(estimates.actions[move]), estimates.lead(best, move)
         # The best move's own loss is whatever another might really lead it by.
         highest = (
-            max([0.0, *(sum(prices.lead(other, best)) for other in others)])
+            max([0.0, *(sum(estimates.lead(other, best)) for other in others)])
             if move == best
             else loss + margin
         )
         opened = [] if action == PASS else cards_in(_let_out(table, action) & hidden)
-        value, width = prices.value(move)
+        value, width = estimates.value(move)
         advice.append(
             Advice(
                 action=action,
                 card=card_name(action),
                 value=value,
                 value_interval=(max(value - width, lowest), min(value + width, most)),
-                deals=prices.deals,
+                deals=estimates.deals,
                 loss=max(loss, 0.0),
                 loss_interval=(max(loss - margin, 0.0), max(highest, 0.0)),
-                opens={card_name(card): prices.holding[card].tolist() for card in opened},
+                opens={card_name(card): estimates.holding[card].tolist() for card in opened},
             )
         )
     return advice
@@ -134,7 +134,7 @@ def _let_out(table: Table, card: int) -> CardSet:
     return after & int(BEYOND[table.ace + 2 * table.build, card])
 
 
-def cards_that_matter(match: Match, prices: Prices) -> list[Belief]:
+def cards_that_matter(match: Match, estimates: MoveValues) -> list[Belief]:
     """The first hidden card beyond each legal move, and in the way of each of the mover's own cards."""
     table = match.table
     reasons: dict[int, tuple[str, int]] = {}
@@ -148,7 +148,7 @@ def cards_that_matter(match: Match, prices: Prices) -> list[Belief]:
             if int(INWARD[shape, card]) & cards & hidden == 1 << card
         ]
 
-    for action in prices.actions[prices.actions != PASS].tolist():
+    for action in estimates.actions[estimates.actions != PASS].tolist():
         reasons |= dict.fromkeys(nearest(int(BEYOND[shape, action])), ("lies beyond", action))
     for own in cards_in(hand):
         if not int(BEYOND[shape, own]) & hand:
@@ -158,7 +158,7 @@ def cards_that_matter(match: Match, prices: Prices) -> list[Belief]:
         Belief(
             card,
             *reasons[card],
-            prices.holding[card].tolist(),
+            estimates.holding[card].tolist(),
             [bool(table.hands[seat]) and not table.lacks[seat] >> card & 1 for seat in seats],
         )
         for card in sorted(reasons)

@@ -12,7 +12,7 @@ from sevens_env._game.arms import BEYOND
 from sevens_env._game.cards import PASS, SEVENS
 from sevens_env._game.rules import Rules, describe_rules
 from sevens_env._play.advice import advice_from
-from sevens_env._play.reviewing import Decision, Turn
+from sevens_env._play.reviewing import ReviewedMove, Turn
 from sevens_env._play.wording import Units
 
 FORMAT_VERSION = 1
@@ -40,12 +40,12 @@ def _kind(turn: Turn) -> str:
     )
 
 
-def mistakes(decisions: list[Decision]) -> list[Decision]:
+def mistakes(decisions: list[ReviewedMove]) -> list[ReviewedMove]:
     return sorted((each for each in decisions if each.is_mistake), key=lambda each: -each.loss()[0])
 
 
-def plain_decision(decision: Decision) -> dict[str, Any]:
-    turn, advice = decision.turn, advice_from(decision.turn.before, decision.prices)
+def plain_decision(decision: ReviewedMove) -> dict[str, Any]:
+    turn, advice = decision.turn, advice_from(decision.turn.before, decision.estimates)
     played = next(each for each in advice if each.action == turn.action)
     return {
         "game": turn.game,
@@ -62,7 +62,7 @@ def plain_decision(decision: Decision) -> dict[str, Any]:
 
 
 def of_a_record(
-    decisions: list[Decision], names: Sequence[str], seats: Sequence[int], rules: Rules
+    decisions: list[ReviewedMove], names: Sequence[str], seats: Sequence[int], rules: Rules
 ) -> dict[str, Any]:
     def summary(seat: int) -> dict[str, Any]:
         own = [each for each in decisions if each.turn.before.table.seat == seat]
@@ -83,8 +83,8 @@ def of_a_record(
     }
 
 
-def of_an_agent(decisions: list[Decision], agent: str, games: int, rules: Rules) -> dict[str, Any]:
-    def losses(label: str, some: list[Decision]) -> dict[str, Any]:
+def of_an_agent(decisions: list[ReviewedMove], agent: str, games: int, rules: Rules) -> dict[str, Any]:
+    def losses(label: str, some: list[ReviewedMove]) -> dict[str, Any]:
         by_game = np.bincount([each.turn.game for each in some], [each.fair_loss for each in some], games)
         width = margin(float(by_game.std(ddof=1)) / np.sqrt(games), games)
         mean = float(by_game.mean())

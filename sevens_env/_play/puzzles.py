@@ -18,7 +18,7 @@ from sevens_env._game.cards import card_name
 from sevens_env._game.chance import Purpose, branch, scrambled, stream
 from sevens_env._game.observations.encodings import encoding_named
 from sevens_env._game.rules import MAX_PLAYERS, RuleFields, Rules, RulesLike, describe_rules, resolve_rules
-from sevens_env._play.pricing import Pricer
+from sevens_env._play.move_values import MoveEvaluator
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import SevensError
 from sevens_env._util.values import whole_number
@@ -27,7 +27,7 @@ MAX_ROWS, USUAL_DEALS, MAX_DEALS = 1_000_000, 96, 16_384
 _PLAYERS = {"master": 0.3, "champion": 0.2, "heuristic": 0.25, "medium": 0.15, "easy": 0.05, "random": 0.05}
 _DRAWS_A_CHAIN = 48
 _BLOCK, _FRUITLESS_GAMES = 64, 4096  # games
-_PRICING = 2**61  # a branch of the stream that no deal has
+_PLAYOUTS = 2**61  # a branch of the stream that no deal has
 
 Row = dict[str, Any]
 
@@ -80,23 +80,23 @@ class _Maker:
         self.rules, self._stream = rules, stream(seed, Purpose.PUZZLES)
         self._players = [load_player(BuiltIn(name), rules=rules) for name in _PLAYERS]
         self._encoding, self._chains = encoding_named("history", rules), -(-deals // _DRAWS_A_CHAIN)
-        self._pricer = Pricer(self._players[list(_PLAYERS).index(MASTER)], rules, deals)
+        self._evaluator = MoveEvaluator(self._players[list(_PLAYERS).index(MASTER)], rules, deals)
 
     def blocks(self) -> Iterator[Array]:
         return (np.arange(first, first + _BLOCK) for first in counting(0, _BLOCK))
 
     def rows_of(self, games: Array) -> list[Row]:
         games, observations, masks = self._one_choice_in_each(games)
-        streams = np.asarray(branch(branch(self._stream, _PRICING), games))  # type: ignore[arg-type]
-        priced = self._pricer.price_rows(observations, masks, streams, self._chains, _DRAWS_A_CHAIN)
+        streams = np.asarray(branch(branch(self._stream, _PLAYOUTS), games))  # type: ignore[arg-type]
+        evaluated = self._evaluator.evaluate_rows(observations, masks, streams, self._chains, _DRAWS_A_CHAIN)
         rows = [
             {
                 "prompt": usual_prompt({"observation": observation, "action_mask": mask}),
-                "moves": list(map(card_name, prices.actions.tolist())),
-                "values": (prices.values.round(6) + 0).tolist(),
+                "moves": list(map(card_name, estimates.actions.tolist())),
+                "values": (estimates.values.round(6) + 0).tolist(),
                 "observation": observation.tolist(),
             }
-            for observation, mask, prices in zip(observations, masks, priced, strict=True)
+            for observation, mask, estimates in zip(observations, masks, evaluated, strict=True)
         ]
         return [row for row in rows if len(set(row["values"])) > 1]
 
@@ -111,7 +111,7 @@ class _Maker:
         )
 
         def keep(choices: Choices) -> None:
-            drawn: Any = scrambled(tables["move_chance"][choices.rows] ^ _PRICING)
+            drawn: Any = scrambled(tables["move_chance"][choices.rows] ^ _PLAYOUTS)
             rows = choices.rows[is_higher := drawn > highest[choices.rows]]
             highest[rows] = drawn[is_higher]
             observations[rows], masks[rows] = batch.observe(tables, rows, self._encoding)

@@ -1,7 +1,7 @@
-"""Every real decision of some games, priced from what its seat knew.
+"""Every real decision of some games, evaluated from what its seat knew.
 
 A search this noisy always finds some move that looks better. So a first look only picks the suspects; each is
-priced again on many fresh deals, and is a mistake only if its loss is both certain and large.
+evaluated again on many fresh deals, and is a mistake only if its loss is both certain and large.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from sevens_env._game.legality import is_forced
 from sevens_env._game.match import Match
 from sevens_env._game.scoring import reward_swing
 from sevens_env._play.advice import CHAINS, USUAL_DEALS
-from sevens_env._play.pricing import Pricer, Prices
+from sevens_env._play.move_values import MoveEvaluator, MoveValues
 
 _FIRST_CHAINS, _FIRST_DRAWS = 16, 32
 _AT_ONCE = 32  # decisions
@@ -33,22 +33,22 @@ class Turn(NamedTuple):
 
 
 @dataclass
-class Decision:
+class ReviewedMove:
     turn: Turn
-    prices: Prices
+    estimates: MoveValues
     fair_loss: float = 0.0  # noisy, but with no lean toward finding fault; for averages
     is_mistake: bool = False
 
     @property
     def played(self) -> int:
-        return self.prices.actions.tolist().index(self.turn.action)
+        return self.estimates.actions.tolist().index(self.turn.action)
 
     @property
     def best(self) -> int:
-        return int(self.prices.values.argmax())
+        return int(self.estimates.values.argmax())
 
     def loss(self, confidence: float = 0.95) -> tuple[float, float]:
-        return self.prices.lead(self.best, self.played, confidence)
+        return self.estimates.lead(self.best, self.played, confidence)
 
 
 def _turns(match: Match, seat: int | None, game: int = 0) -> Iterable[Turn]:
@@ -61,24 +61,24 @@ def real_turns(match: Match, seat: int | None, game: int = 0) -> list[Turn]:
     return [turn for turn in _turns(match, seat, game) if not is_forced(turn.before.legal)]
 
 
-def price_turns(
+def review_turns(
     turns: list[Turn],
     model: Player,
     seed: int | None,
     progress: Progress,
     most_suspects: int | None = None,
     with_wins: bool = False,
-) -> list[Decision]:
+) -> list[ReviewedMove]:
     if not turns:
         return []
     start, decisions, rules = stream(seed), [], turns[0].before.rules
-    pricer, large = Pricer(model, rules, USUAL_DEALS, with_wins), _LARGE * reward_swing(rules)
-    for turn, prices in zip(
-        turns, _priced(turns, pricer, branch(start, 0), _FIRST_CHAINS, _FIRST_DRAWS), strict=True
+    evaluator, large = MoveEvaluator(model, rules, USUAL_DEALS, with_wins), _LARGE * reward_swing(rules)
+    for turn, estimates in zip(
+        turns, _evaluated(turns, evaluator, branch(start, 0), _FIRST_CHAINS, _FIRST_DRAWS), strict=True
     ):
-        decision = Decision(turn, prices)
-        # Each half of the chains picks the best move, and the other half prices it.
-        halves = [half.mean(axis=0) for half in np.split(prices.returns, 2)]
+        decision = ReviewedMove(turn, estimates)
+        # Each half of the chains picks the best move, and the other half values it.
+        halves = [half.mean(axis=0) for half in np.split(estimates.returns, 2)]
         decision.fair_loss = float(
             np.mean([own[other.argmax()] - own[decision.played] for own, other in (halves, halves[::-1])])
         )
@@ -87,11 +87,16 @@ def price_turns(
 
     suspects = [each for each in decisions if each.loss()[0] > large / 2 and sum(each.loss()) > 2 * large]
     suspects = sorted(suspects, key=lambda each: each.loss()[1] - each.loss()[0])[:most_suspects]
-    closer = _priced(
-        [each.turn for each in suspects], pricer, branch(start, 1), CHAINS, USUAL_DEALS // CHAINS, at_once=1
+    closer = _evaluated(
+        [each.turn for each in suspects],
+        evaluator,
+        branch(start, 1),
+        CHAINS,
+        USUAL_DEALS // CHAINS,
+        at_once=1,
     )
-    for done, (decision, prices) in enumerate(zip(suspects, closer, strict=True), 1):
-        decision.prices = prices
+    for done, (decision, estimates) in enumerate(zip(suspects, closer, strict=True), 1):
+        decision.estimates = estimates
         loss, margin = decision.loss(_CERTAIN)
         decision.is_mistake = loss - margin > large
         progress(len(suspects) + done, 2 * len(suspects))
@@ -106,15 +111,15 @@ def forced_wins(match: Match, seat: int | None, model: Player, seed: int | None)
         if is_forced(turn.before.legal)
         and turn.before.table.turns[turn.before.table.seat] % match.rules.rounds == 0
     ]
-    pricer = Pricer(model, match.rules, _FIRST_CHAINS * _FIRST_DRAWS, with_wins=True)
-    priced = _priced(turns, pricer, branch(stream(seed), 2), _FIRST_CHAINS // 2, _FIRST_DRAWS)
-    return {turn.number: float(prices.wins[0]) for turn, prices in zip(turns, priced, strict=True)}
+    evaluator = MoveEvaluator(model, match.rules, _FIRST_CHAINS * _FIRST_DRAWS, with_wins=True)
+    evaluated = _evaluated(turns, evaluator, branch(stream(seed), 2), _FIRST_CHAINS // 2, _FIRST_DRAWS)
+    return {turn.number: float(estimates.wins[0]) for turn, estimates in zip(turns, evaluated, strict=True)}
 
 
-def _priced(
-    turns: list[Turn], pricer: Pricer, start: int, chains: int, draws: int, at_once: int = _AT_ONCE
-) -> Iterable[Prices]:
+def _evaluated(
+    turns: list[Turn], evaluator: MoveEvaluator, start: int, chains: int, draws: int, at_once: int = _AT_ONCE
+) -> Iterable[MoveValues]:
     for first in range(0, len(turns), at_once):
         some = turns[first : first + at_once]
         streams = np.array([branch(branch(start, turn.game), turn.number) for turn in some])
-        yield from pricer.price([turn.before for turn in some], streams, chains, draws)
+        yield from evaluator.evaluate([turn.before for turn in some], streams, chains, draws)

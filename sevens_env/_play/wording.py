@@ -1,4 +1,4 @@
-"""Prices in a card player's terms."""
+"""Move values in a card player's terms."""
 
 from collections.abc import Callable, Sequence
 

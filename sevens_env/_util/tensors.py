@@ -14,7 +14,7 @@ _TYPES = {"F32": "<f4", "F64": "<f8", "F16": "<f2", "I64": "<i8", "I32": "<i4", 
 _TYPES |= {"U8": "u1", "BOOL": "?"}
 
 
-class Stored(NamedTuple):
+class TensorFile(NamedTuple):
     metadata: dict[str, str]
     tensors: dict[str, Array]
 
@@ -26,7 +26,7 @@ def tensor_bytes(tensors: dict[str, Array], metadata: dict[str, str]) -> bytes:
     )
 
 
-def read_tensors(content: bytes) -> Stored:
+def read_tensors(content: bytes) -> TensorFile:
     try:
         views = safetensors.deserialize(content)
     except safetensors.SafetensorError as error:
@@ -38,4 +38,4 @@ def read_tensors(content: bytes) -> Stored:
         tensors[name] = np.frombuffer(view["data"], _TYPES[view["dtype"]]).reshape(view["shape"])
     # The library reads metadata only from a path. The format starts with the length of its JSON header.
     header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    return Stored(header.get("__metadata__") or {}, tensors)
+    return TensorFile(header.get("__metadata__") or {}, tensors)

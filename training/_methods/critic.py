@@ -29,7 +29,7 @@ _SCORE_SIZES = np.array([TYPICAL_SCORES[name] for name in CHOICES["scoring"]])
 _HOLDERS = MAX_PLAYERS + 1
 
 
-class Turns(NamedTuple):
+class CriticBatch(NamedTuple):
     observations: Array
     masks: Bytes
     states: Bytes  # with seats counted from the mover
@@ -81,7 +81,7 @@ class Critic(Method):
         suits = self.suits(self.cards(self.tensor(by_suit)).relu().sum(dim=1))
         return self.value(suits + self.table(self.tensor(np.hstack(table))))[:, 0]
 
-    def gather(self, rollout: Rollout) -> Turns:
+    def gather(self, rollout: Rollout) -> CriticBatch:
         parts: list[tuple[Array, ...]] = []
         for tables, lineups in rollout.matches(lambda: sum(len(part[0]) for part in parts)):
             parts.extend(self._play(rollout, tables, lineups))
@@ -93,7 +93,7 @@ class Critic(Method):
         slots = (cards == actions[:, np.newaxis]).argmax(axis=1)[:, np.newaxis]
         scaled = (advantages - advantages.mean())[:, np.newaxis] / (advantages.std() + 1e-8)
         floats = (log_probabilities, scaled, returns)
-        return Turns(observations, masks, states, slots, *(each.astype(np.float32) for each in floats))
+        return CriticBatch(observations, masks, states, slots, *(each.astype(np.float32) for each in floats))
 
     def _play(self, rollout: Rollout, tables: Array, lineups: Array) -> Sequence[tuple[Array, ...]]:
         rewards, moments = np.zeros((len(tables), MAX_PLAYERS)), []
@@ -125,7 +125,7 @@ class Critic(Method):
             )
         return parts
 
-    def loss(self, model: Model, batch: Turns, progress: float) -> Loss:
+    def loss(self, model: Model, batch: CriticBatch, progress: float) -> Loss:
         policy = self.policy_loss(model, batch, progress)
         value_loss = (self(batch.states) - model.tensor(batch.returns)).square().mean()
         return Loss(policy.total + _VALUE_WEIGHT * value_loss, policy.figures | {"value_loss": value_loss})

@@ -20,14 +20,14 @@ from sevens_env.training._methods.rollouts import Rollout
 from sevens_env.training._models.model import Model
 
 
-class Lessons(NamedTuple):
+class DistillationBatch(NamedTuple):
     observations: Array
     masks: Bytes
     targets: Array  # [position, slot]: the teacher's softened probabilities
 
 
 class Distillation(Method):
-    def gather(self, rollout: Rollout) -> Lessons:
+    def gather(self, rollout: Rollout) -> DistillationBatch:
         tables, every, teacher = rollout.positions()[0], np.arange(rollout.decisions), rollout.league.teacher
         assert teacher
         seen = batch.observe(tables, every, teacher.encoding)
@@ -35,9 +35,11 @@ class Distillation(Method):
         targets = softmax(np.where(legal == EMPTY, -np.inf, logits * self.config.temperature), axis=1)
         if not (is_sound := np.isfinite(targets).all(axis=1)).all():
             raise teacher.fault("gave logits that are not finite", *seen, int(is_sound.argmin()))
-        return Lessons(*batch.observe(tables, every, rollout.learner.encoding), targets.astype(np.float32))
+        return DistillationBatch(
+            *batch.observe(tables, every, rollout.learner.encoding), targets.astype(np.float32)
+        )
 
-    def loss(self, model: Model, batch: Lessons, progress: float) -> Loss:
+    def loss(self, model: Model, batch: DistillationBatch, progress: float) -> Loss:
         logits, targets = model(batch.observations, batch.masks).logits, model.tensor(batch.targets)
         divergence = (targets.xlogy(targets) - targets * logits.log_softmax(dim=1)).sum(dim=1).mean()
         agreement = (logits.argmax(dim=1) == targets.argmax(dim=1)).float().mean()

@@ -22,7 +22,7 @@ from sevens_env.training._models.model import Model
 _TIES_KEPT = 1 / 16  # a decision without a gain feeds only the entropy bonus, so a few stand for all
 
 
-class Comparisons(NamedTuple):
+class PlayoutBatch(NamedTuple):
     observations: Array
     masks: Bytes
     slots: Array  # [position, 2]: the two moves
@@ -32,7 +32,7 @@ class Comparisons(NamedTuple):
 
 
 class Playouts(Method):
-    def gather(self, rollout: Rollout) -> Comparisons:
+    def gather(self, rollout: Rollout) -> PlayoutBatch:
         (tables, lineups), count, random = rollout.positions(), rollout.decisions, rollout.random
         observations, masks = batch.observe(tables, np.arange(count), rollout.learner.encoding)
         legal, log_probabilities = rollout.policy(observations, masks)
@@ -48,7 +48,7 @@ class Playouts(Method):
         ties_kept = 1 if self.own_loss else _TIES_KEPT  # a user's rows have no weights
         kept = (gains != 0) | (random.random(count) < ties_kept)
         kept[0] = True  # never none
-        return Comparisons(
+        return PlayoutBatch(
             observations[kept],
             masks[kept],
             slots[kept],
@@ -57,5 +57,5 @@ class Playouts(Method):
             np.where(gains[kept] != 0, 1, 1 / _TIES_KEPT).astype(np.float32),
         )
 
-    def loss(self, model: Model, batch: Comparisons, progress: float) -> Loss:
+    def loss(self, model: Model, batch: PlayoutBatch, progress: float) -> Loss:
         return self.policy_loss(model, batch, progress, model.tensor(batch.weights))

@@ -26,7 +26,7 @@ from sevens_env.training._models.model import Model
 _WINNER_WEIGHT, _HOLDER_WEIGHT = 0.5, 2.0
 
 
-class Rankings(NamedTuple):
+class RankingBatch(NamedTuple):
     observations: Array
     masks: Bytes
     returns: Array  # [position, slot], scaled; NaN in an empty slot
@@ -35,7 +35,7 @@ class Rankings(NamedTuple):
 
 
 class Ranking(Method):
-    def gather(self, rollout: Rollout) -> Rankings:
+    def gather(self, rollout: Rollout) -> RankingBatch:
         (tables, lineups), every = rollout.positions(), np.arange(rollout.decisions)
         by_deal = np.argsort(tables["deal_chance"], kind="stable")
         tables, lineups = take(tables, by_deal), lineups[by_deal]
@@ -59,9 +59,11 @@ class Ranking(Method):
         observations, masks = batch.observe(tables, kept, rollout.learner.encoding)
         states = batch.states(take(tables, kept), tables["seat"][kept].astype(np.int64), STATE)
         holders = states[:, STATE.parts["holders"]] - 1
-        return Rankings(observations, masks, scaled.astype(np.float32), shares.astype(np.float32), holders)
+        return RankingBatch(
+            observations, masks, scaled.astype(np.float32), shares.astype(np.float32), holders
+        )
 
-    def loss(self, model: Model, batch: Rankings, progress: float) -> Loss:
+    def loss(self, model: Model, batch: RankingBatch, progress: float) -> Loss:
         (logits, winners, holders), returns = (
             model(batch.observations, batch.masks),
             model.tensor(batch.returns),

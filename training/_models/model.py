@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sevens_env._agents.formats.agent_file import Background, agent_bytes, header_for
+from sevens_env._agents.formats.agent_file import AgentMetadata, agent_bytes, header_for
 from sevens_env._agents.networks.kinds import kind_of, network_of
 from sevens_env._agents.networks.network import Network, Shape
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
@@ -24,7 +24,7 @@ NAN_GRADIENT = (
 Tensors = dict[str, Array]
 
 
-class Judgement(NamedTuple):
+class ModelOutput(NamedTuple):
     logits: Tensor  # [position, slot]: the legal actions in order, then ABSENT
     winners: Tensor | None = None  # [position, seat]: logits for who wins, if the network has a view
     holders: Tensor | None = None  # [position, card, seat]: logits for who holds each, likewise
@@ -57,14 +57,14 @@ class Model(Weighted, ABC):
     scale = 1.0  # of its logits, in training too, where that cannot be put into its weights
 
     @abstractmethod
-    def forward(self, observations: Array, masks: Bytes) -> Judgement: ...
+    def forward(self, observations: Array, masks: Bytes) -> ModelOutput: ...
 
     @abstractmethod
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
         """With these weights, which later training leaves as they are."""
 
     @abstractmethod
-    def agent_file(self, tensors: Tensors, sharpness: float, background: Background) -> bytes: ...
+    def agent_file(self, tensors: Tensors, sharpness: float, metadata: AgentMetadata) -> bytes: ...
 
 
 class StoredModel(Model):
@@ -76,9 +76,9 @@ class StoredModel(Model):
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
         return NetworkPlayer(self.network(tensors, sharpness), name).taking(self.encoding)
 
-    def agent_file(self, tensors: Tensors, sharpness: float, background: Background) -> bytes:
+    def agent_file(self, tensors: Tensors, sharpness: float, metadata: AgentMetadata) -> bytes:
         network = self.network(tensors, sharpness)
-        return agent_bytes(network, header_for(network, background))
+        return agent_bytes(network, header_for(network, metadata))
 
     def network(self, tensors: Tensors, sharpness: float) -> Network:
         played = {name: tensors[name] for name in kind_of(self.shape).tensor_shapes(self.shape)}

@@ -12,7 +12,7 @@ from sevens_env._agents.networks.slots import EMPTY
 from sevens_env._game.legality import MAX_CHOICES
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._models.embedding import BagSums
-from sevens_env.training._models.model import ABSENT, Judgement, StoredModel
+from sevens_env.training._models.model import ABSENT, ModelOutput, StoredModel
 
 
 class MovesModel(StoredModel):
@@ -24,7 +24,7 @@ class MovesModel(StoredModel):
         with torch.no_grad():
             self.embedding.weight[0] = 0  # padding
 
-    def forward(self, observations: Array, masks: Bytes) -> Judgement:
+    def forward(self, observations: Array, masks: Bytes) -> ModelOutput:
         found = features(observations, masks, self.encoding.house)
         legal = np.nonzero(found.cards != EMPTY)
         bags = (found.of_position, found.of_moves[legal])
@@ -36,6 +36,6 @@ class MovesModel(StoredModel):
         values = of_position.index_select(0, owners) + of_move
         for layer in self.layers:
             values = layer(values.relu())
-        return Judgement(
+        return ModelOutput(
             values.new_full((len(masks), MAX_CHOICES), ABSENT).index_put((owners, slots), values[:, 0])
         )

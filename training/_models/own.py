@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from sevens_env._agents.batched import ModulePlayer
-from sevens_env._agents.formats.agent_file import Background
+from sevens_env._agents.formats.agent_file import AgentMetadata
 from sevens_env._agents.formats.module_export import Logits, in_single_precision, module_as_onnx
 from sevens_env._agents.formats.onnx_player import OnnxPlayer
 from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
@@ -23,7 +23,7 @@ from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import AgentError, SevensError
 from sevens_env.training._belief_network import BeliefNetwork
 from sevens_env.training._config import Config
-from sevens_env.training._models.model import ABSENT, NAN_GRADIENT, Judgement, Model, Tensors
+from sevens_env.training._models.model import ABSENT, NAN_GRADIENT, Model, ModelOutput, Tensors
 
 _PREFIX = "module."
 _ROWS_IN_THE_CACHE, _ROWS_ON_A_GPU = 512, 65_536
@@ -93,7 +93,7 @@ class OwnModel(Model):
 
     def check(self) -> None:
         """All that could go wrong later, before any work is spent."""
-        self.agent_file(self.tensors(), 1.0, Background([], {}))
+        self.agent_file(self.tensors(), 1.0, AgentMetadata([], {}))
         twin = plain_copy(self.module)
         logits = self._judge(twin, *trial_positions(self.encoding)).logits
         if not logits.requires_grad:
@@ -105,7 +105,7 @@ class OwnModel(Model):
             raise SevensError(f"the network {self._name} cannot learn: {NAN_GRADIENT}")
 
     def plays_as(self, agent: PolicyPlayer, tensors: Tensors, logit_scale: float) -> bool:
-        own = OnnxPlayer(self.agent_file(tensors, logit_scale / self.scale, Background([], {})), "")
+        own = OnnxPlayer(self.agent_file(tensors, logit_scale / self.scale, AgentMetadata([], {})), "")
         trials = trial_positions(self.encoding)
         return bool(np.abs(own.probabilities(*trials) - agent.probabilities(*trials)).max() < _SAME_PLAY)
 
@@ -116,10 +116,10 @@ class OwnModel(Model):
     def load(self, tensors: Tensors) -> None:
         super().load({_PREFIX + name: values for name, values in tensors.items()})
 
-    def forward(self, observations: Array, masks: Bytes) -> Judgement:
+    def forward(self, observations: Array, masks: Bytes) -> ModelOutput:
         return self._judge(self.module, observations, masks)
 
-    def _judge(self, module: nn.Module, observations: Array, masks: Bytes) -> Judgement:
+    def _judge(self, module: nn.Module, observations: Array, masks: Bytes) -> ModelOutput:
         inputs = module_inputs(module, observations, masks)
         logits, holders = (
             module.logits_and_holders(inputs[0])
@@ -132,7 +132,7 @@ class OwnModel(Model):
             .clamp(min=ABSENT)
             .masked_fill(legal == EMPTY, ABSENT)
         )
-        return Judgement(by_slot, holders=holders)
+        return ModelOutput(by_slot, holders=holders)
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
         player = ModulePlayer(
@@ -143,9 +143,9 @@ class OwnModel(Model):
         player.has_costly_calls = is_on_gpu or isinstance(self.module, BeliefNetwork)
         return player
 
-    def agent_file(self, tensors: Tensors, sharpness: float, background: Background) -> bytes:
+    def agent_file(self, tensors: Tensors, sharpness: float, metadata: AgentMetadata) -> bytes:
         player = ModulePlayer(self._frozen(tensors), self.encoding, f"the network {self._name}")
-        return module_as_onnx(player, background, sharpness * self.scale)
+        return module_as_onnx(player, metadata, sharpness * self.scale)
 
     def _frozen(self, tensors: Tensors) -> nn.Module:
         module = plain_copy(self.module).eval()

@@ -25,7 +25,7 @@ from sevens_env._game.legality import MAX_CHOICES
 from sevens_env._game.rules import MAX_PLAYERS
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._models.embedding import BagSums
-from sevens_env.training._models.model import ABSENT, Judgement, StoredModel, Tensors
+from sevens_env.training._models.model import ABSENT, ModelOutput, StoredModel, Tensors
 
 
 class _Groups(NamedTuple):
@@ -81,7 +81,7 @@ class ReadingModel(StoredModel):
             unused_in_play | {name: each for name, each in tensors.items() if not name.startswith(BASE)}
         )
 
-    def forward(self, observations: Array, masks: Bytes) -> Judgement:
+    def forward(self, observations: Array, masks: Bytes) -> ModelOutput:
         """On flat lists of cells, seats and moves, with no padding."""
         cards, base_logits, hidden = self._base.judge(observations, masks)
         found = find_clues(observations, cards, self.encoding.house)
@@ -113,7 +113,7 @@ class ReadingModel(StoredModel):
         )
         logits, threats, tables = apply_layers(given, links, self.trust, library)
         winners = torch.cat([self.own_threat(tables), by_seat.padded(threats)[:, 1:]], dim=1)
-        return Judgement(by_slot.padded(logits), winners)
+        return ModelOutput(by_slot.padded(logits), winners)
 
     @staticmethod
     def _joined(*kinds: Bags) -> tuple[Tensor, Tensor]:

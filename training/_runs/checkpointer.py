@@ -18,7 +18,7 @@ from sevens_env._util.files import write_file
 from sevens_env._util.outputs import RUN_AGENT, RUN_BEST, RUN_CHECKPOINTS, RUN_CURVE, RUN_EVALUATIONS
 from sevens_env.training._config import Config
 from sevens_env.training._learner import Learner
-from sevens_env.training._runs.folder import Evaluation, Journal, RunFolder
+from sevens_env.training._runs.folder import Evaluation, RunFolder, RunInfo
 from sevens_env.training._runs.resuming import file_hashes, fixed_settings
 
 
@@ -27,7 +27,7 @@ class Checkpointer:
         self,
         config: Config,
         folder: RunFolder,
-        journal: Journal,
+        info: RunInfo,
         learner: Learner,
         unnamed: dict[str, Player],
     ) -> None:
@@ -36,10 +36,10 @@ class Checkpointer:
             spec: load_player(unnamed.get(spec, spec), rules=config.main_rules)
             for spec in config.evaluate_against
         }
-        self._evaluations, self._files = list(journal.evaluations), file_hashes(config)
+        self._evaluations, self._files = list(info.evaluations), file_hashes(config)
         self._nash_conv = NashConv.if_it_fits(config.main_rules)
         self._saved_at = time.monotonic()
-        self._started_at = self._saved_at - journal.seconds
+        self._started_at = self._saved_at - info.seconds
 
     @property
     def win_rates(self) -> dict[str, float]:
@@ -61,7 +61,7 @@ class Checkpointer:
         learner = self._learner
         self._folder.write_weights(learner)
         self._write_agent(RUN_AGENT)
-        journal = Journal(
+        info = RunInfo(
             format_version=self._config.format_version,
             steps=learner.steps,
             updates=learner.updates,
@@ -71,7 +71,7 @@ class Checkpointer:
             files=self._files,
             code=learner.code_marks,
         )
-        self._folder.write_state(journal, learner.state())  # last: whatever a crash skips is then done again
+        self._folder.write_state(info, learner.state())  # last: whatever a crash skips is then done again
         self._saved_at = time.monotonic()
 
     @property

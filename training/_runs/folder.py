@@ -17,7 +17,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from sevens_env._agents.formats.agent_file import Background
+from sevens_env._agents.formats.agent_file import AgentMetadata
 from sevens_env._agents.formats.exporting import stored_network
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.migrations import current_run_settings, current_tables
@@ -52,7 +52,7 @@ class Evaluation(Document):
     nash_conv: float | None = None  # exact, with the agent in every seat
 
 
-class Journal(Document):
+class RunInfo(Document):
     """All of a run's state that is not a tensor."""
 
     format_version: int = FORMAT_VERSION
@@ -140,7 +140,7 @@ class RunFolder:
         write_file(self._config_file, tomli_w.dumps(stored))
         write_file(self.path / outputs.RUN_VERSIONS, json.dumps(versions("torch"), indent=1) + "\n")
 
-    def read_state(self) -> tuple[Journal, LearnerState] | None:
+    def read_state(self) -> tuple[RunInfo, LearnerState] | None:
         """None if the run was stopped before its first save."""
         if not os.path.lexists(self._state_file):
             self._check_nothing_was_learned()
@@ -149,14 +149,14 @@ class RunFolder:
             metadata, tensors = read_tensors(read_bytes(self._state_file, _MAX_STATE_BYTES))
             if _HEADER_KEY not in metadata:
                 raise SevensError("is not a run's state")
-            journal = Journal.parse_json(metadata[_HEADER_KEY])
-            if journal.settings:
-                stored = journal.settings | {"format_version": journal.format_version}
-                journal = journal.model_copy(update={"settings": current_run_settings(stored, self.path)})
-            state = LearnerState(journal.steps, journal.updates, tensors)
+            info = RunInfo.parse_json(metadata[_HEADER_KEY])
+            if info.settings:
+                stored = info.settings | {"format_version": info.format_version}
+                info = info.model_copy(update={"settings": current_run_settings(stored, self.path)})
+            state = LearnerState(info.steps, info.updates, tensors)
             if not state.under("network"):
                 raise SevensError("holds no network")
-        return journal, state
+        return info, state
 
     def _check_nothing_was_learned(self) -> None:
         """The first save writes the agent just before the state, so only an untrained one may stand alone."""
@@ -172,10 +172,10 @@ class RunFolder:
                 f"--set start_from={self.path}"
             )
 
-    def write_state(self, journal: Journal, state: LearnerState) -> None:
+    def write_state(self, info: RunInfo, state: LearnerState) -> None:
         write_file(
             self._state_file,
-            tensor_bytes(state.tensors, {_HEADER_KEY: journal.model_dump_json(exclude_none=True)}),
+            tensor_bytes(state.tensors, {_HEADER_KEY: info.model_dump_json(exclude_none=True)}),
         )
 
     def write_weights(self, learner: Learner) -> None:
@@ -184,8 +184,8 @@ class RunFolder:
             scale = {LOGIT_SCALE: json.dumps(learner.model.scale * learner.sharpness)}
             write_file(self.path / outputs.RUN_WEIGHTS, tensor_bytes(learner.weights, scale))
 
-    def check_same_code(self, journal: Journal, learner: Learner) -> None:
-        for name, then in journal.code.items():
+    def check_same_code(self, info: RunInfo, learner: Learner) -> None:
+        for name, then in info.code.items():
             now = learner.code_marks.get(name, then if name == "loss" else "")
             if not (np.allclose(now, then, rtol=1e-4, atol=1e-6) if name == "loss" else now == then):
                 began = (
@@ -227,7 +227,7 @@ class RunFolder:
             "versions": versions("torch"),
         }
         content = learner.model.agent_file(
-            learner.weights, learner.sharpness, Background(_rules_of(config), origin, config.deterministic)
+            learner.weights, learner.sharpness, AgentMetadata(_rules_of(config), origin, config.deterministic)
         )
         for stem in stems:
             write_file(self.path / (stem + learner.model.suffix), content)

@@ -50,7 +50,7 @@ class StoredPlayer(NetworkPlayer):
         return self.header.origin
 
 
-class Background(NamedTuple):
+class AgentMetadata(NamedTuple):
     """What an agent's file says beside its network."""
 
     rules: list[dict[str, Any]]  # the tables that it was trained at
@@ -58,9 +58,9 @@ class Background(NamedTuple):
     deterministic: bool = False
 
 
-def header_for(network: Network, background: Background) -> Header:
+def header_for(network: Network, metadata: AgentMetadata) -> Header:
     stored = {"observation_version": network.encoding.version, "network": network.shape}
-    return Header.parse(stored | background._asdict())
+    return Header.parse(stored | metadata._asdict())
 
 
 def agent_bytes(network: Network, header: Header) -> bytes:

@@ -8,7 +8,7 @@ from sevens_env._agents.agent import Agent
 from sevens_env._agents.batched import ModulePlayer, policy_agent
 from sevens_env._agents.formats.agent_file import (
     MAX_AGENT_BYTES,
-    Background,
+    AgentMetadata,
     Header,
     StoredPlayer,
     agent_bytes,
@@ -104,7 +104,7 @@ def _as_onnx(player: Player) -> bytes:
     if isinstance(player, ModulePlayer):
         from sevens_env._agents.formats.module_export import module_as_onnx
 
-        return module_as_onnx(player, _background(player))
+        return module_as_onnx(player, _metadata_of(player))
     return onnx_model(*_network_in(player), player.encoding)
 
 
@@ -125,9 +125,9 @@ def _network_in(player: Player) -> tuple[Network, Header]:
             "folder, or the .zip of an MlpPolicy with tanh or ReLU. Other torch networks export only to "
             ".onnx, and solutions only to .safetensors"
         )
-    return player.network, header_for(player.network, _background(player))
+    return player.network, header_for(player.network, _metadata_of(player))
 
 
-def _background(player: Player) -> Background:
+def _metadata_of(player: Player) -> AgentMetadata:
     origin = {"source": Path(player.name).name, "sha256": player.sha256, "sevens-env": VERSION}
-    return Background(as_tables(player.learned), origin, player.deterministic)
+    return AgentMetadata(as_tables(player.learned), origin, player.deterministic)

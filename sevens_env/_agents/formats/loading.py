@@ -100,7 +100,7 @@ def load_player(
     return player if rules is None else player.under(requirements_of(rules))
 
 
-class Roster:
+class AgentLoader:
     """Loads the agents of one job before its rules are known, since they may have a say in those."""
 
     def __init__(self) -> None:

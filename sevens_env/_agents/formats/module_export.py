@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from sevens_env._agents.batched import ModulePlayer
-from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, Background
+from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, AgentMetadata
 from sevens_env._agents.formats.learned import as_tables
 from sevens_env._agents.formats.onnx_export import OPSET, with_metadata
 from sevens_env._agents.formats.onnx_player import ONNX_FORMAT_VERSION, OnnxPlayer
@@ -75,21 +75,21 @@ def in_single_precision(player: ModulePlayer) -> nn.Module:
     return plain_copy(player.policy)
 
 
-def module_as_onnx(player: ModulePlayer, background: Background, sharpness: float = 1.0) -> bytes:
+def module_as_onnx(player: ModulePlayer, metadata: AgentMetadata, sharpness: float = 1.0) -> bytes:
     with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):  # the caller's, if any
-        return _in_full_precision(player, background, sharpness)
+        return _in_full_precision(player, metadata, sharpness)
 
 
-def _in_full_precision(player: ModulePlayer, background: Background, sharpness: float) -> bytes:
+def _in_full_precision(player: ModulePlayer, metadata: AgentMetadata, sharpness: float) -> bytes:
     encoding, (observations, masks) = player.encoding, player.trials()
     player.probabilities(observations, masks)  # a module that cannot play is told so, and not about ONNX
-    stored = background._asdict() | {
+    stored = metadata._asdict() | {
         "format_version": ONNX_FORMAT_VERSION,
         "observation": encoding.name,
         "observation_version": encoding.version,
         "made_for": as_tables(player.made_for),
     }
-    if encoding is WIDE_FEATURES and not all(map(_is_always_wide, background.rules)):
+    if encoding is WIDE_FEATURES and not all(map(_is_always_wide, metadata.rules)):
         stored["asks_for_history"] = True
     state, causes = _same_initial_state(player), list[str]()
     # The tracer takes a hundredth of the current exporter's time, which counts since a run exports at each

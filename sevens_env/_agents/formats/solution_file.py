@@ -9,7 +9,7 @@ from sevens_env._game.observations.encodings import WIDE_HISTORY
 from sevens_env._game.rules import Rules
 from sevens_env._util.errors import SevensError
 from sevens_env._util.schema import Document
-from sevens_env._util.tensors import Stored, tensor_bytes
+from sevens_env._util.tensors import TensorFile, tensor_bytes
 
 if TYPE_CHECKING:
     from sevens_env._agents.tabular import TabularPlayer
@@ -38,7 +38,7 @@ def solution_bytes(player: "TabularPlayer") -> bytes:
     )
 
 
-def solution_in(stored: Stored, name: str) -> "TabularPlayer":
+def solution_in(stored: TensorFile, name: str) -> "TabularPlayer":
     from sevens_env._agents.tabular import TabularPlayer  # which loads numba
 
     header = _Header.parse_json(stored.metadata[SOLUTION_KEY])

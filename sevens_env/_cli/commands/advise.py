@@ -17,10 +17,10 @@ from sevens_env._game.chance import checked_seed
 from sevens_env._game.from_moves import match_from_moves
 from sevens_env._game.legality import is_forced
 from sevens_env._game.match import Match
-from sevens_env._game.told_moves import RoundOverError
 from sevens_env._game.turns import moves_at
 from sevens_env._game.typed import typed_actions
-from sevens_env._play.advice import MAX_DEALS, USUAL_DEALS, Advice, advice_from, prices_at
+from sevens_env._game.typed_round import RoundOverError
+from sevens_env._play.advice import MAX_DEALS, USUAL_DEALS, Advice, advice_from, move_values_at
 from sevens_env._render.scene import scene_of
 from sevens_env._util.errors import SevensError, shown
 from sevens_env._util.values import whole_number
@@ -84,7 +84,11 @@ def run(options: Namespace) -> None:
             f"with that --first, seat {match.table.seat} is to move, not you; --follow goes on from there"
         )
     if options.json:
-        print(json.dumps(list(map(asdict, advice_from(match, prices_at(match, *adviser.search)))), indent=1))
+        print(
+            json.dumps(
+                list(map(asdict, advice_from(match, move_values_at(match, *adviser.search)))), indent=1
+            )
+        )
     else:
         adviser.show(match)
 

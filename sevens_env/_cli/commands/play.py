@@ -4,7 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from sevens_env._agents.formats.loading import Roster
+from sevens_env._agents.formats.loading import AgentLoader
 from sevens_env._agents.formats.specs import CHAMPION
 from sevens_env._cli.options import add_rules, add_seed, given, given_fields, given_rules
 from sevens_env._game.chance import checked_seed, stream
@@ -73,9 +73,9 @@ def _serve(live: LiveGame, port: int) -> None:
 
 
 def _new_game(options: Namespace) -> LiveGame:
-    roster, seed = Roster(), checked_seed(options.seed)
-    roster.add(options.opponents)
-    match = Match.dealt(roster.rules(options.rules, given_fields(options)), seed)
+    loader, seed = AgentLoader(), checked_seed(options.seed)
+    loader.add(options.opponents)
+    match = Match.dealt(loader.rules(options.rules, given_fields(options)), seed)
     people = _people(match.rules.players, [], 1, **given(options, "humans", "names"))
     opponents = _opponents(options.opponents or [CHAMPION], match.rules.players - len(people))
     return LiveGame(match, people, opponents, options.hint, seed, options.record)

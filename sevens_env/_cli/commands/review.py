@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import Roster, load_player
+from sevens_env._agents.formats.loading import AgentLoader, load_player
 from sevens_env._agents.formats.specs import CHAMPION
 from sevens_env._agents.player import Player
 from sevens_env._cli.options import add_report, add_rules, add_search, given, given_fields, given_rules
@@ -20,7 +20,7 @@ from sevens_env._game.chance import Purpose, checked_seed
 from sevens_env._game.game import match_of
 from sevens_env._game.record import read_record
 from sevens_env._play import findings
-from sevens_env._play.reviewing import Decision, Turn, price_turns, real_turns
+from sevens_env._play.reviewing import ReviewedMove, Turn, real_turns, review_turns
 from sevens_env._play.web import story
 from sevens_env._play.web.page import review_page
 from sevens_env._util.errors import SevensError
@@ -79,9 +79,9 @@ def run(options: Namespace) -> None:
                 print_summary(plain_console(), table)
 
 
-def _reviewed(turns: list[Turn], model: Player, options: Namespace, **choices: Any) -> list[Decision]:
+def _reviewed(turns: list[Turn], model: Player, options: Namespace, **choices: Any) -> list[ReviewedMove]:
     with progress_bar("reviewing") as progress:
-        return price_turns(turns, model, checked_seed(options.seed or 0), progress, **choices)
+        return review_turns(turns, model, checked_seed(options.seed or 0), progress, **choices)
 
 
 def _of_a_record(options: Namespace) -> _Review:
@@ -98,9 +98,9 @@ def _of_a_record(options: Namespace) -> _Review:
 
 
 def _of_an_agent(options: Namespace) -> _Review:
-    roster = Roster()
-    agents = list(map(roster.add, (options.agent, options.against or CHAMPION)))
-    rules = roster.rules(options.rules, given_fields(options))
+    loader = AgentLoader()
+    agents = list(map(loader.add, (options.agent, options.against or CHAMPION)))
+    rules = loader.rules(options.rules, given_fields(options))
     games = whole_number("--games", options.games or USUAL_GAMES, 2, MAX_GAMES)
     model, *players = (load_player(spec, rules=rules) for spec in (options.model, *agents))
     deals = Deals(rules, checked_seed(options.seed or 0), Purpose.EVALUATION)

@@ -91,7 +91,7 @@ def _rules_with(*codes: tuple[str, int]) -> Rules:
     return rules_from_codes(dict(codes))
 
 
-def demands_in(rows: Array, encoding: Encoding) -> Requirements:
+def requirements_in(rows: Array, encoding: Encoding) -> Requirements:
     if not encoding.is_wide:
         return Requirements()
     if encoding.derive is not None:

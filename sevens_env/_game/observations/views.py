@@ -20,7 +20,7 @@ from sevens_env._game.scoring import pot
 from sevens_env._game.table import Table
 from sevens_env._util.arrays import Array, Bytes
 
-# The sheet begins with the layout and other public facts, by true seat. A page for each seat follows.
+# The buffer begins with the layout and other public facts, by true seat. A page for each seat follows.
 _ORDER, _LACKS = DECK_SIZE, 2 * DECK_SIZE
 _SIZES = _LACKS + MAX_PLAYERS * ROW_ENDS
 _PASSES = _SIZES + MAX_PLAYERS
@@ -35,7 +35,7 @@ _PLAYED_BY = [slice(_PAGES + layout.PLAYED_BY + card, None, PAGE) for card in ra
 
 @cache
 def _places(players: int, width: int) -> list[Array]:
-    """[observer]: where each value of an observation lies on the sheet."""
+    """[observer]: where each value of an observation lies on the buffer."""
     found = []
     for observer in range(players):
         places = _HANDS[observer] + np.arange(HISTORY_SIZE)
@@ -81,20 +81,20 @@ def _bits_of(cards: CardSet, count: int) -> bytes:
 
 
 class Views:
-    """One sheet of bytes, from which any seat's observation is gathered in a single call."""
+    """One buffer of bytes, from which any seat's observation is gathered in a single call."""
 
-    __slots__ = ("_compact", "_counted", "_ends", "_gather", "_lacks", "_sheet", "_table")
+    __slots__ = ("_buffer", "_compact", "_counted", "_ends", "_gather", "_lacks", "_table")
 
     def __init__(self, table: Table) -> None:
         players = table.players
-        self._table, self._sheet = table, bytearray(_PAGES + players * PAGE)
-        self._gather = np.ndarray(len(self._sheet), _INT8, self._sheet).take
+        self._table, self._buffer = table, bytearray(_PAGES + players * PAGE)
+        self._gather = np.ndarray(len(self._buffer), _INT8, self._buffer).take
         self._compact = _places(players, PAGE)
         self._counted, self._ends = _counted(players), _row_ends(table.ace, table.build)
         self.note_totals()
         for seat in range(players):
-            self._sheet[_HANDS[seat] : _HANDS[seat] + DECK_SIZE] = _bits_of(table.hands[seat], DECK_SIZE)
-            self._sheet[_SIZES + seat] = table.hands[seat].bit_count()
+            self._buffer[_HANDS[seat] : _HANDS[seat] + DECK_SIZE] = _bits_of(table.hands[seat], DECK_SIZE)
+            self._buffer[_SIZES + seat] = table.hands[seat].bit_count()
         self._lacks = table.lacks  # until the cards are laid, which clears their ends
         for card in cards_in(table.layout):
             self.note(table.played_by[card] - 1, card)
@@ -102,7 +102,7 @@ class Views:
         self.note(0, PASS)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy of the array would not follow the sheet, so a copied match starts without views."""
+        """A copy of the array would not follow the buffer, so a copied match starts without views."""
         return type(None), ()
 
     def movers(self, legal: CardSet) -> dict[str, Array]:
@@ -127,23 +127,23 @@ class Views:
 
     def note(self, seat: int, action: int) -> None:
         """Call after each turn of the round, but for a knockout, which needs new views."""
-        sheet, table = self._sheet, self._table
+        buffer, table = self._buffer, self._table
         if action == PASS:
-            sheet[_PASSES:_POT] = table.pass_counts
+            buffer[_PASSES:_POT] = table.pass_counts
             if table.scoring == CHIPS:
-                write_wide(sheet, _POT, pot(table))
+                write_wide(buffer, _POT, pot(table))
         else:
-            sheet[action], sheet[_HANDS[seat] + action], sheet[_ORDER + action] = 1, 0, table.order[action]
-            sheet[_PLAYED_BY[action]], sheet[self._ends[action]] = self._counted[seat], _NOBODY
-            sheet[_SIZES + seat] = table.hands[seat].bit_count()
+            buffer[action], buffer[_HANDS[seat] + action], buffer[_ORDER + action] = 1, 0, table.order[action]
+            buffer[_PLAYED_BY[action]], buffer[self._ends[action]] = self._counted[seat], _NOBODY
+            buffer[_SIZES + seat] = table.hands[seat].bit_count()
         if table.lacks != self._lacks:
             self._note_lacks()
 
     def note_totals(self) -> None:
         """Write the parts that hold for a round. Call it again when the match has ended."""
-        sheet: Any = memoryview(self._sheet)
+        buffer: Any = memoryview(self._buffer)
         for seat in range(self._table.players):
-            write_round(sheet[_HANDS[seat] :], self._table, seat)
+            write_round(buffer[_HANDS[seat] :], self._table, seat)
 
     def _note_lacks(self) -> None:
         """A card fits until it is played, so every deduction that still matters is about a row's end."""
@@ -152,6 +152,6 @@ class Views:
             news = (table.lacks[seat] ^ noted[seat]) & table.fitting
             while news:
                 card = news.bit_length() - 1
-                self._sheet[self._ends[card].start + ROW_ENDS * seat] = 1
+                self._buffer[self._ends[card].start + ROW_ENDS * seat] = 1
                 news ^= 1 << card
         self._lacks = table.lacks[:]

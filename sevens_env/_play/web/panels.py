@@ -9,7 +9,7 @@ from sevens_env._game.match import Match
 from sevens_env._game.rule_words import PRESET_NOTES, goal_sentence, rule_sentences
 from sevens_env._game.rules import describe_rules, preset_of
 from sevens_env._play.advice import advice_from, cards_that_matter
-from sevens_env._play.pricing import Prices
+from sevens_env._play.move_values import MoveValues
 from sevens_env._play.wording import Units, advice_note, guess_note, holding_words
 from sevens_env._render.narration import scoring_note
 from sevens_env._render.scene import scene_of
@@ -35,8 +35,8 @@ def board(match: Match, viewer: int | None, names: Sequence[str]) -> dict[str, A
     return scene | {"round": match.table.round + 1}
 
 
-def move_values(match: Match, prices: Prices, names: Sequence[str], model: str) -> dict[str, Any]:
-    units, advice, mover = Units(match.rules), advice_from(match, prices), match.table.seat
+def move_values(match: Match, estimates: MoveValues, names: Sequence[str], model: str) -> dict[str, Any]:
+    units, advice, mover = Units(match.rules), advice_from(match, estimates), match.table.seat
     return {
         "value_name": units.value_name,
         "moves": [
@@ -53,7 +53,7 @@ def move_values(match: Match, prices: Prices, names: Sequence[str], model: str) 
         "others": [(mover + offset) % len(names) for offset in range(1, len(names))],
         "guesses": [
             {"card": each.card, "reason": each.why(card_symbol), "chances": holding_words(each)}
-            for each in cards_that_matter(match, prices)
+            for each in cards_that_matter(match, estimates)
         ],
         "assumes": guess_note(names[mover], model),
     }

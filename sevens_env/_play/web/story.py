@@ -8,7 +8,7 @@ from sevens_env._evaluation.summaries import Summary
 from sevens_env._game.cards import card_symbol
 from sevens_env._game.match import Match
 from sevens_env._game.scoring import reward_swing
-from sevens_env._play.reviewing import Decision, Turn, forced_wins
+from sevens_env._play.reviewing import ReviewedMove, Turn, forced_wins
 from sevens_env._play.web import panels
 from sevens_env._play.wording import Units
 from sevens_env._render.narration import match_result, round_end, round_result, round_scores, told, winners
@@ -22,7 +22,7 @@ def of_a_match(
     heading: str,
     match: Match,
     names: Sequence[str],
-    decisions: list[Decision],
+    decisions: list[ReviewedMove],
     viewer: int | None,
     model: Player,
 ) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def of_a_match(
         if number in forced:
             curves[before.table.seat].append((at, forced[number]))
         if decision:
-            wins = decision.prices.wins
+            wins = decision.estimates.wins
             curves[before.table.seat] += [
                 (at, float(wins[decision.best])),
                 (at + 1, float(wins[decision.played])),
@@ -63,7 +63,11 @@ def of_a_match(
 
 
 def of_an_agent(
-    heading: str, match: Match, mistakes: list[tuple[Decision, list[str]]], tables: list[Summary], model: str
+    heading: str,
+    match: Match,
+    mistakes: list[tuple[ReviewedMove, list[str]]],
+    tables: list[Summary],
+    model: str,
 ) -> dict[str, Any]:
     """Its mistakes alone, each with the names at its table. `match` is any one of its games."""
     frames = [
@@ -81,7 +85,7 @@ def of_an_agent(
 
 
 def _move(
-    turn: Turn, decision: Decision | None, names: Sequence[str], viewer: int | None, model: str
+    turn: Turn, decision: ReviewedMove | None, names: Sequence[str], viewer: int | None, model: str
 ) -> dict[str, Any]:
     seat, rules = turn.before.table.seat, turn.before.rules
     sentences = told(turn.before, turn.action, names, card_symbol, viewer)
@@ -96,13 +100,13 @@ def _move(
         "caption": " ".join(f"{each.removesuffix('.')}." for each in sentences),
     }
     if decision:
-        frame["values"] = panels.move_values(turn.before, decision.prices, names, model)
+        frame["values"] = panels.move_values(turn.before, decision.estimates, names, model)
     if decision and decision.is_mistake:
         loss, units = decision.loss()[0], Units(rules)
         frame |= {
             "grade": next(grade for grade, least in _GRADES if loss >= least * reward_swing(rules)),
             "loss": loss,
-            "better": int(decision.prices.actions[decision.best]),
+            "better": int(decision.estimates.actions[decision.best]),
             "cost": f"{units.loss(loss)} {units.loss_name}",
         }
     return frame

@@ -17,9 +17,9 @@ from sevens_env._game.refusals import broken_rule, checked_action
 from sevens_env._game.rule_words import PRESET_NOTES, counted
 from sevens_env._game.rules import PRESETS, Rules
 from sevens_env._game.turns import empties_hand
-from sevens_env._play.advice import prices_at
+from sevens_env._play.advice import move_values_at
 from sevens_env._play.live_game import LiveGame
-from sevens_env._play.reviewing import price_turns, real_turns
+from sevens_env._play.reviewing import real_turns, review_turns
 from sevens_env._play.web import panels, story
 from sevens_env._render.narration import match_result, round_end, round_result, told
 from sevens_env._render.scene import NOBODY
@@ -184,7 +184,7 @@ class BrowserTable:
         if self._hint is None:
             model = load_player(MASTER, rules=match.rules)
             values = panels.move_values(
-                match, prices_at(match, model, live.seed), live.shown_names, model.name
+                match, move_values_at(match, model, live.seed), live.shown_names, model.name
             )
             self._hint = values | {
                 "adviser": live.adviser.name,
@@ -213,7 +213,7 @@ def _work_out_review(review: dict[str, Any], match: Match, names: list[str]) -> 
 
     try:
         model = load_player(MASTER, rules=match.rules)
-        decisions = price_turns(real_turns(match, None), model, 0, progress, with_wins=True)
+        decisions = review_turns(real_turns(match, None), model, 0, progress, with_wins=True)
         review["story"] = story.of_a_match("review", match, names, decisions, None, model)
         review["progress"] = 1.0
     except Exception as error:  # or the page would wait for ever

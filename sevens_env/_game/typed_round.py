@@ -20,7 +20,7 @@ class RoundOverError(SevensError):
     """The moves are sound, but leave seat 0 nothing more to play."""
 
 
-class Told(NamedTuple):
+class TypedRound(NamedTuple):
     rules: Rules
     hand: CardSet  # as now held, or as dealt
     moves: list[int]
@@ -34,23 +34,23 @@ def who(seat: int) -> str:
 class CheckedMoves:
     """One reading of what was told: from this first mover and, if seats can be skipped, these hand sizes."""
 
-    def __init__(self, told: Told, first: int, sizes: Sequence[int] | None) -> None:
-        self._told, self._rules, self._sizes, players = told, told.rules, sizes, told.rules.players
-        self._codes, self._deck = rule_codes(told.rules), deck_in(told.rules)
-        self._layout = SEVENS & self._deck if told.rules.opening == "laid" else 0
-        self._put_down = [cards & self._layout for cards in told.face_up]
+    def __init__(self, typed: TypedRound, first: int, sizes: Sequence[int] | None) -> None:
+        self._typed, self._rules, self._sizes, players = typed, typed.rules, sizes, typed.rules.players
+        self._codes, self._deck = rule_codes(typed.rules), deck_in(typed.rules)
+        self._layout = SEVENS & self._deck if typed.rules.opening == "laid" else 0
+        self._put_down = [cards & self._layout for cards in typed.face_up]
         self._lacks: list[dict[int, str]] = [{} for _ in range(players)]  # with how each seat showed it
         self._passes, self.moves_checked = [0] * players, 0
         self.movers, self._has_ended = self._movers_from(first)
-        own_moves = {action for seat, action in zip(self.movers, told.moves, strict=False) if not seat}
-        self._dealt = told.hand | self._put_down[0] | sum(1 << card for card in own_moves - {PASS})
+        own_moves = {action for seat, action in zip(self.movers, typed.moves, strict=False) if not seat}
+        self._dealt = typed.hand | self._put_down[0] | sum(1 << card for card in own_moves - {PASS})
 
     def _movers_from(self, first: int) -> tuple[list[int], bool]:
         """The seat of each move, then the seat to move, unless the round has ended."""
         players, movers, passes = self._rules.players, [first], [0] * self._rules.players
-        sizes = self._sizes or [len(self._told.moves) + DECK_SIZE] * players
+        sizes = self._sizes or [len(self._typed.moves) + DECK_SIZE] * players
         left = [size - cards.bit_count() for size, cards in zip(sizes, self._put_down, strict=True)]
-        for action in self._told.moves:
+        for action in self._typed.moves:
             seat = movers[-1]
             if action == PASS and is_knocked_out(passes[seat], self._rules.passes, self._rules.knockout):
                 left[seat] = 0
@@ -61,7 +61,7 @@ class CheckedMoves:
         return movers, False
 
     def check(self, must_be_our_turn: bool) -> None:
-        moves = self._told.moves
+        moves = self._typed.moves
         for number, (seat, action) in enumerate(zip(self.movers, moves, strict=False), 1):
             if fault := self._fault(seat, action) or self._follow(seat, action, number):
                 raise SevensError(
@@ -84,7 +84,7 @@ class CheckedMoves:
             and bool(self._dealt & self._fitting) != (self.movers[0] == 0)
         ):
             raise SevensError(f"the round opens with {self._rules.opening}, so its holder moves first")
-        if unused := sum(self._told.face_up) & ~self._layout:
+        if unused := sum(self._typed.face_up) & ~self._layout:
             raise SevensError(
                 f"face_up has {card_names(cards_in(unused))}, but these moves put no such card down"
             )
@@ -113,17 +113,17 @@ class CheckedMoves:
         if action == PASS:
             return f"you held {held}, which fitted" if seat == 0 and not legal >> PASS & 1 else None
         if self._layout >> action & 1:
-            earlier = self._told.moves.index(action)
+            earlier = self._typed.moves.index(action)
             return (
                 f"it was played at move {earlier + 1}" if earlier < self.moves_checked else "it lay face up"
             )
         if not self._fitting >> action & 1:
             return f"it did not fit the layout, which took only {card_names(cards_in(self._fitting))}"
-        if sum(self._told.face_up) >> action & 1:
+        if sum(self._typed.face_up) >> action & 1:
             return "face_up says that it went down later, with no move"
         if seat == 0:
             return None if legal >> action & 1 else f"you held {held}, and sevens go first"
-        return "it is in your hand" if self._told.hand >> action & 1 else self._lacks[seat].get(action)
+        return "it is in your hand" if self._typed.hand >> action & 1 else self._lacks[seat].get(action)
 
     def _follow(self, seat: int, action: int, number: int) -> str | None:
         if action == PASS:
@@ -144,7 +144,7 @@ class CheckedMoves:
 
     def _knock_out(self, seat: int, number: int) -> str | None:
         assert self._sizes
-        cards = (self._told.face_up[seat] if seat else self._dealt) & ~self._layout
+        cards = (self._typed.face_up[seat] if seat else self._dealt) & ~self._layout
         left = self._sizes[seat] - self._put_down[seat].bit_count()
         if not cards:
             raise SevensError(
@@ -165,7 +165,7 @@ class CheckedMoves:
     def _has_room(self, sizes: list[int]) -> bool:
         """Whether hands dealt so large can hold the cards that anything is known about: Hall's condition."""
         room = [size - cards.bit_count() for size, cards in zip(sizes, self._put_down, strict=True)]
-        moves, cards = self._told.moves, self._hidden_fitting
+        moves, cards = self._typed.moves, self._hidden_fitting
         may_be_out = range(len(sizes)) if self._sizes else self.movers[-2:-1] * (moves[-1:] != [PASS])
         if sizes[0] != self._dealt.bit_count() or any(
             left < (seat not in may_be_out) for seat, left in enumerate(room)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sevens_env._engine.one_match import CompiledMatch
 
 
-class Referee:
+class IllegalMoveHandler:
     def __init__(self, on_illegal: str, illegal_penalty: float) -> None:
         self._penalizes = one_of("on_illegal", on_illegal, ("raise", "penalize")) == "penalize"
         self._penalty = real_number("illegal_penalty", illegal_penalty, 0)

@@ -22,7 +22,7 @@ _BURN_IN, _DEALS_AT_ONCE = 200, 16_384
 _LEAST_STOCK = 4096  # rounds
 
 
-class Prices(NamedTuple):
+class MoveValues(NamedTuple):
     """For one position."""
 
     actions: Array  # [move]
@@ -54,7 +54,7 @@ class Prices(NamedTuple):
         return float(by_chain.mean()), float(stdtrit(len(by_chain) - 1, (1 + confidence) / 2) * error)
 
 
-class Pricer:
+class MoveEvaluator:
     """All seats are taken to play like the model."""
 
     def __init__(self, model: Player, rules: Rules, deals: int, with_wins: bool = False) -> None:
@@ -63,26 +63,26 @@ class Pricer:
         self._model, self._rules, self._with_wins = model, rules, with_wins
         self._playouts = SharedPlayouts(model.stand_in().likeliest(), 0, max(2 * deals, _LEAST_STOCK))
 
-    def price(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[Prices]:
+    def evaluate(self, matches: Sequence[Match], streams: Array, chains: int, draws: int) -> list[MoveValues]:
         """On `draws` deals from each of `chains`."""
         seen = [match.observe(match.table.seat, self._encoding).values() for match in matches]
         observations, masks = map(np.stack, zip(*seen, strict=True))
-        return self.price_rows(observations, masks, streams, chains, draws)
+        return self.evaluate_rows(observations, masks, streams, chains, draws)
 
-    def price_rows(
+    def evaluate_rows(
         self, histories: Bytes, masks: Bytes, streams: Array, chains: int, draws: int
-    ) -> list[Prices]:
+    ) -> list[MoveValues]:
         step = max(_DEALS_AT_ONCE // (chains * draws), 1)
         parts = (slice(start, start + step) for start in range(0, len(masks), step))
         return [
             each
             for part in parts
-            for each in self._price(histories[part], masks[part], streams[part], chains, draws)
+            for each in self._evaluate(histories[part], masks[part], streams[part], chains, draws)
         ]
 
-    def _price(
+    def _evaluate(
         self, observations: Bytes, masks: Bytes, streams: Array, chains: int, draws: int
-    ) -> list[Prices]:
+    ) -> list[MoveValues]:
         legal, count = actions_by_slot(masks), len(masks)
         dealt = posterior_for(
             batch.tables_seen_in(observations, self._encoding), streams, self._model, chains, _BURN_IN
@@ -96,7 +96,7 @@ class Pricer:
         wins = (by_win.mean(axis=1) * (players - 1) + 1) / players
         holding = holding_chances(dealt["hands"].reshape(count, -1, MAX_PLAYERS))
         return [
-            Prices(
+            MoveValues(
                 legal[row, tried[row]],
                 returns[row][:, tried[row]],
                 holding[row, :, :players],

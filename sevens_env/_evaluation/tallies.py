@@ -25,7 +25,7 @@ def figures(tallies: dict[str, Tally]) -> dict[str, Any]:
     return found
 
 
-class Sheet:
+class AgentTallies:
     """Its own figures, its differences from the first agent's, and its table's."""
 
     def __init__(self, rules: Rules, keeps_deals: bool, reduce_luck: bool) -> None:
@@ -60,16 +60,16 @@ class Sheet:
         outcomes: Outcomes,
         estimates: Array | None,
         replies: tuple[Counter[str], Counter[str]],
-        first_sheet: "Sheet",
+        first_agent: "AgentTallies",
     ) -> dict[str, Array]:
-        """Returns each deal's leads over the first agent, whose sheet has had these deals."""
+        """Returns each deal's leads over the first agent, which has had these deals."""
         by_game = in_units(self._rules, *outcomes[:4])
         by_deal = self.latest = (
             self._blend.by_deal(estimates)
             if self._blend and estimates is not None
             else {metric: values[..., 0].sum(axis=1) for metric, values in by_game.items()}
         )
-        first_agents = first_sheet.latest
+        first_agents = first_agent.latest
         self.replies = self.replies[0] + replies[0], self.replies[1] + replies[1]
         for metric, values in by_deal.items():
             self.own[metric].add(values)
