@@ -1,4 +1,4 @@
-"""Compiled forms of the few `_core` functions that lean on Python's own integers and strings."""
+"""Compiled forms of the few rule functions that lean on Python's own integers and strings."""
 
 from typing import Any
 

@@ -31,6 +31,7 @@ from sevens_env._agents.formats.specs import (
     listed_specs,
     parse_spec,
     shipped_agents,
+    spec_key,
 )
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
@@ -117,7 +118,7 @@ class AgentLoader:
                 return list(map(load, spec))
             if is_self(spec):
                 return spec
-            if (key := spec if isinstance(spec, str | os.PathLike) else id(spec)) not in loaded:
+            if (key := spec_key(spec)) not in loaded:
                 loaded[key] = load_player(spec)
                 self._players.append(loaded[key])
             return loaded[key]
@@ -132,7 +133,7 @@ def load_distinct(
     specs: Sequence[AgentSpec], deterministic: bool, rules: Rules
 ) -> tuple[list[Player], list[int]]:
     """Each spec loaded once, so that its seats are asked together; and each spec's index among those."""
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
+    keys = list(map(spec_key, specs))
     distinct = dict(zip(keys, specs, strict=True))
     players = [load_player(spec, deterministic, rules) for spec in distinct.values()]
     return players, list(map(list(distinct).index, keys))

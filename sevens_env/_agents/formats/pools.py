@@ -1,10 +1,9 @@
 """A pool of opponents, as a list or with weights."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sevens_env._agents.formats.specs import AgentSpec, listed_specs
+from sevens_env._agents.formats.specs import AgentSpec, listed_specs, spec_key
 from sevens_env._util.errors import SevensError, shown
 from sevens_env._util.values import real_number
 
@@ -20,7 +19,7 @@ def pool_shares(pool: Any) -> tuple[list[Any], list[float]]:
     specs, weights = dict[object, Any](), dict[object, float]()
     for spec, given in entries:
         if weight := real_number(f"the weight of {shown(spec)}", given, 0, 1e30):
-            key = spec if isinstance(spec, str | os.PathLike) else id(spec)
+            key = spec_key(spec)
             specs[key], weights[key] = spec, weights.get(key, 0) + weight
     if not specs:
         raise SevensError("opponent_pool needs at least one agent, with a weight above zero")

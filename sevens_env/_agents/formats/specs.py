@@ -139,6 +139,11 @@ def listed_specs(specs: Any) -> list[Any]:
     return list(specs) if isinstance(specs, list | tuple) else [specs]
 
 
+def spec_key(spec: Any) -> object:
+    """Equal for two mentions of one agent, which need not be hashable."""
+    return spec if isinstance(spec, str | os.PathLike) else id(spec)
+
+
 def is_self(spec: object) -> bool:
     """At a mixed table, it stands for the agent that is measured."""
     return isinstance(spec, str) and spec.strip().lower() == SELF
