@@ -96,12 +96,6 @@ def run() -> None:
             )
             for name, agent in (("champion", champion), ("master", master))
         ),
-        (
-            "games: `master`, under `shichinarabe`",
-            evaluating(master, "shichinarabe"),
-            "`sleuth`",
-            evaluating(sevens_env.load_agent("sleuth"), "shichinarabe"),
-        ),
     ]
     print_races("Networks, playouts and data", "a second", races)
     print_searches()

@@ -125,9 +125,10 @@ def test_it_trains_under_narrow_rules_too_and_then_plays_all(method, tmp_path):
     assert evaluate(agent, "random", "shichinarabe", games=4)[0].games == 4
 
 
-def test_a_best_response_can_start_from_the_shipped_one(tmp_path):
-    exploit("greedy", "tiny", steps=64, games=6, start_from="sleuth", out=tmp_path)
-    assert read_config(tmp_path / "config.toml").network == "sevens_env.training:BeliefNetwork"
+def test_a_best_response_can_start_from_one(tmp_path):
+    start = train(out=tmp_path / "start", steps=64, **SMALL)
+    exploit("greedy", "tiny", steps=64, games=6, start_from=start, out=tmp_path / "response")
+    assert read_config(tmp_path / "response/config.toml").network == "sevens_env.training:BeliefNetwork"
 
 
 def test_a_run_with_muon_resumes_exactly_and_keeps_its_optimizer(tmp_path):

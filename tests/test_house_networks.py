@@ -157,3 +157,17 @@ def test_a_stored_config_run_or_record_that_names_a_retired_agent_gets_its_succe
         "choose from random, greedy, heuristic, easy, medium, search, reader, champion"
         in sevens("evaluate", "veteran").err
     )
+
+
+def test_what_was_stored_with_sleuth_goes_on_with_master(sevens, tmp_path):
+    (tmp_path / "a.toml").write_text(
+        'method = "distillation"\nteacher = "Sleuth"\nstart_from = "sleuth"\n'
+        'network = "sevens_env.training:BeliefNetwork"\n[opponents]\nmaster = 1\nsleuth = 2'
+    )
+    config = read_config(tmp_path / "a.toml")
+    assert (config.teacher, config.start_from, config.opponents) == ("master", "", {"master": 3})
+    run = shutil.copytree(SAMPLES / "run-v6-retired", tmp_path / "run")
+    assert load_player(train(out=run, resume=True, steps=256)).origin["steps"] == 256
+    game = shutil.copy(SAMPLES / "record-v3-retired.json", tmp_path / "game.json")
+    assert sevens("play", "--from", game).code == 0
+    assert json.loads(game.read_text())["agents"] == [None, "master", "master@2"]

@@ -179,7 +179,6 @@ def test_a_typed_position_asks_for_the_cards_that_went_down_face_up():
         "heuristic",
         "champion",
         "master",
-        "sleuth",
         "search@16",
         "reader@16",
         "reader@16:heuristic",

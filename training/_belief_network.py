@@ -1,4 +1,4 @@
-"""The network of `sleuth`: it works out who holds each hidden card, and then chooses a move."""
+"""`BeliefNetwork`: it works out who holds each hidden card, and then chooses a move."""
 
 import torch
 from torch import Tensor, nn

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 import tomli_w
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from sevens_env._agents.formats.migrations import with_current_names
+from sevens_env._agents.formats.migrations import SINGLE_AGENTS, with_current_names
 from sevens_env._agents.formats.specs import absolute_spec
 from sevens_env._agents.networks.network import Widths
 from sevens_env._evaluation.matches import MAX_GAMES
@@ -35,12 +35,6 @@ MOVES, READING = "moves", "reading"
 PLAYOUTS, CRITIC, RANKING, DISTILLATION = "playouts", "critic", "ranking", "distillation"
 ADAM, MUON = "adam", "muon"
 FORMAT_VERSION = 6
-SINGLE_AGENTS = (
-    "start_from",
-    "playout_agent",
-    "behaviour_agent",
-    "teacher",
-)  # keys that hold one spec, or ""
 _OBSERVATIONS = {MOVES: "compact", READING: "history"}
 _READING_WIDTHS = (32, 32)
 _MAX_STEPS = 10**13

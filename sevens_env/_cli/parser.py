@@ -25,7 +25,7 @@ COMMANDS = {
     "review": "find the mistakes in a game record, or in an agent's games",
 }
 _AGENTS = (
-    "An AGENT is random, greedy, easy, medium, heuristic, champion, master or sleuth; "
+    "An AGENT is random, greedy, easy, medium, heuristic, champion or master; "
     "reader[@ROLLOUTS][:AGENT] or search[@ROLLOUTS][:AGENT]; a run folder; a .safetensors, "
     ".onnx or .zip file; or module:name. NETWORK@T sets a temperature, and MODEL.zip+STATISTICS.pkl gives "
     "VecNormalize's statistics."

@@ -1,6 +1,6 @@
 """Who sat where in a game record."""
 
-from sevens_env._agents.formats.migrations import specs_in_names
+from sevens_env._agents.formats.migrations import current_spec, specs_in_names
 from sevens_env._agents.formats.specs import BuiltIn, Search, Spec, StoredSpec, Tempered, file_of, parse_spec
 from sevens_env._game.record import Record
 from sevens_env._util.errors import SevensError
@@ -9,7 +9,7 @@ from sevens_env._util.errors import SevensError
 def seated_agents(record: Record, players: int) -> list[str | None]:
     """None for each person, from seat 0; then each agent's spec, or "" where that is unknown."""
     if record.agents:
-        specs = list(record.agents)
+        specs = [spec and current_spec(spec) for spec in record.agents]
     elif record.names:
         specs = specs_in_names(record.names, lambda text: type(parse_spec(text)) is not Spec)
     else:

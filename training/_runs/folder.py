@@ -20,7 +20,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from sevens_env._agents.formats.agent_file import AgentMetadata
 from sevens_env._agents.formats.exporting import stored_network
 from sevens_env._agents.formats.loading import load_player
-from sevens_env._agents.formats.migrations import current_run_settings, current_tables
+from sevens_env._agents.formats.migrations import SINGLE_AGENTS, current_run_settings, current_tables
 from sevens_env._agents.formats.onnx_player import read_onnx_player
 from sevens_env._game.rules import RULE_FIELDS
 from sevens_env._util import outputs
@@ -29,7 +29,7 @@ from sevens_env._util.files import DRAFTS, PathLike, read_bytes, read_toml, tidy
 from sevens_env._util.schema import Document, whole
 from sevens_env._util.tensors import read_tensors, tensor_bytes
 from sevens_env._util.version import versions
-from sevens_env.training._config import FORMAT_VERSION, SINGLE_AGENTS, Config, parsed_config
+from sevens_env.training._config import FORMAT_VERSION, Config, parsed_config
 from sevens_env.training._learner import Learner, LearnerState
 from sevens_env.training._models.model import StoredModel
 from sevens_env.training._models.own import OwnModel

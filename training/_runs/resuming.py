@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, sha256_of
+from sevens_env._agents.formats.migrations import SINGLE_AGENTS
 from sevens_env._agents.formats.specs import file_of, parse_spec, with_paths
 from sevens_env._util.errors import SevensError
 from sevens_env._util.files import read_bytes
-from sevens_env.training._config import SINGLE_AGENTS, Config
+from sevens_env.training._config import Config
 
 _FIXED_FOR_A_RUN = (
     *("seed", "start_from", "network", "network_options", "observation", "method", "loss", "widths"),

@@ -12,7 +12,7 @@ from sevens_env._agents.agent import Agent, agent_for, player_of, reseeded
 from sevens_env._agents.callables import CallablePlayer
 from sevens_env._agents.formats.agent_file import read_agent
 from sevens_env._agents.formats.learned import rules_to_play
-from sevens_env._agents.formats.onnx_player import OnnxPlayer, read_onnx_player
+from sevens_env._agents.formats.onnx_player import read_onnx_player
 from sevens_env._agents.formats.pools import pool_shares
 from sevens_env._agents.formats.preprocessing import preprocessing_for
 from sevens_env._agents.formats.sb3 import read_sb3_player
@@ -36,7 +36,7 @@ from sevens_env._agents.formats.specs import (
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
 from sevens_env._agents.recurrent.player import RecurrentPlayer
-from sevens_env._game.observations.encodings import Requirements, requirements_of
+from sevens_env._game.observations.encodings import requirements_of
 from sevens_env._game.rules import MAX_PLAYERS, Rules, RulesLike
 from sevens_env._util.arrays import Array
 from sevens_env._util.errors import SevensError, shown, unknown
@@ -191,8 +191,6 @@ def _loaded(spec: Any) -> Player:
     if file_of(spec):
         player = _from_file(spec, getattr(spec, "preprocess", None))
         player.name = name
-        if isinstance(spec, BuiltIn) and isinstance(player, OnnxPlayer):
-            player.quicker = load_player(BuiltIn("heuristic")).under(Requirements(is_wide=True))
         return player
     if isinstance(spec, BuiltIn):
         from sevens_env._agents import baselines

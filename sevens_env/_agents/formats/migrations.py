@@ -16,8 +16,9 @@ from sevens_env._util.values import whole_number
 
 _SUCCESSORS = dict.fromkeys(
     ("all-rounder", "veteran", "indian-specialist", "fan-tan-specialist", "points-specialist"), "champion"
-)
-_TORCH_NETWORKS = ("all-rounder", "veteran")  # no shipped network has weights that fit a run from these
+) | {"sleuth": "master"}
+_TORCH_NETWORKS = ("all-rounder", "veteran", "sleuth")  # no shipped weights fit a run from these
+SINGLE_AGENTS = ("start_from", "playout_agent", "behaviour_agent", "teacher")  # config keys with one spec
 _NAME_IN_A_SPEC = re.compile(r"((?:(?:search|reader)(?:@[^:]*)?:)?) *([\w-]+)( *@.*)?", re.IGNORECASE)
 _PRIVATE_MODULE = re.compile(r"^sevens_env\.training\._[\w.]+(?=:)")
 
@@ -71,7 +72,7 @@ def with_current_names(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     for key in fields.keys() & {"network", "loss"}:
         if isinstance(fields[key], str):
             migrated[key] = _PRIVATE_MODULE.sub("sevens_env.training", fields[key])
-    for key in fields.keys() & {"start_from", "playout_agent", "behaviour_agent", "evaluate_against"}:
+    for key in fields.keys() & {*SINGLE_AGENTS, "evaluate_against"}:
         given = fields[key]
         migrated[key] = (
             [current(key, each) for each in given] if isinstance(given, list) else current(key, given)

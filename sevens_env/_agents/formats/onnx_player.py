@@ -13,7 +13,6 @@ from sevens_env._agents.formats.learned import only_rules_in
 from sevens_env._agents.formats.migrations import current_agent_facts
 from sevens_env._agents.formats.onnx_file import NOT_ONNX, read_model
 from sevens_env._agents.formats.preprocessing import Preprocessing
-from sevens_env._agents.player import Player
 from sevens_env._agents.policies import ForeignPlayer, PolicyPlayer, State
 from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._game.cards import ACTIONS
@@ -68,7 +67,6 @@ class OnnxPlayer(ForeignPlayer):
     """
 
     adapts = False
-    quicker: Player | None = None
 
     def __init__(self, model: bytes, name: str, preprocessing: Preprocessing | None = None) -> None:
         super().__init__(name, deterministic=False)
@@ -93,9 +91,6 @@ class OnnxPlayer(ForeignPlayer):
     @property
     def origin(self) -> dict[str, Any]:
         return origin if isinstance(origin := self.facts.get("origin"), dict) else {}
-
-    def stand_in(self) -> Player:
-        return self.quicker or self
 
     @property
     def observation(self) -> str:

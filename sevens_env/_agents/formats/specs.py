@@ -131,7 +131,7 @@ def absolute_spec(spec: str, folder: Path) -> str:
 
 
 def shipped_agents() -> dict[str, Path]:
-    return shipped_files("checkpoints", ".safetensors") | shipped_files("checkpoints", ".onnx")
+    return shipped_files("checkpoints", ".safetensors")
 
 
 def listed_specs(specs: Any) -> list[Any]:
