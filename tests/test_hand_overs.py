@@ -132,8 +132,7 @@ def test_a_start_from_a_released_ranking_export_whose_scale_is_unknown_is_refuse
     origin["config"]["temperature"] = temperature
     entry.value = json.dumps(origin)
     onnx.save(model, tmp_path / "damaged.onnx")
-    network = origin["config"]["network"], origin["config"]["network_options"]
-    settings = BRIEF | dict(zip(("network", "network_options"), network, strict=True))
+    settings = BRIEF | {name: origin["config"][name] for name in ("network", "network_options")}
     with pytest.raises(SevensError, match="logit_scale"):
         train(out=tmp_path / "run", start_from=tmp_path / "damaged.onnx", **settings)
 

@@ -18,7 +18,7 @@ from sevens_env._util.arrays import Array, Bytes
 
 State = tuple[Array, ...]  # of a recurrent policy; each part has a row for each position
 
-_NOT_FINITE = "gave logits that are not finite"
+NOT_FINITE = "gave logits that are not finite"
 _UNDERFLOW = (
     "gave a probability of zero to every legal action. A softmax over all 53 actions underflows when an "
     "illegal one leads by far: return the logits, or mask them first"
@@ -40,7 +40,7 @@ class PolicyPlayer(Player):
         logits = np.where(masks, self.logits(observations, masks).astype(np.float64), -np.inf)
         highest = logits.max(axis=1, keepdims=True)
         if not np.isfinite(highest).all():
-            raise self.fault(_NOT_FINITE, observations, masks, int(np.isfinite(highest).argmin()))
+            raise self.fault(NOT_FINITE, observations, masks, int(np.isfinite(highest).argmin()))
         weights = np.exp(logits - highest)
         return weights / weights.sum(axis=1, keepdims=True)
 
@@ -59,7 +59,7 @@ class PolicyPlayer(Player):
 
         actions = pick(*scores, chances, is_likeliest)
         if actions.min(initial=0) < 0:
-            raise self.fault(_NOT_FINITE, observations, masks, int(actions.argmin()))
+            raise self.fault(NOT_FINITE, observations, masks, int(actions.argmin()))
         return actions
 
     def chances_of(self, observations: Array, masks: Bytes, actions: Array) -> Array:
@@ -67,7 +67,7 @@ class PolicyPlayer(Player):
 
         chances = chances_of(*self.scores(observations, masks), actions)
         if np.isnan(chances.sum()):
-            raise self.fault(_NOT_FINITE, observations, masks, int(np.isnan(chances).argmax()))
+            raise self.fault(NOT_FINITE, observations, masks, int(np.isnan(chances).argmax()))
         return chances
 
     def choose_few(self, observations: Array, masks: Bytes, chances: Array) -> Array:

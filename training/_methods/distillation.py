@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from sevens_env._agents.networks.slots import EMPTY, by_slot
 from sevens_env._agents.player import Player
-from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._agents.policies import NOT_FINITE, PolicyPlayer
 from sevens_env._engine import batch
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._methods.method import Method
@@ -34,7 +34,7 @@ class Distillation(Method):
         legal, logits = _logits_of(teacher, *seen, rollout.random.random(len(every)))
         targets = softmax(np.where(legal == EMPTY, -np.inf, logits * self.config.temperature), axis=1)
         if not (is_sound := np.isfinite(targets).all(axis=1)).all():
-            raise teacher.fault("gave logits that are not finite", *seen, int(is_sound.argmin()))
+            raise teacher.fault(NOT_FINITE, *seen, int(is_sound.argmin()))
         return DistillationBatch(
             *batch.observe(tables, every, rollout.learner.encoding), targets.astype(np.float32)
         )

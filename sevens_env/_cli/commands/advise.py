@@ -84,11 +84,8 @@ def run(options: Namespace) -> None:
             f"with that --first, seat {match.table.seat} is to move, not you; --follow goes on from there"
         )
     if options.json:
-        print(
-            json.dumps(
-                list(map(asdict, advice_from(match, move_values_at(match, *adviser.search)))), indent=1
-            )
-        )
+        advice = advice_from(match, move_values_at(match, *adviser.search))
+        print(json.dumps(list(map(asdict, advice)), indent=1))
     else:
         adviser.show(match)
 
