@@ -25,7 +25,8 @@ RUNS = {
     ),
     "own loss": ("suits", {"loss": ppo_loss}),
     "transformer": ("transformer", {}),
-    "house rules": ("house", {"rules": "shichinarabe", "method": "critic"}),
+    "house rules": ("quick", {"rules": "shichinarabe", "method": "critic"}),
+    "distillation": ("distil", {"teacher": "heuristic"}),
     "exact figures": ("small-deck", {"rules": "tiny", "network_options": {"rules": "tiny"}}),
     "beliefs": ("own", BELIEFS | {"opponents": {"self": 1, "heuristic": 1, "random": 1}}),
 }
