@@ -56,8 +56,7 @@ pictures: .venv/ready
 	$(BIN)/pip install -q -c requirements/constraints.txt -e ".[train,dev]"
 	@# Type checkers cannot follow an editable install's import hook, but they do look for this folder.
 	stubs=$$($(BIN)/python -c "import site; print(site.getsitepackages()[0])")/sevens_env-stubs \
-		&& rm -rf "$$stubs" && mkdir "$$stubs" && ln -s "$(CURDIR)"/sevens_env/* "$(CURDIR)/training" "$$stubs" \
-		&& mv "$$stubs/__init__.py" "$$stubs/__init__.pyi"
+		&& rm -rf "$$stubs" && mkdir "$$stubs" && ln -s "$(CURDIR)"/sevens_env/* "$(CURDIR)/training" "$$stubs"
 	touch $@
 
 # Toolkits and peers pin libraries in ways that clash, so each set has its own environment.
