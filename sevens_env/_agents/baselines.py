@@ -68,24 +68,9 @@ class RulePlayer(Player):
         return (self.choose(observations, masks, actions) == actions).astype(np.float64)
 
 
-def random() -> Player:
-    return RandomPlayer()
-
-
-def greedy() -> Player:
-    return RulePlayer("greedy", _MOST_PIPS)
-
-
-def heuristic() -> Player:
-    return RulePlayer("heuristic", _TABLE_WISDOM)
-
-
-def easy() -> Player:
-    return RulePlayer("easy", _OWN_CARDS)
-
-
-def medium() -> Player:
-    return RulePlayer("medium", _NO_BIG_GIFTS)
+def rule_player(name: str) -> Player:
+    rules = {"greedy": _MOST_PIPS, "heuristic": _TABLE_WISDOM, "easy": _OWN_CARDS, "medium": _NO_BIG_GIFTS}
+    return RandomPlayer() if name == "random" else RulePlayer(name, rules[name])
 
 
 @kernel

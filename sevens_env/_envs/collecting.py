@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import AgentLoader, seated_players
+from sevens_env._agents.formats.loading import seated_players
 from sevens_env._agents.formats.specs import AgentSpec
 from sevens_env._agents.player import Player
 from sevens_env._agents.rollout import play_on
@@ -102,14 +102,12 @@ def collect(
         SevensError: An argument is not valid, or the arrays would take over 16 GiB.
         AgentError: An agent failed, or chose an illegal action.
     """
-    agents = (loader := AgentLoader()).add(agents)
-    resolved, start = loader.rules(rules, rule_fields), stream(seed)
-    encoding = encoding_named(observation, resolved)
+    resolved, players, lineup = seated_players(agents, rules, rule_fields, deterministic)
+    encoding, start = encoding_named(observation, resolved), stream(seed)
     first = whole_number("first_game", first_game, 0, MAX_GAME)
     count = whole_number("games", games, 1, MAX_GAME)
     if count * resolved.rounds > MAX_ROUNDS_AT_ONCE:
         raise SevensError(f"games: one call plays at most {MAX_ROUNDS_AT_ONCE:,} rounds; {_IN_PIECES}")
-    players, lineup = seated_players(agents, resolved, deterministic)
 
     # Games are played with only their choices kept, then replayed into arrays of just the right size.
     blocks, rows = [], 0

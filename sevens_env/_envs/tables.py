@@ -292,7 +292,7 @@ class Tables:
         from sevens_env._agents.formats.loading import seated_players
         from sevens_env._agents.search.playouts import play_out
 
-        players, lineup = seated_players(agents, self._rules, deterministic)
+        _, players, lineup = seated_players(agents, self._rules, {}, deterministic)
         with self._lock:
             now, rows = self._now, np.arange(len(self))
             moves = (

@@ -61,7 +61,7 @@ def benchmark(
             with suppress(UnplayableError):
                 able.append(entrant.under(requirements_of(rules)))
         if able:
-            table = load_table(opponent, rules, deterministic=False)
+            table = load_table(opponent).under(rules)
             contest = Contest(Deals(rules, VERSION, Purpose.BENCHMARK), able, table, threads)
             results += contest.run(deal_count(games, rules), None, part_of(progress, index, len(_TABLES)))
     return results

@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import AgentLoader, load_player
+from sevens_env._agents.formats.learned import rules_to_play
+from sevens_env._agents.formats.loading import fitted, load_player
 from sevens_env._agents.formats.specs import AgentSpec, listed_specs
 from sevens_env._agents.player import Player
 from sevens_env._evaluation.checkpoints import checkpoints_of
@@ -78,26 +79,19 @@ def compare(
         SevensError: An argument is not valid, or a group has one agent twice.
     """
     games = whole_number("games", games, MIN_GAMES, MAX_GAMES)
-    curve_games = (
-        max(games // 5, MIN_GAMES)
-        if curve_games is None
-        else whole_number("curve_games", curve_games, MIN_GAMES, MAX_GAMES)
-    )
+    curve_games = max(games // 5, MIN_GAMES) if curve_games is None else curve_games
+    curve_games = whole_number("curve_games", curve_games, MIN_GAMES, MAX_GAMES)
     if not isinstance(groups, Mapping) or not groups:
         raise SevensError("groups must be a dict from each name to its runs")
     specs = {str(name): listed_specs(runs) for name, runs in groups.items()}
     whole_number("the number of runs", sum(map(len, specs.values())), 1, MAX_RUNS)
-    loader, loaded = AgentLoader(), {}
+    finals = {name: _load_group(name, runs, deterministic) for name, runs in specs.items()}
+    table = load_table(against, deterministic)
+    played = rules_to_play([*chain(*finals.values()), *table.others], rules, rule_fields)
+    deals, table = Deals(played, checked_seed(seed), Purpose.EVALUATION), table.under(played)
+    measure, histories, notes = chosen_measure(measure, played), {}, []
     for name, runs in specs.items():
-        with blaming(f"group {name}"):
-            loaded[name] = list(map(loader.add, runs))
-    against = loader.add(against)
-    deals = Deals(loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
-    measure, lineup = chosen_measure(measure, deals.rules), load_table(against, deals.rules, deterministic)
-    finals = {name: _load_group(name, runs, deterministic, deals.rules) for name, runs in loaded.items()}
-    histories, notes = {}, []
-    for name, runs in specs.items():
-        finals[name], histories[name], remarks = _comparable(runs, finals[name])
+        finals[name], histories[name], remarks = _comparable(runs, fitted(finals[name], played))
         notes += [f"Group {name}: {remark}." for remark in remarks]
     if len(finals) > 1 and (few := [name for name, players in finals.items() if len(players) == 2]):
         notes.append(
@@ -111,23 +105,21 @@ def compare(
 
     def measured(player: Player, count: int) -> Result:
         nonlocal done
-        (result,) = Contest(deals, [player], lineup, threads, keeps_deals=True).run(
-            deal_count(count, deals.rules)
-        )
+        (result,) = Contest(deals, [player], table, threads, keeps_deals=True).run(deal_count(count, played))
         done += 1
         if progress:
             progress(done, total)
         return result
 
     is_judged = measure == "nash_conv"
-    exact = NashConv(build_tree(deals.rules)) if is_judged else NashConv.if_it_fits(deals.rules)
+    exact = NashConv(build_tree(played)) if is_judged else NashConv.if_it_fits(played)
 
     def nash_conv(player: Player) -> float:
         """NaN where there is no exact figure."""
         return exact.of(player) if exact and (is_judged or player.states_its_policy) else math.nan
 
     def checkpoint(path: Path) -> tuple[Array, float]:
-        player = load_player(path, deterministic, deals.rules)
+        player = load_player(path, deterministic, played)
         return _by_deal(measured(player, curve_games)), nash_conv(player)
 
     found, values, nash_convs = [], {}, {}
@@ -137,21 +129,15 @@ def compare(
         values[name] = np.stack(list(map(_by_deal, results)))
         curves = [{steps: checkpoint(path) for steps, path in run.items()} for run in histories[name]]
         runs = [replace(result, deal_values=None) for result in results]
-        found.append(
-            Group(
-                name=name,
-                **_figures(values[name], nash_convs[name], deals.rules),
-                runs=runs,
-                curve=_curve(curves, deals.rules),
-            )
-        )
-    pairs = [_pair(names, values, nash_convs, measure, deals.rules) for names in combinations(values, 2)]
+        figures = _figures(values[name], nash_convs[name], played)
+        found.append(Group(name=name, **figures, runs=runs, curve=_curve(curves, played)))
+    pairs = [_pair(names, values, nash_convs, measure, played) for names in combinations(values, 2)]
     return Comparison(groups=found, pairs=pairs, notes=tuple(notes), measure=measure)
 
 
-def _load_group(name: str, runs: list[AgentSpec], deterministic: bool, rules: Rules) -> list[Player]:
+def _load_group(name: str, runs: list[AgentSpec], deterministic: bool) -> list[Player]:
     with blaming(f"group {name}"):
-        players = [load_player(run, deterministic, rules) for run in runs]
+        players = [load_player(run, deterministic) for run in runs]
         if not players:
             raise SevensError("it has no runs")
         for one, other in combinations(players, 2):
@@ -216,18 +202,12 @@ def _curve(runs: list[dict[int, tuple[Array, float]]], rules: Rules) -> list[Cur
         share = (steps - before) / max(after - before, 1)
         return run[before][part] + (run[after][part] - run[before][part]) * share
 
-    shared = [
-        steps for steps in (runs[0] if runs else ()) if all(min(run) <= steps <= max(run) for run in runs)
-    ]
-    return [
-        CurvePoint(
-            steps=steps,
-            **_figures(
-                np.stack([at(run, steps, 0) for run in runs]), [at(run, steps, 1) for run in runs], rules
-            ),
-        )
-        for steps in shared
-    ]
+    points = []
+    for steps in runs[0] if runs else ():
+        if all(min(run) <= steps <= max(run) for run in runs):
+            values, nash_convs = ([at(run, steps, part) for run in runs] for part in range(2))
+            points.append(CurvePoint(steps=steps, **_figures(np.stack(values), nash_convs, rules)))
+    return points
 
 
 def _pair(
@@ -254,12 +234,5 @@ def _pair(
         sentence = verdict(names, measure, lead, interval, min(map(len, seeds)), "runs a group", needed)
     else:
         sentence = verdict(names, measure, lead, interval, values[names[0]].shape[2] * rules.players)
-    chance, chance_interval = contrasts["reward"][2:]
-    return Pair(
-        group=names[0],
-        versus=names[1],
-        **figures,
-        probability=chance,
-        probability_interval=chance_interval,
-        verdict=sentence,
-    )
+    figures["probability"], figures["probability_interval"] = contrasts["reward"][2:]
+    return Pair(group=names[0], versus=names[1], **figures, verdict=sentence)

@@ -63,7 +63,7 @@ class Contest:
         until: Callable[[dict[str, Array]], bool] | None = None,
     ) -> list[Result]:
         """`until` gets the last agent's leads over the first, by metric and deal, and may stop play."""
-        players, everyone = self.deals.rules.players, [*self.agents, *filter(None, self.opponents.players)]
+        players, everyone = self.deals.rules.players, [*self.agents, *self.opponents.others]
         by_agent = [AgentTallies(self.deals.rules, self.keeps_deals, self.reduce_luck) for _ in self.agents]
         is_slow = any(each.is_slow for each in everyone)
         threads = matches.thread_count(self.threads, everyone)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from sevens_env._agents.formats.loading import AgentLoader, load_player
+from sevens_env._agents.formats.learned import rules_to_play
+from sevens_env._agents.formats.loading import fitted, load_player
 from sevens_env._agents.formats.pools import Pool
 from sevens_env._agents.formats.specs import BASELINES, AgentSpec, listed_specs
 from sevens_env._evaluation import matches
@@ -76,15 +77,17 @@ def evaluate(
         SevensError: An argument is not valid.
         AgentError: An agent failed, or chose an illegal action; it names the seed, deal and seat.
     """
-    specs = [
-        each for spec in listed_specs(agent) for each in (history and checkpoints_of(spec).values()) or [spec]
+    agents = [
+        load_player(each, deterministic)
+        for spec in listed_specs(agent)
+        for each in (history and checkpoints_of(spec).values()) or [spec]
     ]
-    loader = AgentLoader()
-    specs, pool = [loader.add(spec) for spec in specs], loader.add(opponent_pool)
-    entries = (
-        [] if against is BASELINES and pool is not None else list(map(loader.add, listed_specs(against)))
-    )
-    deals = Deals(loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    entries = [] if against is BASELINES and opponent_pool is not None else listed_specs(against)
+    tables = [load_table(entry, deterministic) for entry in entries]
+    if opponent_pool is not None:
+        tables.append(load_pool(opponent_pool, deterministic))
+    everyone = [*agents, *(each for table in tables for each in table.others)]
+    deals = Deals(rules_to_play(everyone, rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     if precision is not None:
         precision = real_number("precision", precision, 1e-5, 0.5)
     if games is None:
@@ -95,10 +98,7 @@ def evaluate(
     recorded = whole_number("record_games", record_games, 1, MAX_RECORDS)
     if records is not None:
         check_output(Path(records, "any.json"))
-    agents = [load_player(spec, deterministic, deals.rules) for spec in specs]
-    tables = [load_table(entry, deals.rules, deterministic) for entry in entries]
-    if pool is not None:
-        tables.append(load_pool(pool, deals.rules, deterministic))
+    agents, tables = fitted(agents, deals.rules), [table.under(deals.rules) for table in tables]
     if not tables:
         raise SevensError("against needs at least one opponent")
     if not agents:

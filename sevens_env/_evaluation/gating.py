@@ -5,7 +5,8 @@ from typing import Unpack
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import AgentLoader, load_player
+from sevens_env._agents.formats.learned import rules_to_play
+from sevens_env._agents.formats.loading import fitted, load_player
 from sevens_env._agents.formats.pools import Pool
 from sevens_env._agents.formats.specs import AgentSpec
 from sevens_env._evaluation.contest import Contest
@@ -72,25 +73,22 @@ def gate(
     """
     if opponent_pool is not None and against is not None:
         raise SevensError("gate plays at one table: give against or an opponent_pool, and not both")
-    loader = AgentLoader()
-    old, new, against, opponent_pool = map(loader.add, (old, new, against, opponent_pool))
-    deals = Deals(played := loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    agents = [load_player(spec, deterministic) for spec in (old, new)]
+    if opponent_pool is None:
+        table = load_table("heuristic" if against is None else against, deterministic)
+    else:
+        table = load_pool(opponent_pool, deterministic)
+    played = rules_to_play([*agents, *table.others], rules, rule_fields)
     measure, count = chosen_measure(measure, played), deal_count(games, played)
     size, widest = typical_size(measure, played), widest_gap(measure.replace("nash_conv", "reward"), played)
     margin = real_number("margin", _USUAL_MARGIN * size if margin is None else margin, 1e-5, widest / 2)
-    if opponent_pool is None:
-        table = load_table("heuristic" if against is None else against, played, deterministic)
-    else:
-        table = load_pool(opponent_pool, played, deterministic)
-    agents = [load_player(spec, deterministic, played) for spec in (old, new)]
-    contest = Contest(deals, agents, table, threads)
+    deals = Deals(played, checked_seed(seed), Purpose.EVALUATION)
+    contest = Contest(deals, fitted(agents, played), table.under(played), threads)
     if measure == "nash_conv":
-        was, now = map(NashConv(build_tree(played)).of, agents)
+        was, now = map(NashConv(build_tree(played)).of, contest.agents)
         before, after = contest.run(min(count, LARGEST_BLOCK), None, progress)
-        outcome, evidence = (
-            "pass" if now < was + margin else "fail",
-            f"its NashConv is {now:.3g}, against {was:.3g}",
-        )
+        outcome = "pass" if now < was + margin else "fail"
+        evidence = f"its NashConv is {now:.3g}, against {was:.3g}"
     else:
         test = SequentialTest(margin / widest, size / widest)
         before, after = contest.run(count, None, progress, lambda leads: test.add(leads[measure] / widest))

@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import load_distinct, load_player
+from sevens_env._agents.formats.loading import fitted, load_each, load_player
 from sevens_env._agents.formats.pools import Pool, pool_name, pool_shares
-from sevens_env._agents.formats.specs import SELF, AgentSpec, is_self
+from sevens_env._agents.formats.specs import SELF, is_self
 from sevens_env._agents.player import Player, sample
 from sevens_env._evaluation.matches import Deals
 from sevens_env._game.rules import Rules
@@ -24,6 +24,23 @@ class Opponents(NamedTuple):
 
     players: Sequence[Player | None]
     shares: Sequence[float] = ()
+    is_by_seat: bool = False
+
+    @property
+    def others(self) -> list[Player]:
+        """Without the agent itself."""
+        return [each for each in self.players if each]
+
+    def under(self, rules: Rules) -> "Opponents":
+        """As they play these rules."""
+        if self.is_by_seat and len(self.players) != rules.players - 1:
+            raise SevensError(
+                f"a mixed table for {rules.players} players needs {rules.players - 1} opponents, "
+                f"not {len(self.players)}"
+            )
+        able = fitted(self.others, rules)
+        in_turn = iter(named_apart(able) if self.shares else able)
+        return self._replace(players=[each and next(in_turn) for each in self.players])
 
     @property
     def listed(self) -> Sequence[Player | None]:
@@ -47,21 +64,17 @@ class Opponents(NamedTuple):
         return seated, chairs
 
 
-def load_table(entry: AgentSpec | Sequence[AgentSpec], rules: Rules, deterministic: bool) -> Opponents:
+def load_table(entry: Any, deterministic: bool = False) -> Opponents:
+    """From one spec, or a list with one for each other seat."""
     if not isinstance(entry, list | tuple):
-        return Opponents([load_player(entry, deterministic, rules)])  # type: ignore[arg-type]
-    if len(entry) != rules.players - 1:
-        raise SevensError(
-            f"a mixed table for {rules.players} players needs {rules.players - 1} opponents, not {len(entry)}"
-        )
-    loaded, indices = load_distinct([spec for spec in entry if not is_self(spec)], deterministic, rules)
-    others = iter(indices)
-    return Opponents([None if is_self(spec) else loaded[next(others)] for spec in entry])
+        return Opponents([load_player(entry, deterministic)])
+    others = iter(load_each([spec for spec in entry if not is_self(spec)], deterministic))
+    return Opponents([None if is_self(spec) else next(others) for spec in entry], is_by_seat=True)
 
 
-def load_pool(pool: Pool, rules: Rules, deterministic: bool) -> Opponents:
+def load_pool(pool: Pool, deterministic: bool) -> Opponents:
     specs, shares = pool_shares(pool)
-    return Opponents(named_apart([load_player(spec, deterministic, rules) for spec in specs]), shares)
+    return Opponents(load_each(specs, deterministic), shares)
 
 
 def named_apart(players: list[Player]) -> list[Player]:

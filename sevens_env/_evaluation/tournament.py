@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
-from sevens_env._agents.formats.loading import AgentLoader, load_player
+from sevens_env._agents.formats.learned import rules_to_play
+from sevens_env._agents.formats.loading import fitted, load_player
 from sevens_env._agents.formats.specs import AgentSpec, listed_specs
 from sevens_env._evaluation.contest import Contest
 from sevens_env._evaluation.evaluating import DEFAULT_GAMES
@@ -47,20 +48,16 @@ def tournament(
         SevensError: An argument is not valid.
         AgentError: An agent failed, or chose an illegal action.
     """
-    specs, loader = listed_specs(agents), AgentLoader()
+    specs = listed_specs(agents)
     if not 2 <= len(specs) <= MAX_ENTRANTS:
         raise SevensError(f"a tournament needs 2 to {MAX_ENTRANTS} agents, not {len(specs)}")
-    specs = list(map(loader.add, specs))
-    deals = Deals(loader.rules(rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
+    entrants = [load_player(spec, deterministic) for spec in specs]
+    deals = Deals(rules_to_play(entrants, rules, rule_fields), checked_seed(seed), Purpose.EVALUATION)
     count = deal_count(games, deals.rules)
-    entrants = named_apart([load_player(spec, deterministic, deals.rules) for spec in specs])
+    entrants = named_apart(fitted(entrants, deals.rules))
     parts = len(entrants) + 1
-    columns = [
-        Contest(deals, entrants, Opponents([opponent]), threads).run(
-            count, None, part_of(progress, index, parts)
-        )
-        for index, opponent in enumerate(entrants)
-    ]
+    contests = [Contest(deals, entrants, Opponents([opponent]), threads) for opponent in entrants]
+    columns = [each.run(count, None, part_of(progress, index, parts)) for index, each in enumerate(contests)]
     mixed, mixed_count = replace(deals, purpose=Purpose.RATING), count * len(entrants)
     return Tournament(
         results=[result for row in zip(*columns, strict=True) for result in row],

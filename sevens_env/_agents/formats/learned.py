@@ -1,6 +1,6 @@
 """The rules that agents learned, and so the rules that they play when none are given."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -27,7 +27,7 @@ def as_tables(rules: Rules | None) -> list[dict[str, Any]]:
     return [{name: [value] for name, value in vars(rules).items()}] if rules else []
 
 
-def rules_to_play(players: list[Player], rules: RulesLike, fields: Mapping[str, Any]) -> Rules:
+def rules_to_play(players: Sequence[Player], rules: RulesLike, fields: Mapping[str, Any]) -> Rules:
     """`fields` override the given `rules`, or else the one set that the players learned, or the default."""
     learned = {} if rules is not None else {each: each.learned for each in players if each.learned}
     found = {resolve_rules(each, fields) for each in learned.values()} or {resolve_rules(rules, fields)}

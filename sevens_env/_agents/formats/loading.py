@@ -13,11 +13,12 @@ from sevens_env._agents.callables import CallablePlayer
 from sevens_env._agents.formats.agent_file import read_agent
 from sevens_env._agents.formats.learned import rules_to_play
 from sevens_env._agents.formats.onnx_player import read_onnx_player
-from sevens_env._agents.formats.pools import pool_shares
 from sevens_env._agents.formats.preprocessing import preprocessing_for
 from sevens_env._agents.formats.sb3 import read_sb3_player
 from sevens_env._agents.formats.specs import (
+    CHAMPION,
     FILE_SUFFIXES,
+    MASTER,
     RULE_PLAYERS,
     AgentSpec,
     BuiltIn,
@@ -27,7 +28,6 @@ from sevens_env._agents.formats.specs import (
     Tempered,
     file_of,
     imported,
-    is_self,
     listed_specs,
     parse_spec,
     shipped_agents,
@@ -85,11 +85,9 @@ def load_agent(
         player = _loaded(parsed) if preprocess is None else _from_file(parsed, preprocess)
     player = player.likeliest() if deterministic else player
     player = player if temperature is None else _tempered(player, temperature)
-    return (
-        reseeded(spec, seed)
-        if isinstance(spec, Agent) and player is player_of(spec)
-        else agent_for(player, seed)
-    )
+    if isinstance(spec, Agent) and player is player_of(spec):
+        return reseeded(spec, seed)
+    return agent_for(player, seed)
 
 
 def load_player(
@@ -101,55 +99,35 @@ def load_player(
     return player if rules is None else player.under(requirements_of(rules))
 
 
-class AgentLoader:
-    """Loads the agents of one job before its rules are known, since they may have a say in those."""
-
-    def __init__(self) -> None:
-        self._players: list[Player] = []
-
-    def add(self, specs: Any) -> Any:
-        """The same spec, list, list of lists or dict of weights, with a player for each spec."""
-        loaded: dict[object, Player] = {}
-
-        def load(spec: Any) -> Any:
-            if isinstance(spec, Mapping):
-                return {load(each): share for each, share in zip(*pool_shares(spec), strict=True)}
-            if isinstance(spec, list | tuple):
-                return list(map(load, spec))
-            if is_self(spec):
-                return spec
-            if (key := spec_key(spec)) not in loaded:
-                loaded[key] = load_player(spec)
-                self._players.append(loaded[key])
-            return loaded[key]
-
-        return None if specs is None else load(specs)
-
-    def rules(self, given: RulesLike, fields: Mapping[str, Any]) -> Rules:
-        return rules_to_play(self._players, given, fields)
+def load_each(specs: Sequence[AgentSpec], deterministic: bool = False) -> list[Player]:
+    """A spec that is given twice is loaded once, so that its seats are asked together."""
+    distinct = {spec_key(spec): spec for spec in specs}
+    loaded = {key: load_player(spec, deterministic) for key, spec in distinct.items()}
+    return [loaded[spec_key(spec)] for spec in specs]
 
 
-def load_distinct(
-    specs: Sequence[AgentSpec], deterministic: bool, rules: Rules
-) -> tuple[list[Player], list[int]]:
-    """Each spec loaded once, so that its seats are asked together; and each spec's index among those."""
-    keys = list(map(spec_key, specs))
-    distinct = dict(zip(keys, specs, strict=True))
-    players = [load_player(spec, deterministic, rules) for spec in distinct.values()]
-    return players, list(map(list(distinct).index, keys))
+def fitted(players: Sequence[Player], rules: Rules) -> list[Player]:
+    """As they play these rules. One that is listed twice stays one."""
+    able = {each: each.under(requirements_of(rules)) for each in dict.fromkeys(players)}
+    return [able[each] for each in players]
 
 
 def seated_players(
-    agents: AgentSpec | Sequence[AgentSpec], rules: Rules, deterministic: bool
-) -> tuple[list[Player], Array]:
-    """From one spec for all seats or a list with one for each: the distinct players, and a lineup of them."""
-    specs, players = listed_specs(agents), rules.players
-    if isinstance(agents, list | tuple) and len(specs) != players:
+    agents: AgentSpec | Sequence[AgentSpec], rules: RulesLike, fields: Mapping[str, Any], deterministic: bool
+) -> tuple[Rules, list[Player], Array]:
+    """From one spec for all seats or a list with one for each: the rules, the players and a lineup."""
+    seats = load_each(listed_specs(agents), deterministic)
+    played, distinct = rules_to_play(seats, rules, fields), list(dict.fromkeys(seats))
+    check_one_for_each_seat(agents, played)
+    return played, fitted(distinct, played), np.resize(list(map(distinct.index, seats)), MAX_PLAYERS)
+
+
+def check_one_for_each_seat(agents: object, rules: Rules) -> None:
+    if isinstance(agents, list | tuple) and len(agents) != rules.players:
         raise SevensError(
-            f"agents must be one spec, or a list with one for each of the {players} seats, not {len(specs)}"
+            f"agents must be one spec, or a list with one for each of the {rules.players} seats, "
+            f"not {len(agents)}"
         )
-    loaded, indices = load_distinct(specs, deterministic, rules)
-    return loaded, np.resize(indices, MAX_PLAYERS)
 
 
 def _from_object(spec: Any, name: str | None = None) -> Player:
@@ -195,7 +173,7 @@ def _loaded(spec: Any) -> Player:
     if isinstance(spec, BuiltIn):
         from sevens_env._agents import baselines
 
-        return getattr(baselines, name)()
+        return baselines.rule_player(name)
     if isinstance(spec, Import):
         return _from_object(imported(name, "the agent"), name)
     if beside := _with_a_suffix(name):
@@ -225,14 +203,11 @@ def _from_file(spec: Any, preprocess: Any) -> Player:
     path = file_of(spec) if isinstance(spec, Spec) else None
     suffix = path.suffix.lower() if path else ""
     if path is None or (preprocess is not None and suffix not in (".zip", ".onnx")):
-        raise SevensError(
-            f"preprocess is for a .zip or .onnx file, not for {shown(getattr(spec, 'text', spec))}"
-        )
+        named = getattr(spec, "text", spec)
+        raise SevensError(f"preprocess is for a .zip or .onnx file, not for {shown(named)}")
     if os.path.isdir(spec.text) and not os.path.exists(path):
-        inside = (
-            str(each) for each in sorted(Path(spec.text).iterdir()) if each.suffix.lower() in FILE_SUFFIXES
-        )
-        meant = _with_a_suffix(spec.text) or next(inside, None)
+        inside = (each for each in Path(spec.text).iterdir() if each.suffix.lower() in FILE_SUFFIXES)
+        meant = _with_a_suffix(spec.text) or min(inside, default=None)
         raise SevensError(
             f"{spec.text} is a folder without {path.name}" + (f"; did you mean {meant}?" if meant else "")
         )
@@ -246,16 +221,12 @@ def _search(kind: str, base: AgentSpec | Spec | None, rollouts: object) -> Playe
     from sevens_env._agents.search.reader import Reader
     from sevens_env._agents.search.search import MAX_ROLLOUTS, MIN_ROLLOUTS, EvenSearcher, Searcher
 
-    searches = {
-        "search": (EvenSearcher, BuiltIn("champion"), 1024),
-        "reader": (Reader, BuiltIn("master"), 3072),
-    }
+    searches = {"search": (EvenSearcher, CHAMPION, 1024), "reader": (Reader, MASTER, 3072)}
     searcher, usual_base, usual_budget = searches[kind]
-    player = _loaded(usual_base if base is None else _parsed(base))
+    player = _loaded(BuiltIn(usual_base) if base is None else _parsed(base))
     if isinstance(player, Searcher):
         raise SevensError(f"{player.name} cannot be the base of another search; raise its rollouts instead")
-    budget = whole_number(
-        "rollouts", usual_budget if rollouts is None else rollouts, MIN_ROLLOUTS, MAX_ROLLOUTS
-    )
+    asked = usual_budget if rollouts is None else rollouts
+    budget = whole_number("rollouts", asked, MIN_ROLLOUTS, MAX_ROLLOUTS)
     name = kind + ("" if rollouts is None else f"@{budget}") + ("" if base is None else f":{player.name}")
     return searcher(player, budget, name)

@@ -17,7 +17,7 @@ from sevens_env._util.outputs import run_agent
 AgentSpec = PathLike | Callable[..., Any]
 
 BASELINES = ("random", "greedy", "heuristic")
-RULE_PLAYERS = (*BASELINES, "easy", "medium")  # each is made by the function of its name in baselines.py
+RULE_PLAYERS = (*BASELINES, "easy", "medium")  # as `baselines.rule_player` knows them
 SELF = "self"
 FILE_SUFFIXES = (".safetensors", ".onnx", ".zip")
 _SEARCH = re.compile(r"(?P<kind>search|reader)(?:@(?P<rollouts>[^:]*))?(?::(?P<base>.+))?", re.IGNORECASE)

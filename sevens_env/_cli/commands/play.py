@@ -4,7 +4,8 @@ import os
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from sevens_env._agents.formats.loading import AgentLoader
+from sevens_env._agents.formats.learned import rules_to_play
+from sevens_env._agents.formats.loading import load_each
 from sevens_env._agents.formats.specs import CHAMPION
 from sevens_env._cli.options import add_rules, add_seed, given, given_fields, given_rules
 from sevens_env._game.chance import checked_seed, stream
@@ -73,9 +74,8 @@ def _serve(live: LiveGame, port: int) -> None:
 
 
 def _new_game(options: Namespace) -> LiveGame:
-    loader, seed = AgentLoader(), checked_seed(options.seed)
-    loader.add(options.opponents)
-    match = Match.dealt(loader.rules(options.rules, given_fields(options)), seed)
+    seed, agents = checked_seed(options.seed), load_each(options.opponents or [])
+    match = Match.dealt(rules_to_play(agents, options.rules, given_fields(options)), seed)
     people = _people(match.rules.players, [], 1, **given(options, "humans", "names"))
     opponents = _opponents(options.opponents or [CHAMPION], match.rules.players - len(people))
     return LiveGame(match, people, opponents, options.hint, seed, options.record)

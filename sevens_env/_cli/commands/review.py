@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.formats.loading import AgentLoader, load_player
+from sevens_env._agents.formats.learned import rules_to_play
+from sevens_env._agents.formats.loading import fitted, load_player
 from sevens_env._agents.formats.specs import CHAMPION
 from sevens_env._agents.player import Player
 from sevens_env._cli.options import add_report, add_rules, add_search, given, given_fields, given_rules
@@ -98,11 +99,10 @@ def _of_a_record(options: Namespace) -> _Review:
 
 
 def _of_an_agent(options: Namespace) -> _Review:
-    loader = AgentLoader()
-    agents = list(map(loader.add, (options.agent, options.against or CHAMPION)))
-    rules = loader.rules(options.rules, given_fields(options))
+    agents = list(map(load_player, (options.agent, options.against or CHAMPION)))
+    rules = rules_to_play(agents, options.rules, given_fields(options))
     games = whole_number("--games", options.games or USUAL_GAMES, 2, MAX_GAMES)
-    model, *players = (load_player(spec, rules=rules) for spec in (options.model, *agents))
+    model, *players = fitted([load_player(options.model), *agents], rules)
     deals = Deals(rules, checked_seed(options.seed or 0), Purpose.EVALUATION)
     chairs, turns = np.minimum(np.arange(rules.players), 1), []
     for game in range(games):  # each on a deal of its own, so that games are independent

@@ -1,6 +1,6 @@
 """From a player to its policy on a tree, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,11 +38,12 @@ def policy_of(tree: Tree, player: Player) -> Array:
     return policy
 
 
-def mixed_policy(tree: Tree, policies: list[Array], shares: list[float]) -> Array:
+def mixed_policy(tree: Tree, players: Sequence[Player], shares: Sequence[float]) -> Array:
     """That of a seat which draws one of them for the whole match.
 
     Its own moves so far show which it has probably drawn, so each counts by its chance of making them.
     """
+    policies = [policy_of(tree, player) for player in players]
     if len(policies) == 1:
         return policies[0]
     reaches = [sequence_values(tree, each, 0)[0] for each in policies]
@@ -59,9 +60,7 @@ def normalized(tree: Tree, weights: Array) -> Array:
 def player_with(tree: Tree, policy: Array, name: str, origin: dict[str, Any]) -> TabularPlayer:
     by_key, slots = np.argsort(tree.keys), np.arange(MAX_CHOICES)
     starts, stops = tree.starts[by_key, np.newaxis], tree.starts[by_key + 1, np.newaxis]
-    weights = np.where(
-        starts + slots < stops, policy.astype(np.float32).take(starts + slots, mode="clip"), np.float32(0)
-    )
+    weights = policy.astype(np.float32).take(starts + slots, mode="clip") * (starts + slots < stops)
     return TabularPlayer(name, tree.rules, tree.keys[by_key], weights, origin)
 
 
