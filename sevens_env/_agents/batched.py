@@ -1,9 +1,8 @@
 """`policy_agent`: a user's function or torch module, from rows to logits."""
 
-import copy
 import sys
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 from sevens_env._agents.agent import Agent, agent_for
 from sevens_env._agents.modules import (
@@ -53,9 +52,8 @@ def policy_agent(
     if not callable(policy) or isinstance(policy, type):
         raise SevensError(f"policy must be a function or a torch module's instance, not {shown(policy)}")
     encoding = encoding_named(observation or declared_observation(policy) or "compact")
-    player = (ModulePlayer if is_module(policy) else FunctionPlayer)(
-        policy, encoding, name or usual_name(policy)
-    )
+    kind = ModulePlayer if is_module(policy) else FunctionPlayer
+    player = kind(policy, encoding, name or usual_name(policy))
     player.deterministic = true_or_false("deterministic", deterministic)
     return agent_for(player, seed)
 
@@ -80,15 +78,12 @@ class FunctionPlayer(ForeignPlayer):
 
     def under(self, requirements: Requirements) -> Player:
         """It may have been written for one width alone, which only a trial can show."""
-        wanted, other = (
-            self.encoding.in_width(wide) for wide in (requirements.is_wide, not requirements.is_wide)
-        )
+        wanted = self.encoding.in_width(requirements.is_wide)
+        other = self.encoding.in_width(not requirements.is_wide)
         is_in_doubt = self.adapts and (requirements.is_wide or isinstance(self, ModulePlayer))
         if not is_in_doubt or self.runs_on(wanted) or not self.runs_on(other):
             return super().under(requirements)
-        fixed = copy.copy(self.taking(other))
-        fixed.adapts = False
-        return fixed.under(requirements)
+        return self.with_changes(encoding=other, adapts=False).under(requirements)
 
     def runs_on(self, encoding: Encoding) -> bool:
         trials: dict[Encoding, bool] = vars(self).setdefault("_trials", {})
@@ -99,12 +94,6 @@ class FunctionPlayer(ForeignPlayer):
             except Exception:
                 trials[encoding] = False
         return trials[encoding]
-
-    def playing(self, policy: Any) -> Self:
-        """With a copy of its policy."""
-        twin = copy.copy(self)
-        twin.policy = policy
-        return twin
 
     def step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
         answer = self.answer_of(lambda rows: self._call(observations[rows], masks[rows]), observations, masks)

@@ -49,6 +49,7 @@ class Player(ABC):
 
     def __init__(self, name: str, deterministic: bool) -> None:
         self.name, self.deterministic = name, deterministic
+        self.origin: dict[str, Any] = {}  # how it was made, as far as its file says
 
     @abstractmethod
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
@@ -75,11 +76,6 @@ class Player(ABC):
     def stand_in(self) -> "Player":
         """A quicker player that mostly agrees with this one, if there is one."""
         return self
-
-    @property
-    def origin(self) -> dict[str, Any]:
-        """How it was made, as far as its file says."""
-        return {}
 
     @property
     def states_its_policy(self) -> bool:
@@ -112,12 +108,14 @@ class Player(ABC):
                 + (f"cards such as {unseen}" if unseen else f"{requirements.players} seats")
             )
 
-    def taking(self, encoding: Encoding) -> Self:
-        if encoding is self.encoding:
-            return self
+    def with_changes(self, **changes: Any) -> Self:
+        """A shallow copy, since whoever holds this player expects it to stay as it is."""
         twin = copy.copy(self)
-        twin.encoding = encoding
+        vars(twin).update(changes)
         return twin
+
+    def taking(self, encoding: Encoding) -> Self:
+        return self if encoding is self.encoding else self.with_changes(encoding=encoding)
 
     @property
     def observation(self) -> str:
@@ -134,9 +132,8 @@ class Player(ABC):
 
     def fault(self, what: str, observations: Array, masks: Bytes, row: int) -> AgentError:
         """The error for an answer to one row, with the position."""
-        hand, laid = (
-            np.flatnonzero(observations[row, self.encoding.parts[part]]) for part in ("hand", "layout")
-        )
+        seen, parts = observations[row], self.encoding.parts
+        hand, laid = np.flatnonzero(seen[parts["hand"]]), np.flatnonzero(seen[parts["layout"]])
         error = AgentError(
             f"agent {self.name} {what}. Hand: {card_names(hand)}. "
             f"Layout: {card_names(laid) or 'empty'}. Legal: {card_names(np.flatnonzero(masks[row]))}."
@@ -178,11 +175,8 @@ class Player(ABC):
         inside = (actions >= 0) & (actions <= PASS)
         if not (legal := inside & (masks[np.arange(len(masks)), actions * inside] != 0)).all():
             row = int(legal.argmin())
-            action = (
-                card_name(actions[row])
-                if inside[row]
-                else f"{actions[row]} (actions run from 0 to {DECK_SIZE})"
-            )
+            number = actions[row]
+            action = card_name(number) if inside[row] else f"{number} (actions run from 0 to {DECK_SIZE})"
             raise self.fault(f"chose the illegal action {action}", observations, masks, row)
         return actions
 

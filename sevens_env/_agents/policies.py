@@ -1,11 +1,9 @@
 """Players that choose from logits."""
 
-import copy
 import math
 from abc import abstractmethod
 from bisect import bisect
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
@@ -45,19 +43,12 @@ class PolicyPlayer(Player):
         return weights / weights.sum(axis=1, keepdims=True)
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
-        return self.picked(self.scores(observations, masks), observations, masks, chances, self.deterministic)
+        return self.picked(self.scores(observations, masks), observations, masks, chances)
 
-    def picked(
-        self,
-        scores: tuple[Array, Array],
-        observations: Array,
-        masks: Bytes,
-        chances: Array,
-        is_likeliest: bool,
-    ) -> Array:
+    def picked(self, scores: tuple[Array, Array], observations: Array, masks: Bytes, chances: Array) -> Array:
         from sevens_env._agents.networks.slots import pick
 
-        actions = pick(*scores, chances, is_likeliest)
+        actions = pick(*scores, chances, self.deterministic)
         if actions.min(initial=0) < 0:
             raise self.fault(NOT_FINITE, observations, masks, int(actions.argmin()))
         return actions
@@ -77,9 +68,7 @@ class PolicyPlayer(Player):
         return probabilities.argmax(axis=1) if self.deterministic else sample(probabilities, chances)
 
     def likeliest(self) -> Player:
-        twin = copy.copy(self)
-        twin.deterministic = True
-        return twin
+        return self.with_changes(deterministic=True)
 
     @property
     def states_its_policy(self) -> bool:
@@ -159,9 +148,8 @@ class NetworkPlayer(PolicyPlayer):
         base = self.network.stand_in
         if base is None:
             return self
-        return NetworkPlayer(base, self.name, self.deterministic).taking(
-            base.encoding.in_width(self.encoding.is_wide)
-        )
+        encoding = base.encoding.in_width(self.encoding.is_wide)
+        return NetworkPlayer(base, self.name, self.deterministic).taking(encoding)
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
         if not self.network.is_compiled or len(masks) < WORTH_COMPILING:
@@ -186,12 +174,8 @@ class TemperedPlayer(PolicyPlayer):
         self.learned = player.learned
 
     def under(self, requirements: Requirements) -> Player:
-        inner: Any = self._player.under(requirements)
-        if inner is self._player:
-            return self
-        twin = copy.copy(self)
-        twin._player, twin.encoding = inner, inner.encoding  # noqa: SLF001
-        return twin
+        inner = self._player.under(requirements)
+        return self if inner is self._player else self.with_changes(_player=inner, encoding=inner.encoding)
 
     @property
     def observation(self) -> str:

@@ -41,12 +41,8 @@ class TabularPlayer(PolicyPlayer):
 
     def __init__(self, name: str, rules: Rules, keys: Array, weights: Array, origin: dict[str, Any]) -> None:
         super().__init__(name, deterministic=False)
-        self.rules, self.keys, self.weights, self._origin = rules, keys, weights, origin
+        self.rules, self.keys, self.weights, self.origin = rules, keys, weights, origin
         self.learned = rules
-
-    @property
-    def origin(self) -> dict[str, Any]:
-        return self._origin
 
     def under(self, requirements: Requirements) -> Player:
         if requirements.rules != self.rules:

@@ -1,6 +1,6 @@
 """Who sits in the other seats: one agent, a mixed table, or draws from a pool."""
 
-import copy
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -78,8 +78,9 @@ def load_pool(pool: Pool, deterministic: bool) -> Opponents:
 
 
 def named_apart(players: list[Player]) -> list[Player]:
-    renamed = [copy.copy(player) for player in players]
-    for index, player in enumerate(renamed):
-        if earlier := [each.name for each in players[:index]].count(player.name):
-            player.name += f" #{earlier + 1}"
+    seen, renamed = Counter[str](), []
+    for each in players:
+        seen[each.name] += 1
+        number = f" #{seen[each.name]}" if seen[each.name] > 1 else ""
+        renamed.append(each.with_changes(name=each.name + number))
     return renamed

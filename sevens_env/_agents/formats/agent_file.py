@@ -35,19 +35,15 @@ class Header(Document):
     deterministic: bool = False
 
     def as_stored(self) -> dict[str, Any]:
-        return self.model_dump(mode="json") | {
-            "network": self.network.model_dump(mode="json", exclude_defaults=True)
-        }
+        network = self.network.model_dump(mode="json", exclude_defaults=True)
+        return self.model_dump(mode="json") | {"network": network}
 
 
 class StoredPlayer(NetworkPlayer):
     def __init__(self, network: Network, name: str, header: Header, sha256: str) -> None:
         super().__init__(network, name, header.deterministic)
         self.header, self.sha256, self.learned = header, sha256, only_rules_in(header.rules)
-
-    @property
-    def origin(self) -> dict[str, Any]:
-        return self.header.origin
+        self.origin = header.origin
 
 
 class AgentMetadata(NamedTuple):
@@ -69,10 +65,7 @@ def agent_bytes(network: Network, header: Header) -> bytes:
 
 
 def sha256_of(*contents: bytes) -> str:
-    digest = hashlib.sha256()
-    for content in contents:
-        digest.update(content)
-    return digest.hexdigest()
+    return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
 def check_observation_version(found: object, encoding: Encoding) -> None:

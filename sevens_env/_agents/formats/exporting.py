@@ -1,6 +1,5 @@
 """`export_agent`: any stored network to .safetensors or .onnx, and a torch module to .onnx."""
 
-import copy
 from pathlib import Path
 from typing import Any
 
@@ -78,9 +77,9 @@ def _cell_of(player: RecurrentPlayer, suffix: str) -> Player:
         raise SevensError(
             f"{player.name} has a state, so it exports only to .onnx, from a torch module at temperature 1"
         )
-    cell = copy.copy(player.cell)
-    cell.name, cell.deterministic, cell.learned = player.name, player.deterministic, player.learned
-    return cell
+    return player.cell.with_changes(
+        name=player.name, deterministic=player.deterministic, learned=player.learned
+    )
 
 
 def _as_safetensors(player: Player) -> bytes:

@@ -70,7 +70,7 @@ def in_single_precision(player: ModulePlayer) -> nn.Module:
     """A copy in float32, unless its `forward` insists on the precision that it has."""
     twin = plain_copy(player.policy).float()
     with suppress(AgentError):
-        player.playing(twin).outputs(*player.trials())
+        player.with_changes(policy=twin).outputs(*player.trials())
         return twin
     return plain_copy(player.policy)
 
@@ -117,7 +117,7 @@ def _wrapped(
 ) -> tuple[Logits, ModulePlayer | RecurrentPlayer]:
     """What to export, and a player that the export must agree with."""
     if isinstance(player, ModuleCell):
-        return _Steps(player, twin), RecurrentPlayer(player.playing(twin))
+        return _Steps(player, twin), RecurrentPlayer(player.with_changes(policy=twin))
     module = Logits(player, twin, sharpness)
     return module, ModulePlayer(module, player.encoding, player.name)
 

@@ -81,16 +81,13 @@ class OnnxPlayer(ForeignPlayer):
         check_observation_version(facts.get("observation_version", self.encoding.version), self.encoding)
         self._find_output()
         self.deterministic = facts.get("deterministic") is True
+        self.origin = origin if isinstance(origin := facts.get("origin"), dict) else {}
         self.made_for = only_rules_in(facts.get("made_for"))
         self.learned = only_rules_in(facts.get("rules")) or self.made_for
 
     @property
     def is_preprocessed(self) -> bool:
         return self._preprocess.function is not None
-
-    @property
-    def origin(self) -> dict[str, Any]:
-        return origin if isinstance(origin := self.facts.get("origin"), dict) else {}
 
     @property
     def observation(self) -> str:

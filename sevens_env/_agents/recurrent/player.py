@@ -4,8 +4,7 @@ Whoever plays whole matches keeps the states, and calls `choose_with`. Anyone el
 position, as of any player: the state is then rebuilt from the moves that its `history` holds.
 """
 
-import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class RecurrentPlayer(PolicyPlayer):
         super().__init__(cell.name, cell.deterministic)
         self.cell, self.temperature, self.encoding = cell, 1.0, HISTORY.in_width(cell.encoding.is_wide)
         self.thread_safe, self.adapts = cell.thread_safe, cell.adapts
-        self.sha256, self.learned = cell.sha256, cell.learned
+        self.sha256, self.learned, self.origin = cell.sha256, cell.learned, cell.origin
         self._known_state: State | None = None
 
     @property
@@ -39,29 +38,20 @@ class RecurrentPlayer(PolicyPlayer):
     def introduction(self) -> str:
         return f"{self.name}, to rebuild its state from the round's moves,"
 
-    @property
-    def origin(self) -> dict[str, Any]:
-        return self.cell.origin
-
     def under(self, requirements: Requirements) -> Player:
         cell, encoding = self.cell.under(requirements), HISTORY.in_width(requirements.is_wide)
         is_same = cell is self.cell and encoding is self.encoding
-        return self if is_same else self._with(cell=cell, encoding=encoding)
+        return self if is_same else self.with_changes(cell=cell, encoding=encoding)
 
     def tempered(self, temperature: float) -> Self:
-        return self._with(
+        return self.with_changes(
             name=f"{self.name}@{temperature:g}",
             deterministic=self.deterministic or not temperature,
             temperature=self.temperature * max(temperature, 1e-6),
         )
 
     def in_match(self, match: Match) -> Self:
-        return self._with(_known_state=self.state_in(match, match.table.seat))
-
-    def _with(self, **changes: Any) -> Self:
-        twin = copy.copy(self)
-        vars(twin).update(changes)
-        return twin
+        return self.with_changes(_known_state=self.state_in(match, match.table.seat))
 
     def choose_with(
         self, state: State, observations: Array, masks: Bytes, chances: Array
@@ -70,8 +60,7 @@ class RecurrentPlayer(PolicyPlayer):
         from sevens_env._agents.networks.slots import by_slot
 
         logits, state = self._step(observations, masks, state)
-        scores = by_slot(logits, masks)
-        return self.cell.picked(scores, observations, masks, chances, self.deterministic), state
+        return self.picked(by_slot(logits, masks), observations, masks, chances), state
 
     def _step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
         outputs, state = self.cell.step(observations, masks, state)
