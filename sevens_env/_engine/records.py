@@ -6,7 +6,7 @@ import numpy as np
 
 from sevens_env._game.cards import DECK_SIZE
 from sevens_env._game.rules import MAX_PLAYERS, RULE_FIELDS, Rules
-from sevens_env._game.table import Table
+from sevens_env._game.table import Table, blank_table
 from sevens_env._util.arrays import Array
 
 TABLE = np.dtype(
@@ -34,12 +34,12 @@ _RAW_TABLE = np.dtype((np.void, TABLE.itemsize))
 
 
 def blank_tables(count: int, rules: Rules) -> Array:
-    return _blank_table(rules).view(_RAW_TABLE).repeat(count).view(TABLE)
+    return _blank_record(rules).view(_RAW_TABLE).repeat(count).view(TABLE)
 
 
 @lru_cache(256)
-def _blank_table(rules: Rules) -> Array:
-    return from_python_tables([Table(rules)])
+def _blank_record(rules: Rules) -> Array:
+    return from_python_tables([blank_table(rules)])
 
 
 def take(tables: Array, rows: Array) -> Array:
@@ -60,14 +60,14 @@ def join(batches: list[Array]) -> Array:
 
 
 def python_table(tables: Array, row: int, rules: Rules) -> Table:
-    table = Table(rules)
-    for name in Table.__slots__:
+    table = blank_table(rules)
+    for name in TABLE.names or ():
         setattr(table, name, type(getattr(table, name))(tables[name][row].tolist()))
     return table
 
 
 def from_python_tables(tables: list[Table]) -> Array:
     records = np.zeros(len(tables), TABLE)
-    for name in Table.__slots__:
+    for name in TABLE.names or ():
         records[name] = [getattr(table, name) for table in tables]
     return records

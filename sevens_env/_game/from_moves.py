@@ -8,7 +8,7 @@ from sevens_env._game.chance import stream
 from sevens_env._game.dealing import NO_DEAL, dealt_sizes, redeal, seed_table, start_round
 from sevens_env._game.match import Match
 from sevens_env._game.rules import OPEN_LAID, OPENING_CARDS, Rules, deck_in
-from sevens_env._game.table import Table
+from sevens_env._game.table import blank_table
 from sevens_env._game.turns import take_turn
 from sevens_env._game.typed import typed_actions
 from sevens_env._game.typed_round import HOW_TO_GIVE_CARDS, CheckedMoves, RoundOverError, TypedRound, who
@@ -38,7 +38,7 @@ def match_from_moves(
     typed, chosen_dealer = _one_reading(
         TypedRound(rules, held, actions, _checked_face_up(face_up, held, rules)), first, dealer
     )
-    table = Table(rules)
+    table = blank_table(rules)
     table.dealer, table.round = chosen_dealer, _checked_round(round, totals, rules)
     table.totals[: rules.players] = _checked_totals(totals, table.round, rules)
     typed.deal(table)

@@ -25,7 +25,7 @@ from sevens_env._game.observations.views import Views, mask_of
 from sevens_env._game.refusals import checked_action, illegal_move
 from sevens_env._game.rules import Rules
 from sevens_env._game.scoring import standing
-from sevens_env._game.table import Table
+from sevens_env._game.table import Table, blank_table
 from sevens_env._game.turns import empties_hand, moves_at, take_turn
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import SevensError
@@ -81,7 +81,7 @@ class Match:
     def dealt(
         cls, rules: Rules, seed: int | None, deck: list[int] | None = None, dealer: int | None = None
     ) -> "Match":
-        table = Table(rules)
+        table = blank_table(rules)
         seed_table(table, branch(stream(seed), 0))
         start_match(table)
         if dealer is not None:
@@ -175,7 +175,7 @@ class Match:
         """A copy before each move, and that move."""
         if not self.is_whole:
             raise SevensError(f"this game cannot be replayed: {NOT_WHOLE}")
-        table = Table(self.rules)
+        table = blank_table(self.rules)
         table.deal_chance, table.dealer, table.dealt_to[:] = self.table.deal_chance, *self.deals[0][:2]
         start_round(table)
         match, deals = Match(self.rules, table), {deal.first_move: deal for deal in self.deals[1:]}

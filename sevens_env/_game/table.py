@@ -1,41 +1,25 @@
 """The whole state of one match."""
 
+from dataclasses import MISSING, dataclass, field, fields
+from operator import attrgetter
+
 from sevens_env._game.cards import DECK_SIZE, CardSet, deck_of
-from sevens_env._game.rules import MAX_PLAYERS, RULE_FIELDS, Rules, rule_codes
-
-_NUMBERS = (
-    *RULE_FIELDS,
-    "deck",
-    "layout",
-    "fitting",
-    "plays",
-    "seat",
-    "dealer",
-    "round",
-    "over",
-    "has_order",
-    "deal_chance",
-    "move_chance",
-)
-_SEQUENCES = (
-    "hands",
-    "lacks",
-    "pass_counts",
-    "turns",
-    "finish",
-    "totals",
-    "dealt_to",
-    "played_by",
-    "order",
-    "laps",
-)
+from sevens_env._game.rules import MAX_PLAYERS, Rules, rule_codes
 
 
+def _by_seat() -> list[int]:
+    return field(default_factory=lambda: [0] * MAX_PLAYERS)
+
+
+def _by_card() -> bytearray:
+    return field(default_factory=lambda: bytearray(DECK_SIZE))
+
+
+@dataclass(slots=True, eq=False)
 class Table:
     """The batch engine keeps the same fields in a numpy record, so one function serves both."""
 
-    __slots__ = (*_NUMBERS, *_SEQUENCES)
-
+    # The rules, as their codes.
     players: int
     opening: int
     sevens_first: int
@@ -51,36 +35,38 @@ class Table:
     suits: int
     ranks: int
 
-    def __init__(self, rules: Rules) -> None:
-        for name, code in rule_codes(rules).items():
-            setattr(self, name, code)
-        self.hands: list[CardSet] = [0] * MAX_PLAYERS
-        self.lacks: list[CardSet] = [0] * MAX_PLAYERS  # cards that a seat has shown that it does not hold
-        self.deck = deck_of(self.suits, self.ranks)
-        self.layout: CardSet = 0  # every card that lies face up
-        self.plays = 0
-        self.fitting: CardSet = 0
-        self.pass_counts = [0] * MAX_PLAYERS
-        self.turns = [0] * MAX_PLAYERS
-        self.finish = [0] * MAX_PLAYERS  # under `order` scoring: a seat's position once it is out, from 1
-        self.totals = [0] * MAX_PLAYERS
-        self.dealt_to = bytearray(DECK_SIZE)
-        self.played_by = bytearray(DECK_SIZE)  # seat + 1, or 0 while the card is in a hand
-        self.order = bytearray(DECK_SIZE)  # each card's place among the round's plays, from 1, or 0
-        self.laps = bytearray(DECK_SIZE)  # which of its player's turns each was, from 1, or 0
-        self.has_order = True  # false for the rest of a round that was read from a compact observation
-        self.seat = 0
-        self.dealer = 0
-        self.round = 0
-        self.over = False
-        # Two random streams, so that how a round is played never changes the next deal.
-        self.deal_chance = 0
-        self.move_chance = 0
+    deck: CardSet
+    layout: CardSet = 0  # every card that lies face up
+    fitting: CardSet = 0
+    plays: int = 0
+    seat: int = 0
+    dealer: int = 0
+    round: int = 0
+    over: bool = False
+    has_order: bool = True  # false for the rest of a round that was read from a compact observation
+    # Two random streams, so that how a round is played never changes the next deal.
+    deal_chance: int = 0
+    move_chance: int = 0
+
+    hands: list[CardSet] = _by_seat()
+    lacks: list[CardSet] = _by_seat()  # cards that a seat has shown that it does not hold
+    pass_counts: list[int] = _by_seat()
+    turns: list[int] = _by_seat()
+    finish: list[int] = _by_seat()  # under `order` scoring: a seat's position once it is out, from 1
+    totals: list[int] = _by_seat()
+    dealt_to: bytearray = _by_card()
+    played_by: bytearray = _by_card()  # seat + 1, or 0 while the card is in a hand
+    order: bytearray = _by_card()  # each card's place among the round's plays, from 1, or 0
+    laps: bytearray = _by_card()  # which of its player's turns each was, from 1, or 0
 
     def copy(self) -> "Table":
-        twin = Table.__new__(Table)
-        for name in _NUMBERS:
-            setattr(twin, name, getattr(self, name))
-        for name in _SEQUENCES:
-            setattr(twin, name, getattr(self, name)[:])
-        return twin
+        return Table(*_numbers(self), *(each[:] for each in _sequences(self)))
+
+
+_numbers = attrgetter(*(each.name for each in fields(Table) if each.default_factory is MISSING))
+_sequences = attrgetter(*(each.name for each in fields(Table) if each.default_factory is not MISSING))
+
+
+def blank_table(rules: Rules) -> Table:
+    codes = rule_codes(rules)
+    return Table(**codes, deck=deck_of(codes["suits"], codes["ranks"]))  # type: ignore[arg-type]

@@ -12,7 +12,7 @@ from sevens_env._game.observations.checking import NO_GAME, checked_observations
 from sevens_env._game.observations.encodings import COMPACT, HISTORY, WIDE_HISTORY, converted, first_movers
 from sevens_env._game.rules import MAX_PLAYERS, Rules
 from sevens_env._game.scoring import pot
-from sevens_env._game.table import Table
+from sevens_env._game.table import Table, blank_table
 from sevens_env._util.arrays import Array, Bytes, as_array
 from sevens_env._util.errors import SevensError
 from sevens_env._util.values import whole_number
@@ -77,7 +77,7 @@ def table_seen_in(observation: Any) -> tuple[Rules, Table]:
     flat = observation.get("observation") if isinstance(observation, Mapping) else observation
     rows, given = checked_observations(as_array(flat)[np.newaxis], COMPACT)
     (rules,), wide = rules_in(rows, given), given.in_width(True)
-    table, values = Table(rules), converted(rows, given, wide)[0].tolist()
+    table, values = blank_table(rules), converted(rows, given, wide)[0].tolist()
     layout.read_observation(table, values, *wide.plan)
     sizes = values[layout.HAND_SIZES : layout.HAND_SIZES + rules.players]
     positions = list(filter(None, table.finish))
