@@ -16,7 +16,7 @@ from sevens_env._agents.networks.network import has_sound_weights
 from sevens_env._agents.networks.reading_layers import BASE
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
-from sevens_env._engine.threads import run_all, slices
+from sevens_env._engine.threads import in_order, slices
 from sevens_env._util.errors import SevensError
 from sevens_env.training._config import CRITIC, DISTILLATION, MOVES, PLAYOUTS, RANKING, Config
 from sevens_env.training._distributed import Ranks
@@ -217,7 +217,8 @@ class Learner:
             Rollout(self._config, self._league, learner, opponents, share, own_random)
             for share, own_random in zip(shares, random.spawn(len(shares)), strict=True)
         ]
-        parts = run_all(self._method.gather, rollouts)
+        with in_order(self._method.gather, rollouts, len(rollouts)) as gathered:
+            parts = list(gathered)
         return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def _learn(self, batch: Any, random: np.random.Generator) -> dict[str, float]:

@@ -62,27 +62,6 @@ def stop_if_abandoned() -> None:
         raise _Abandoned
 
 
-def _start(
-    pool: ThreadPoolExecutor, abandoned: list[bool], work: Callable[[Job], Outcome], job: Job
-) -> Future[Outcome]:
-    def run() -> Outcome:
-        _worker.abandoned = abandoned
-        stop_if_abandoned()
-        return work(job)
-
-    return pool.submit(run)
-
-
-def run_all(work: Callable[[Job], Outcome], jobs: list[Job]) -> list[Outcome]:
-    """One thread for each job, the caller's included."""
-    abandoned: list[bool] = []
-    try:
-        others = [_start(_pool(len(jobs) - 1, os.getpid()), abandoned, work, job) for job in jobs[1:]]
-        return [work(jobs[0]), *(future.result() for future in others)]
-    finally:
-        abandoned.append(True)
-
-
 @contextmanager
 def in_order(
     work: Callable[[Job], Outcome], jobs: Iterable[Job], threads: int
@@ -90,10 +69,15 @@ def in_order(
     """`map`, with only a few jobs started ahead, so that memory stays flat. Leaving the block stops them."""
     abandoned: list[bool] = []
 
+    def run(job: Job) -> Outcome:
+        _worker.abandoned = abandoned
+        stop_if_abandoned()
+        return work(job)
+
     def outcomes() -> Iterator[Outcome]:
         started: deque[Future[Outcome]] = deque()
         for job in jobs:
-            started.append(_start(_pool(threads, os.getpid()), abandoned, work, job))
+            started.append(_pool(threads, os.getpid()).submit(run, job))
             if len(started) > threads:
                 yield started.popleft().result()
         while started:
