@@ -1,4 +1,4 @@
-"""Pictures of single cards. Suits are drawn as shapes, and no system font is needed."""
+"""Pictures of single cards. No system font is needed."""
 
 from functools import cache
 from importlib.metadata import distribution
@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from sevens_env._game.cards import RANKS
+from sevens_env._game.cards import RANKS, SUIT_SYMBOLS
 
 WIDTH, HEIGHT = 44, 60
 GOLD, WHITE = (255, 205, 70), (250, 250, 245)
@@ -21,27 +21,8 @@ def font(size: int) -> Any:
     return ImageFont.truetype(str(files.locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")), size)
 
 
-def _draw_suit(draw: Any, suit: int, x: float, y: float, radius: float, ink: Any) -> None:
-    def at(*points: tuple[float, float]) -> list[tuple[float, float]]:
-        return [((x + dx * radius) * _FINE, (y + dy * radius) * _FINE) for dx, dy in points]
-
-    def disc(dx: float, dy: float, size: float) -> None:
-        draw.ellipse(at((dx - size, dy - size), (dx + size, dy + size)), ink)
-
-    clubs, diamonds, hearts, spades = (suit == each for each in range(4))
-    if diamonds:
-        draw.polygon(at((0, -1), (0.78, 0), (0, 1), (-0.78, 0)), ink)
-    if hearts or spades:
-        down, lift = (1, 0) if hearts else (-0.82, -0.18)
-        for side in (-1, 1):
-            disc(0.45 * side, -0.42 * down + lift, 0.48)
-        corners = ((-0.85, -0.15), (0, -0.45), (0.85, -0.15), (0, 1))
-        draw.polygon(at(*((dx, dy * down + lift) for dx, dy in corners)), ink)
-    if clubs:
-        for dx, dy, size in ((0, -0.55, 0.44), (-0.52, 0.2, 0.44), (0.52, 0.2, 0.44), (0, 0, 0.25)):
-            disc(dx, dy, size)
-    if clubs or spades:
-        draw.polygon(at((0, 0), (0.32, 1), (-0.32, 1)), ink)
+def _draw_suit(draw: Any, suit: int, x: int, y: int, size: int, ink: Any) -> None:
+    draw.text((x * _FINE, y * _FINE), SUIT_SYMBOLS[suit], ink, font(size * _FINE), "mm")
 
 
 def _blank(fill: Any, outline: Any, line: float) -> tuple[Image.Image, Any]:
@@ -54,25 +35,17 @@ def _blank(fill: Any, outline: Any, line: float) -> tuple[Image.Image, Any]:
 
 
 def _draw_rank(draw: Any, card: int, ink: Any) -> None:
-    draw.text(
-        (12 * _FINE, 13 * _FINE),
-        RANKS[card % 13],
-        ink,
-        ImageFont.load_default(15 * _FINE),
-        "mm",
-        stroke_width=1,
-    )
+    letters = ImageFont.load_default(15 * _FINE)
+    draw.text((12 * _FINE, 13 * _FINE), RANKS[card % 13], ink, letters, "mm", stroke_width=1)
 
 
 @cache
 def face(card: int, marked: bool) -> Image.Image:
-    picture, draw = _blank(
-        (255, 243, 190) if marked else WHITE, GOLD if marked else (120, 120, 120), 3 if marked else 1
-    )
+    picture, draw = _blank((255, 243, 190), GOLD, 3) if marked else _blank(WHITE, (120, 120, 120), 1)
     suit = card // 13
     _draw_rank(draw, card, _INKS[suit])
-    _draw_suit(draw, suit, 12, 29, 6, _INKS[suit])
-    _draw_suit(draw, suit, 31, 45, 9, _INKS[suit])
+    _draw_suit(draw, suit, 12, 28, 16, _INKS[suit])
+    _draw_suit(draw, suit, 31, 44, 25, _INKS[suit])
     return picture.reduce(_FINE)
 
 
@@ -92,5 +65,5 @@ def empty_place(card: int, fits: bool) -> Image.Image:
     picture, draw = _blank(None, ink, 1.5 if fits else 1)
     if fits:
         _draw_rank(draw, card, ink)
-        _draw_suit(draw, card // 13, 31, 45, 8, ink)
+        _draw_suit(draw, card // 13, 31, 44, 22, ink)
     return picture.reduce(_FINE)
