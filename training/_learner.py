@@ -222,10 +222,8 @@ class Learner:
         return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def _learn(self, batch: Any, random: np.random.Generator) -> dict[str, float]:
-        config, progress = (
-            self._config,
-            (self.steps - self._stage_start) / (self._stage_end - self._stage_start),
-        )
+        config = self._config
+        progress = (self.steps - self._stage_start) / (self._stage_end - self._stage_start)
         rate = config.scheduled("learning_rate", progress)
         logged, has_users_code = list[dict[str, float]](), config.loss or isinstance(self.model, OwnModel)
         for _ in range(config.epochs):

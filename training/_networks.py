@@ -113,10 +113,8 @@ class MoveTransformer(nn.Module):
             self.rank.repeat(4, 1) + self.whose((played_by + 9 * hand).long()) + self.when(plays_ago.long())
         )
         tokens = tokens + self.suit(rows).reshape(-1, 52, self.rank.shape[1])
-        tokens = (
-            tokens
-            + self.rules(torch.cat([observations[:, _HISTORY["hand_sizes"]] / 8, rules], dim=1))[:, None]
-        )
+        sizes = observations[:, _HISTORY["hand_sizes"]] / 8
+        tokens = tokens + self.rules(torch.cat([sizes, rules], dim=1))[:, None]
         return nn.functional.pad(self.logit(self.encoder(tokens))[:, :, 0], (0, 1))
 
 

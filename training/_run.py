@@ -66,12 +66,10 @@ def train(
     with joined_ranks() as (rank, count), ExitStack() as claim:
         opened: Any = None
         try:
-            if rank == 0:
-                opened = (
-                    _reopen(folder, claim, request)
-                    if resume
-                    else _open(folder, claim, request.for_a_new_run(code.network))
-                )
+            if rank == 0 and resume:
+                opened = _reopen(folder, claim, request)
+            elif rank == 0:
+                opened = _open(folder, claim, request.for_a_new_run(code.network))
         except SevensError as error:
             opened = error
         opened = Ranks(torch.device("cpu"), rank, count).from_first(opened)
@@ -159,10 +157,8 @@ class Run:
     def _lead(self, learner: Learner) -> None:
         self.folder.check_same_code(self.info, learner)
         self.folder.check_plays_as_saved(learner)
-        checkpointer, goes_on = (
-            Checkpointer(self.config, self.folder, self.info, learner, self.unnamed),
-            True,
-        )
+        checkpointer = Checkpointer(self.config, self.folder, self.info, learner, self.unnamed)
+        goes_on = True
         self.folder.write_config(self.config)
         checkpointer.save()
         while True:

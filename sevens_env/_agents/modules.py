@@ -15,11 +15,8 @@ def unwrapped(policy: Any) -> Any:
     kinds = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(policy).__mro__}
     if "torch.OptimizedModule" in kinds:
         return unwrapped(next(policy.children()))
-    return (
-        unwrapped(policy.module)
-        if kinds & {"torch.DataParallel", "torch.DistributedDataParallel"}
-        else policy
-    )
+    is_parallel = kinds & {"torch.DataParallel", "torch.DistributedDataParallel"}
+    return unwrapped(policy.module) if is_parallel else policy
 
 
 def declared_observation(policy: Any) -> str | None:

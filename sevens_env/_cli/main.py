@@ -34,11 +34,7 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"sevens: error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        hint = (
-            "; the same command with --resume goes on from the last save"
-            if arguments[:1] == ["train"]
-            else ""
-        )
+        hint = "; the same command with --resume goes on from the last save" * (arguments[:1] == ["train"])
         print(f"\nsevens: stopped{hint}", file=sys.stderr)
         return 130
     except BrokenPipeError:

@@ -122,11 +122,10 @@ class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
             seed: Fixes this match, and every later one until the next seed.
             options: "deck" and "dealer" fix the first round; or "game" is a `Game` to go on from.
         """
-        match = (
-            self._matches.new_compiled_match(seed)
-            if isinstance(options, dict | None) and not options and self._wants_compiled()
-            else self._matches.new_match(seed, options, [self._encoding])
-        )
+        if isinstance(options, dict | None) and not options and self._wants_compiled():
+            match: Match | CompiledMatch = self._matches.new_compiled_match(seed)
+        else:
+            match = self._matches.new_match(seed, options, [self._encoding])
         self._match = self._game = None  # until all is in place
         self.agents = agents = list(self._seats)
         self.rewards = dict.fromkeys(agents, 0.0)

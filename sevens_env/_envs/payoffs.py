@@ -34,11 +34,9 @@ class Payoffs:
             raise SevensError(f"potential must be a function of rows of observations, not {shown(potential)}")
         self._potential, self._discount = potential, real_number("discount", discount, 0, 1)
         self._changes_beneath = beneath.all_changes if beneath else 0.0
-        self._changes = (
-            np.zeros(rules.players)
-            if places is None
-            else _changes_by_place(rules, places) - self._changes_beneath
-        )
+        self._changes = np.zeros(rules.players)
+        if places is not None:
+            self._changes = _changes_by_place(rules, places) - self._changes_beneath
 
     @property
     def all_changes(self) -> Array:

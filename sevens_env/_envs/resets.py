@@ -74,10 +74,8 @@ def given_matches(
         return []
     if any(part is not None for part in fixed):
         raise SevensError("the option 'game' has its own deal, so it takes no 'deck' or 'dealer'")
-    matches = [
-        match_of(game, "the option 'game'")
-        for game in (games if isinstance(games, list | tuple) else [games])
-    ]
+    listed = games if isinstance(games, list | tuple) else [games]
+    matches = [match_of(game, "the option 'game'") for game in listed]
     if len(matches) not in (1, count):
         raise SevensError(
             f"the option 'game' must be one game, or one for each of the {count} tables, not {len(matches)}"

@@ -209,11 +209,8 @@ class SevensState(pyspiel.State):  # type: ignore[misc]
         last_turns = {seat: turn for turn, (seat, _) in enumerate(moves)}
         for seat, turn in last_turns.items():
             if moves[turn][1] == PASS and not table.hands[seat]:
-                face_up = (
-                    card
-                    for card in cards_in(table.layout)
-                    if table.dealt_to[card] == seat and not table.order[card]
-                )
+                unplayed = (card for card in cards_in(table.layout) if not table.order[card])
+                face_up = (card for card in unplayed if table.dealt_to[card] == seat)
                 shown[turn] += f" ({card_names(face_up)})"
         return f"{seen}from {moves[0][0] if moves else match.table.seat}:" + "".join(shown)
 

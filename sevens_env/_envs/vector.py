@@ -63,11 +63,8 @@ class SevensVectorEnv(Independent, SeatBatch, FollowsNpRandom, VectorEnv):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        rows = (
-            self._rows_in(options["reset_mask"])
-            if isinstance(options, dict) and "reset_mask" in options
-            else None
-        )
+        is_partial = isinstance(options, dict) and "reset_mask" in options
+        rows = self._rows_in(options["reset_mask"]) if options and is_partial else None
         seed = self._seed_for(seed)
         observations, masks = self._reset(seed, options, rows)
         self._follow(seed)

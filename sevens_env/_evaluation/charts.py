@@ -69,13 +69,10 @@ def _strengths(results: Sequence[Result]) -> list[Panel]:
         return _point(at, result, metric, result, line)
 
     in_order = sorted(results, key=lambda result: (result.steps or 0) * is_history)
-    return [
-        panel
-        for name, table in _by_table(in_order).items()
-        for panel in strength_panels(
-            {name: list(map(point, table))}, (), chosen_measure(None, table[0].rules)
-        )
-    ]
+    panels = []
+    for name, table in _by_table(in_order).items():
+        panels += strength_panels({name: list(map(point, table))}, (), chosen_measure(None, table[0].rules))
+    return panels
 
 
 def _point(at: float | str, found: object, metric: str, table: Result, line: str) -> Point:

@@ -128,11 +128,8 @@ class Estimate:
             kept = np.concatenate(games), join(list(tables)), np.concatenate(moves)
             for start in range(0, len(kept[0]), _POSITIONS_AT_ONCE):
                 part = np.arange(start, min(start + _POSITIONS_AT_ONCE, len(kept[0])))
-                np.add.at(
-                    totals,
-                    kept[0][part],
-                    self._gains(kept[0][part], take(kept[1], part), kept[2][part], later),
-                )
+                owners = kept[0][part]
+                np.add.at(totals, owners, self._gains(owners, take(kept[1], part), kept[2][part], later))
         return totals.reshape(-1, self._rules.players, *totals.shape[1:])
 
     def _own_matches(self, tables: Array, rows: Array, reference: Player) -> tuple[Array, Array]:
@@ -174,12 +171,9 @@ class Estimate:
             draws = np.flatnonzero(differs.repeat(_DRAWS))
             games, some = rows[draws // _DRAWS], take(dealt, draws)
             to_come = later[index][some["round"], games * _DRAWS + draws % _DRAWS]
-            own, usual = (
-                self._metrics(
-                    some, self._totals_after(some, each[draws // _DRAWS], games, reference) + to_come, games
-                )
-                for each in (moves[:, 0], moves[:, index + 1])
-            )
+            tried = (moves[draws // _DRAWS, column] for column in (0, index + 1))
+            totals = (self._totals_after(some, actions, games, reference) + to_come for actions in tried)
+            own, usual = (self._metrics(some, each, games) for each in totals)
             gains[differs, index] = own - usual
         return gains
 

@@ -97,16 +97,11 @@ class Deals:
                 )
         except AgentError as error:
             table, (deal, rotation) = tables[error.row], divmod(error.row, players)
-            where = (
-                f"Seed {self.seed}, deal {numbers[deal]}, rotation {rotation}, seat {table['seat']}, "
-                f"round {table['round'] + 1} ({describe_rules(self.rules)})."
-            )
+            where = f"deal {numbers[deal]}, rotation {rotation}, seat {table['seat']}"
+            where += f", round {table['round'] + 1}"
             if isinstance(error, BatchError):
-                where = (
-                    f"Seed {self.seed}, among deals {numbers[0]} to {numbers[-1]} "
-                    f"({describe_rules(self.rules)})."
-                )
-            error.args = (f"{error} {where}",)
+                where = f"among deals {numbers[0]} to {numbers[-1]}"
+            error.args = (f"{error} Seed {self.seed}, {where} ({describe_rules(self.rules)}).",)
             raise
         places, sharing = batch.standings(tables, players)
         seats = ((turn + turn[:, np.newaxis]) % players)[np.newaxis]

@@ -66,11 +66,8 @@ def _columns(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
         elif isinstance(value, dict):
             yield from _columns(value, f"{prefix}{name}.")
         elif name.endswith(("_interval", "_range")):
-            yield from zip(
-                (prefix + re.sub("(interval|range)$", end, name) for end in ("low", "high")),
-                value,
-                strict=True,
-            )
+            ends = (prefix + re.sub("(interval|range)$", end, name) for end in ("low", "high"))
+            yield from zip(ends, value, strict=True)
         elif isinstance(value, str):
             # A spreadsheet would run a name such as =1+1.
             yield prefix + name, re.sub(r"^(?=\s*[-=+@])", "'", printable(value))

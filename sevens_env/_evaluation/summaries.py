@@ -165,13 +165,10 @@ def _comparison(report: Comparison) -> list[Summary]:
 
 
 def _ratings(report: Tournament) -> Summary:
-    rows = [
-        [
-            each.agent,
-            f"{each.rating:+z.1f} [{each.rating_interval[0]:+z.1f}, {each.rating_interval[1]:+z.1f}]",
-        ]
-        for each in report.ratings
-    ]
+    rows = []
+    for each in report.ratings:
+        low, high = each.rating_interval
+        rows.append([each.agent, f"{each.rating:+z.1f} [{low:+z.1f}, {high:+z.1f}]"])
     title = (
         f"Ratings: {describe_rules(report.results[0].rules)}; {report.rating_games:,} games at mixed tables"
     )

@@ -16,6 +16,8 @@ from sevens_env._util.files import PathLike, read_text, tidy_keys
 from sevens_env._util.outputs import write_output
 from sevens_env._util.schema import Document, whole
 
+FORMAT_VERSION = 3
+_Name = Annotated[str, Field(max_length=4096)]
 # Written as one string, to keep the file small; a list of names reads the same.
 _Cards = Annotated[
     list[str],
@@ -30,14 +32,10 @@ class Round(Document):
 
 
 class Record(Document):
-    format_version: int = 3  # 2 added house rules, and 3 `agents` and `seed`
+    format_version: int = FORMAT_VERSION
     rules: dict[str, Any]
-    names: Annotated[list[Annotated[str, Field(max_length=4096)]], Field(max_length=MAX_PLAYERS)] = Field(
-        default=[]
-    )
-    agents: Annotated[list[Annotated[str, Field(max_length=4096)] | None], Field(max_length=MAX_PLAYERS)] = (
-        Field(default=[])
-    )
+    names: Annotated[list[_Name], Field(max_length=MAX_PLAYERS)] = Field(default=[])
+    agents: Annotated[list[_Name | None], Field(max_length=MAX_PLAYERS)] = Field(default=[])
     seed: Annotated[int, whole(0, MAX_SEED)] | None = None
     rounds: Annotated[list[Round], Field(min_length=1, max_length=MAX_ROUNDS)]
 
@@ -105,16 +103,13 @@ def record_text(
         raise SevensError(f"names must be a list with one name for each of the {match.rules.players} seats")
     ends = [*(deal.first_move for deal in match.deals[1:]), len(match.moves)]
     rounds = [_round(match, deal, end) for deal, end in zip(match.deals, ends, strict=True)]
-    stored = {
-        "format_version": Record.model_fields["format_version"].default,
-        "rules": vars(match.rules),
-        "names": list(names or []),
-        **({"agents": list(agents)} if agents else {}),
-        **(
-            {} if seed is None else {"seed": str(seed)}
-        ),  # as text, since many JSON readers round large numbers
-        "rounds": rounds,
-    }
+    stored: dict[str, Any] = {"format_version": FORMAT_VERSION, "rules": vars(match.rules)}
+    stored["names"] = list(names or [])
+    if agents:
+        stored["agents"] = list(agents)
+    if seed is not None:
+        stored["seed"] = str(seed)  # as text, since many JSON readers round large numbers
+    stored["rounds"] = rounds
     Record.parse(stored)
     return json.dumps(stored, indent=1) + "\n"
 

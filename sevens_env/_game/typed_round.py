@@ -171,16 +171,12 @@ class CheckedMoves:
             left < (seat not in may_be_out) for seat, left in enumerate(room)
         ):
             return False
-        return all(
-            sum(
-                room[seat]
-                for seat in range(1, len(sizes))
-                if any(card not in self._lacks[seat] for card in some)
-            )
-            >= count
-            for count in range(1, len(cards) + 1)
-            for some in combinations(cards, count)
-        )
+
+        def room_for(some: tuple[int, ...]) -> int:
+            return sum(room[seat] for seat in range(1, len(sizes)) if set(some) - self._lacks[seat].keys())
+
+        subsets = (some for count in range(1, len(cards) + 1) for some in combinations(cards, count))
+        return all(room_for(some) >= len(some) for some in subsets)
 
     def possible_dealers(self) -> list[int]:
         """The dealer matters only where it decides who has an extra card, or who moves first."""

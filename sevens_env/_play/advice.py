@@ -104,11 +104,9 @@ def advice_from(match: Match, estimates: MoveValues) -> list[Advice]:
     for move in (best, *others):
         action, (loss, margin) = int(estimates.actions[move]), estimates.lead(best, move)
         # The best move's own loss is whatever another might really lead it by.
-        highest = (
-            max([0.0, *(sum(estimates.lead(other, best)) for other in others)])
-            if move == best
-            else loss + margin
-        )
+        highest = loss + margin
+        if move == best:
+            highest = max((sum(estimates.lead(other, best)) for other in others), default=0.0)
         opened = [] if action == PASS else cards_in(_let_out(table, action) & hidden)
         value, width = estimates.value(move)
         advice.append(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 from sevens_env._agents.agent import agent_for
@@ -40,14 +40,12 @@ class LiveGame:
         """`seed` fixes the agents' choices. It is shown and saved only if it also deals the match."""
         self.match, self.people, self.seed, self.record = match, people, seed, record
         self._opponents, self._adviser, self._first_record = opponents, adviser, record
-        players = {
-            seat: load_player(opponents[index % len(opponents)], rules=match.rules)
-            for index, seat in enumerate(range(len(people), match.rules.players))
-        }
+        specs = dict(zip(range(len(people), match.rules.players), cycle(opponents)))
+        players = {seat: load_player(spec, rules=match.rules) for seat, spec in specs.items()}
         self._agents = {seat: agent_for(player, (seed + seat) % MAX_SEED) for seat, player in players.items()}
         self.names = [*people, *(agents_names or (f"{each.name} {seat}" for seat, each in players.items()))]
-        specs = (opponents[index % len(opponents)] for index in range(len(players)))
-        self._specs = [*[None] * len(people), *map(_stored_spec, specs)]
+
+        self._specs = [*[None] * len(people), *map(_stored_spec, specs.values())]
         self.adviser = agent_for(load_player(adviser, rules=match.rules), seed)
         dealt = _as_dealt_by(seed, match)
         self.deal_seed, self.turns = seed if dealt else None, dealt[:-1] if dealt else list(match.positions())
@@ -138,14 +136,9 @@ class LiveGame:
 
 
 def _stored_spec(spec: Opponent) -> str:
-    text = (
-        spec.text
-        if isinstance(spec, Spec)
-        else os.fspath(spec)
-        if isinstance(spec, str | os.PathLike)
-        else ""
-    )
-    return absolute_spec(text, Path())
+    if isinstance(spec, str | os.PathLike):
+        return absolute_spec(os.fspath(spec), Path())
+    return absolute_spec(spec.text, Path()) if isinstance(spec, Spec) else ""
 
 
 def _as_dealt_by(seed: int, match: Match) -> list[tuple[Match, int]]:

@@ -42,11 +42,9 @@ class MoveValues(NamedTuple):
 
     def lead(self, of: int, over: int, confidence: float = 0.95) -> tuple[float, float]:
         """The same for one move's lead over another."""
-        return (
-            self._mean_and_margin(self.returns[:, of] - self.returns[:, over], confidence)
-            if of != over
-            else (0.0, 0.0)
-        )
+        if of == over:
+            return 0.0, 0.0
+        return self._mean_and_margin(self.returns[:, of] - self.returns[:, over], confidence)
 
     def _mean_and_margin(self, by_chain: Array, confidence: float) -> tuple[float, float]:
         # Deals that happen to agree prove little: allow for one that differs.

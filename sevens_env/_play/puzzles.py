@@ -105,10 +105,8 @@ class _Maker:
         tables, every = batch.deal_tables(self.rules, self._stream, games), np.arange(len(games))
         chances = batch.draw_seat_chances(tables, every, MAX_PLAYERS)
         lineups = sample(np.array([list(_PLAYERS.values())]), chances.ravel()).reshape(chances.shape)
-        highest, (observations, masks) = (
-            np.full(len(games), -1),
-            batch.blank_views(len(games), self._encoding),
-        )
+        highest = np.full(len(games), -1)
+        observations, masks = batch.blank_views(len(games), self._encoding)
 
         def keep(choices: Choices) -> None:
             drawn: Any = scrambled(tables["move_chance"][choices.rows] ^ _PLAYOUTS)

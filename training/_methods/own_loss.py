@@ -22,16 +22,10 @@ class OwnLoss(NamedTuple):
             total = self.function(batch)
         except Exception as error:
             raise SevensError(f"the loss {self.name} raised {type(error).__name__}: {error}") from error
-        if (
-            not isinstance(total, torch.Tensor)
-            or total.numel() != 1
-            or total.ndim > 1
-            or not total.is_floating_point()
-        ):
+        is_tensor = isinstance(total, torch.Tensor)
+        if not (is_tensor and total.shape in ((), (1,)) and total.is_floating_point()):
             what = (
-                f"{total.dtype} of shape {tuple(total.shape)}"
-                if isinstance(total, torch.Tensor)
-                else f"a {type(total).__name__}"
+                f"{total.dtype} of shape {tuple(total.shape)}" if is_tensor else f"a {type(total).__name__}"
             )
             raise SevensError(
                 f"the loss {self.name} must return a scalar tensor, such as a mean over the rows, not {what}"

@@ -48,9 +48,8 @@ class Ranking(Method):
         movers, players = tables["seat"][rows], tables["players"][rows]
         returns, winners = np.full(legal.shape, np.nan), np.zeros((len(every), MAX_PLAYERS))
         returns[rows, slots] = rewards[np.arange(len(rows)), movers]
-        in_play = np.where(
-            tables["hands"][rows] != 0, rewards, -np.inf
-        )  # no move can stop a seat that is out
+        # No move can stop a seat that is out.
+        in_play = np.where(tables["hands"][rows] != 0, rewards, -np.inf)
         np.add.at(winners, (rows, (in_play.argmax(axis=1) - movers) % players), 1)
         spreads = np.nanmax(returns, axis=1) - np.nanmin(returns, axis=1)
         kept = np.flatnonzero((spreads > 0) | (every == 0))  # never none
@@ -64,10 +63,8 @@ class Ranking(Method):
         )
 
     def loss(self, model: Model, batch: RankingBatch, progress: float) -> Loss:
-        (logits, winners, holders), returns = (
-            model(batch.observations, batch.masks),
-            model.tensor(batch.returns),
-        )
+        logits, winners, holders = model(batch.observations, batch.masks)
+        returns = model.tensor(batch.returns)
         gains = (returns[:, :, None] - returns[:, None, :]).nan_to_num().relu()  # [position, better, worse]
         regrets = functional.softplus(logits[:, None, :] - logits[:, :, None])
         figures = {"ranking_loss": (gains * regrets).sum() / gains.sum().clamp(min=1e-6)}

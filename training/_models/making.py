@@ -27,9 +27,8 @@ def make_model(config: Config, tensors: Tensors, scale: float, maker: Maker, dev
     if config.network in (MOVES, READING):
         return _stored_model(config, tensors).to(device)
     encoding = ENCODINGS[config.observation]
-    model = OwnModel(own_network(config, maker), config.network, encoding, config.requirements, scale).to(
-        device
-    )
+    module = own_network(config, maker)
+    model = OwnModel(module, config.network, encoding, config.requirements, scale).to(device)
     if tensors:
         model.load(tensors)
     model.check()

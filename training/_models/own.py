@@ -121,18 +121,13 @@ class OwnModel(Model):
 
     def _judge(self, module: nn.Module, observations: Array, masks: Bytes) -> ModelOutput:
         inputs = module_inputs(module, observations, masks)
-        logits, holders = (
-            module.logits_and_holders(inputs[0])
-            if isinstance(module, BeliefNetwork)
-            else (self._as_logits(module)(*inputs), None)
-        )
+        if isinstance(module, BeliefNetwork):
+            logits, holders = module.logits_and_holders(inputs[0])
+        else:
+            logits, holders = self._as_logits(module)(*inputs), None
         legal = self.tensor(actions_by_slot(masks))
-        by_slot = (
-            (logits.gather(1, legal.clamp(min=0)) * self.scale)
-            .clamp(min=ABSENT)
-            .masked_fill(legal == EMPTY, ABSENT)
-        )
-        return ModelOutput(by_slot, holders=holders)
+        by_slot = (logits.gather(1, legal.clamp(min=0)) * self.scale).clamp(min=ABSENT)
+        return ModelOutput(by_slot.masked_fill(legal == EMPTY, ABSENT), holders=holders)
 
     def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
         player = ModulePlayer(

@@ -62,9 +62,7 @@ class RunInfo(Document):
     evaluations: tuple[Evaluation, ...] = ()
     settings: dict[str, Any] = Field(default={})  # those that may not change; format 1 has none
     files: dict[str, str] = Field(default={})  # the hash of each file that they name
-    code: dict[str, Any] = Field(
-        default={}
-    )  # marks that tell its loss and network from others of their names
+    code: dict[str, Any] = Field(default={})  # marks that tell its loss and network from their namesakes
 
 
 class RunFolder:
@@ -115,11 +113,8 @@ class RunFolder:
             # A run writes every key, so a default in place of one would be a change that nobody asked for.
             missing = [name for name in Config.model_fields if name not in fields]
             for table in fields.get("tables", []):
-                missing += [
-                    f"{name} in [[tables]]"
-                    for name in ("weight", *RULE_FIELDS)
-                    if name not in tidy_keys(table)
-                ]
+                lost = (name for name in ("weight", *RULE_FIELDS) if name not in tidy_keys(table))
+                missing += [f"{name} in [[tables]]" for name in lost]
             if missing:
                 raise SevensError(
                     f"has lost {missing[0]}, so the run's settings are unknown; put it back to resume"

@@ -167,11 +167,8 @@ class OnnxPlayer(ForeignPlayer):
         }
         for start in range(0, len(masks), step):
             count = min(step, len(masks) - start)
-            rows = (
-                slice(start, start + step)
-                if count == step or not self._fixed_rows
-                else start + np.arange(step) % count
-            )
+            is_padded = self._fixed_rows and count < step
+            rows = start + np.arange(step) % count if is_padded else slice(start, start + step)
             feed = {name: values[rows].astype(dtype) for name, (values, dtype) in arrays.items()}
             try:
                 found = self._session.run(wanted, feed)

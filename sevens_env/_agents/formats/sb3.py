@@ -151,10 +151,8 @@ def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
         import torch
         from stable_baselines3.common.save_util import load_from_zip_file
     try:
-        if (
-            sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist())
-            > 4 * MAX_AGENT_BYTES
-        ):
+        unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        if unpacked > 4 * MAX_AGENT_BYTES:
             raise SevensError("unpacks to more than the limit of 1 GiB")
         data: Any
         data, tensors, _ = load_from_zip_file(io.BytesIO(content), device="cpu")
@@ -257,8 +255,5 @@ def _plain_mlp(source: Sb3Player) -> Network | None:
         return None
     observations, masks = trial_positions(source.encoding)
     gaps = np.where(masks, network.logits(observations, masks) - source.logits(observations, masks), np.nan)
-    return (
-        network
-        if (np.nanmax(gaps, axis=1) - np.nanmin(gaps, axis=1) < 1e-4 * max(np.nanmax(abs(gaps)), 1)).all()
-        else None
-    )
+    spreads = np.nanmax(gaps, axis=1) - np.nanmin(gaps, axis=1)
+    return network if (spreads < 1e-4 * max(np.nanmax(abs(gaps)), 1)).all() else None

@@ -87,9 +87,8 @@ class Outlook:
         ahead = self.hand + self.unseen
         self.next_card = self.arms * ahead.insert(1) * before(ahead).equals(0)  # arm, card
         self.is_open, self.unopened = self.next_card.sum(2), (self.next_card * IS_SEVEN).sum(2)
-        lacks = self.seats @ self.seen.part(layout.LACKS + ROW_ENDS, ROW_ENDS * len(RIVALS)).reshape(
-            -1, ROW_ENDS
-        )
+        by_seat = self.seen.part(layout.LACKS + ROW_ENDS, ROW_ENDS * len(RIVALS))
+        lacks = self.seats @ by_seat.reshape(-1, ROW_ENDS)
         at_seven = lacks.apply("Gather", (np.arange(ROW_ENDS) | 1).tolist(), axis=2)
         lacks += (at_seven - lacks) * self.unopened.insert(1)
         self.holders = (1 - lacks) * self.next_card.dot(self.unseen).insert(1) * self.is_seated.insert(2)
@@ -121,11 +120,9 @@ class Rows:
         index: Any = 0
         for count, size in sizes.items():
             given = counts[count]
-            index = index * size + (
-                given.at_most(size - 1).at_least(0)
-                if isinstance(given, Value)
-                else np.minimum(given, size - 1)
-            )
+            last = size - 1
+            cut = given.at_most(last).at_least(0) if isinstance(given, Value) else np.minimum(given, last)
+            index = index * size + cut
         return (index + self._first + start).look_up(self._weights)
 
 
@@ -145,9 +142,8 @@ class HouseRows:
         rows += embed(
             "pressure", passes_left=at.passes_left, options=at.holders.sum(2), lead=at.sizes - at.size + 4
         )
-        rows += embed("standing", scoring=at.scoring, gap=at.standing) * (at.value(layout.ROUND) > 0).insert(
-            2
-        )
+        is_later_round = at.value(layout.ROUND) > 0
+        rows += embed("standing", scoring=at.scoring, gap=at.standing) * is_later_round.insert(2)
         return rows * at.is_seated.insert(2) * self._is_house
 
     def table(self) -> Value:
@@ -190,11 +186,8 @@ class HouseRows:
         pips += pips.equals(0) * at.value(layout.ACE_POINTS)
         our_pips = ((at.arms.dot(at.hand * pips) + 3) * 0.25).apply("Floor")
         their_pips = ((at.arms.dot(at.unseen * pips) + 7) * 0.125).apply("Floor")
-        return (
-            embed(
-                f"{name} pattern", crowd=self._crowd, waiting=at.passes + self._knockout, pattern=at.pattern
-            )
-            + embed(f"{name} counts", seven=at.unopened + at.arms.dot(at.hand * IS_SEVEN), **at.counts)
-            + embed(f"{name} pips", our_pips=our_pips, their_pips=their_pips)
-            * at.scoring.equals(PIPS).insert(2)
-        )
+        waiting = at.passes + self._knockout
+        rows = embed(f"{name} pattern", crowd=self._crowd, waiting=waiting, pattern=at.pattern)
+        rows += embed(f"{name} counts", seven=at.unopened + at.arms.dot(at.hand * IS_SEVEN), **at.counts)
+        by_pips = embed(f"{name} pips", our_pips=our_pips, their_pips=their_pips)
+        return rows + by_pips * at.scoring.equals(PIPS).insert(2)

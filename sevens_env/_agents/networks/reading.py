@@ -42,12 +42,8 @@ class ReadingNetwork(Network):
                 "a reading network needs two widths, base_widths, the activation relu and the history "
                 "observation"
             )
-        shapes = {
-            BASE + name: size
-            for name, size in MovesNetwork.tensor_shapes(
-                moves_shape(shape.base_widths, shape.house_rules)
-            ).items()
-        }
+        of_the_base = MovesNetwork.tensor_shapes(moves_shape(shape.base_widths, shape.house_rules))
+        shapes = {BASE + name: size for name, size in of_the_base.items()}
         shapes["cells.weight"], shapes["others.weight"] = zip(
             clues.embedding_sizes(shape.house_rules), shape.widths, strict=True
         )

@@ -34,9 +34,8 @@ class _Round(Outlook):
         self.order = seen.part(layout.ORDER, DECK_SIZE)
         self.played = self.came_from * (self.order > 0).insert(1)  # rival, card
         self.chosen = (self.order > 0) * (1 - sevens_first * IS_SEVEN)
-        self.fitted = (self.beyond * self.order.insert(2)).max(1) + (self.order.max(1) > 0).insert(
-            1
-        ) * IS_SEVEN
+        has_begun = (self.order.max(1) > 0).insert(1)
+        self.fitted = (self.beyond * self.order.insert(2)).max(1) + has_begun * IS_SEVEN
         self.next_fitted = self.next_card.dot(self.fitted)
         self.since = self.chosen.insert(1) * (self.order.insert(1) > self.next_fitted.insert(2))  # arm, card
         self._note_plays(sevens_first)
@@ -63,9 +62,8 @@ class _Round(Outlook):
         players, opening = self.value(layout.PLAYERS), self.value(layout.OPENING)
         movers = self.seen.part(layout.PLAYED_BY, DECK_SIZE) - 1
         openers = opening.sum(1).look_up(np.array(OPENING_CARDS)[:, np.newaxis] == 1 << CARDS)
-        first = (openers * movers).sum(1).insert(1) + opening.equals(OPEN_ANY) * (
-            self.value(layout.DEALER) + 1
-        )
+        after_dealer = self.value(layout.DEALER) + 1
+        first = (openers * movers).sum(1).insert(1) + opening.equals(OPEN_ANY) * after_dealer
 
         def offsets(seats: Value) -> Value:
             return seats - first + players * (seats < first)

@@ -82,11 +82,8 @@ class Reader(Searcher):
         turns = np.arange(lap).reshape(DRAWS_A_LAP, CHAINS).T.ravel()  # part of a lap uses every chain first
         while len(live):
             moves = racing[live].sum(axis=1)
-            draws = (
-                np.minimum((self.rollouts - spent[live]) // moves, lap)
-                if is_small
-                else np.full(len(live), lap)
-            )
+            affordable = (self.rollouts - spent[live]) // moves
+            draws = np.minimum(affordable, lap) if is_small else np.full(len(live), lap)
             is_tried = racing[live, np.newaxis] & (turns < draws[:, np.newaxis])[..., np.newaxis]
             tried = np.where(is_tried, legal[live, np.newaxis], EMPTY).reshape(-1, slots)
             dealt = posterior.tables(live, DRAWS_A_LAP)

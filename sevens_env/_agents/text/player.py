@@ -129,11 +129,9 @@ class TextPlayer(Player):
                 self.replies["fallbacks"] += action not in legal and attempt == self._retries
             if action is not None and action in legal:
                 return action
-            reason = (
-                "That names no single move"
-                if action is None
-                else f"You {broken_rule(table_seen_in(observation)[1], action)}"
-            )
+            reason = "That names no single move"
+            if action is not None:
+                reason = f"You {broken_rule(table_seen_in(observation)[1], action)}"
             prompt += (
                 f"\n\nYou replied: {reply[-_QUOTED:]}\n{reason}. Reply with one of: {card_names(legal)}."
             )

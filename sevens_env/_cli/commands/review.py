@@ -50,11 +50,8 @@ def add_options(command: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if (options.record is None) == (options.agent is None):
         raise SevensError("review takes a game record, or --agent AGENT, and not both")
-    stray = (
-        given(options, "against", "games") | given_rules(options)
-        if options.record
-        else given(options, "seat")
-    )
+    for_an_agent = given(options, "against", "games") | given_rules(options)
+    stray = for_an_agent if options.record else given(options, "seat")
     if stray:
         raise SevensError(
             f"--{next(iter(stray)).replace('_', '-')} does not go with "

@@ -89,9 +89,8 @@ def _move(
 ) -> dict[str, Any]:
     seat, rules = turn.before.table.seat, turn.before.rules
     sentences = told(turn.before, turn.action, names, card_symbol, viewer)
-    sentences = (
-        sentences[:-1] if round_end(turn.before, turn.action) else sentences
-    )  # which has its own frame
+    if round_end(turn.before, turn.action):
+        del sentences[-1]  # the round's result has its own frame
     frame = {
         "board": panels.board(turn.before, viewer, names),
         "number": turn.number,
