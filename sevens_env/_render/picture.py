@@ -14,6 +14,7 @@ from sevens_env._render.scene import Scene, Seat
 from sevens_env._render.text import short_names
 
 _WIDTH, _MARGIN, _GAP = 1024, 16, 8
+_FULL = _WIDTH - 2 * _MARGIN
 _TITLE_HEIGHT, _SEAT_HEIGHT, _FOOT_HEIGHT = 44, 104, 56
 _ROW_STEP = (card_art.WIDTH + 8, card_art.HEIGHT + 6)
 _FELT, _PANEL, _MUTED = (22, 96, 62), (15, 70, 46), (175, 210, 190)
@@ -30,18 +31,12 @@ def scene_picture(scene: Scene, note: str = "") -> Image.Image:
     bottom = layout_top + 4 * _ROW_STEP[1] + _GAP
     picture = Image.new("RGB", (_WIDTH, bottom + _SEAT_HEIGHT + _FOOT_HEIGHT + 4), _FELT)
     draw = ImageDraw.Draw(picture)
-    draw.text(
-        (_MARGIN, _TITLE_HEIGHT // 2),
-        _fitted(f"Sevens: {scene.title}", 16, _WIDTH - 2 * _MARGIN),
-        WHITE,
-        font(16),
-        "lm",
-    )
+    _write(draw, (_MARGIN, _TITLE_HEIGHT // 2), f"Sevens: {scene.title}", 16, WHITE, "lm")
     _draw_layout(picture, scene, layout_top)
     if scene.pot:
         _draw_pot(draw, scene.pot, layout_top + 2 * _ROW_STEP[1])
 
-    width = (_WIDTH - 2 * _MARGIN + _GAP) // per_side
+    width = (_FULL + _GAP) // per_side
     for is_bottom, seats in ((True, scene.seats[:per_side][::-1]), (False, scene.seats[per_side:])):
         left = (_WIDTH + _GAP - width * len(seats)) // 2
         for index, seat in enumerate(seats):
@@ -51,9 +46,7 @@ def scene_picture(scene: Scene, note: str = "") -> Image.Image:
 
     foot = bottom + _SEAT_HEIGHT + 20
     for line, (text, ink) in enumerate(((scene.status(card_name), WHITE), (note, GOLD))):
-        draw.text(
-            (_WIDTH // 2, foot + 22 * line), _fitted(text, 17, _WIDTH - 2 * _MARGIN), ink, font(17), "mm"
-        )
+        _write(draw, (_WIDTH // 2, foot + 22 * line), text, 17, ink, "mm")
     return picture
 
 
@@ -77,11 +70,12 @@ def animation(frames: Iterable[Image.Image], seconds: float) -> bytes:
     return gif.getvalue()
 
 
-def _fitted(text: str, size: int, width: float) -> str:
+def _write(draw: Any, at: Any, text: str, size: int, ink: Any, anchor: str, width: int = _FULL) -> None:
+    """Cut short where it is too wide."""
     text = text[:200]
     while font(size).getlength(text) > width:
         text = text[:-4] + "..."
-    return text
+    draw.text(at, text, ink, font(size), anchor)
 
 
 def _draw_layout(picture: Image.Image, scene: Scene, top: int) -> None:
@@ -112,13 +106,7 @@ def _draw_seat(picture: Image.Image, seat: Seat, left: int, top: int, width: int
     draw.rounded_rectangle(
         (left, top, left + width, top + _SEAT_HEIGHT), 8, _PANEL, GOLD if stands_out else None, 2
     )
-    draw.text(
-        (left + 10, top + 13),
-        _fitted(seat.name, 15, width - 76),
-        GOLD if stands_out else WHITE,
-        font(15),
-        "lm",
-    )
+    _write(draw, (left + 10, top + 13), seat.name, 15, GOLD if stands_out else WHITE, "lm", width - 76)
     draw.text((left + width - 10, top + 13), seat.role, _MUTED, font(13), "rm")
     figures = f"cards {seat.size}   passes {seat.passes_used}   score {seat.total}"
     draw.text((left + 10, top + 29), figures, _MUTED, font(13), "lm")
