@@ -6,6 +6,7 @@ import numpy as np
 
 from sevens_env._agents.player import Player
 from sevens_env._engine.compiling import inlined, kernel
+from sevens_env._engine.observe import read_mask
 from sevens_env._game.arms import BEYOND, outlook
 from sevens_env._game.cards import DECK_SIZE, PASS, CardSet, count_cards, lowest_card, nth_card
 from sevens_env._game.observations import layout
@@ -76,7 +77,7 @@ def rule_player(name: str) -> Player:
 @kernel
 def _choose_randomly(masks: Array, chances: Array, actions: Array) -> None:
     for row in range(len(masks)):
-        actions[row] = _any_action(_actions_in(masks[row]), chances[row])
+        actions[row] = _any_action(read_mask(masks[row]), chances[row])
 
 
 @kernel
@@ -94,7 +95,7 @@ def _choose_by_rule(rule: int, observations: Array, masks: Array, house: int, ac
             seen[layout.SCORING],
             fewest,
         )
-        actions[row] = _best_action(rule, _actions_in(masks[row]), view)
+        actions[row] = _best_action(rule, read_mask(masks[row]), view)
 
 
 @inlined
@@ -115,11 +116,6 @@ def choose_at_table(rule: int, table: Any, legal: CardSet, chance: float) -> int
         fewest,
     )
     return _best_action(rule, legal, view)
-
-
-@inlined
-def _actions_in(mask: Any) -> CardSet:
-    return read_cards(mask, 0) | mask[PASS] << PASS
 
 
 @inlined

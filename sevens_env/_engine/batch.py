@@ -8,6 +8,7 @@ import numpy as np
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, blank_tables
 from sevens_env._game.cards import ACTIONS, DECK_SIZE, checked_deck
+from sevens_env._game.chance import branch
 from sevens_env._game.dealing import NO_DEAL
 from sevens_env._game.match import NO_ORDER
 from sevens_env._game.observations.checking import rule_places
@@ -154,6 +155,11 @@ def standings(tables: Array, players: int) -> tuple[Array, Array]:
     places, sharing = np.empty((2, len(tables), players), np.int64)
     kernels.standings(tables, places, sharing)
     return places, sharing
+
+
+def branch_move_chances(tables: Array, indices: Any) -> None:
+    """Copies of one table then have luck of their own."""
+    tables["move_chance"] = branch(tables["move_chance"], indices)  # type: ignore[arg-type]
 
 
 def draw_chances(tables: Array, rows: Array) -> Array:

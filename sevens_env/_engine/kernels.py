@@ -6,7 +6,7 @@ import numpy as np
 
 from sevens_env._engine import intrinsics
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._engine.observe import show, write_state
+from sevens_env._engine.observe import read_mask, show, write_state
 from sevens_env._game.cards import ACTIONS, PASS, lowest_card
 from sevens_env._game.chance import advanced, branch, fraction
 from sevens_env._game.dealing import fix_dealer, fix_deck, redeal, seed_table, start_match
@@ -153,7 +153,7 @@ def are_sound(observations: Array, masks: Array, lowest: Array, highest: Array, 
         seen, mask = observations[row], masks[row]
         if _strays(seen, lowest, highest) | _strays(mask, _FLAGS[0], _FLAGS[1]):
             return False
-        if intrinsics.gather_deck(mask, 0) | mask[PASS] << PASS != observers_actions(seen, house):
+        if read_mask(mask) != observers_actions(seen, house):
             return False
     return True
 
@@ -249,12 +249,6 @@ def standings(tables: Array, places: Array, sharing: Array) -> None:
     for row in range(len(tables)):
         for seat in range(tables[row].players):
             places[row, seat], sharing[row, seat] = standing(tables[row], seat)
-
-
-@kernel
-def branch_move_chances(tables: Array, indices: Array) -> None:
-    for row in range(len(tables)):
-        tables[row].move_chance = branch(tables[row].move_chance, indices[row])
 
 
 @kernel

@@ -25,6 +25,11 @@ for _ace, _build, _card in np.ndindex(2, 2, DECK_SIZE):
 
 
 @inlined
+def read_mask(mask: Any) -> int:
+    return intrinsics.gather_deck(mask, 0) | mask[DECK_SIZE] << DECK_SIZE
+
+
+@inlined
 def write_mask(out: Any, actions: int) -> None:
     intrinsics.spread_deck(out, 0, actions)
     out[DECK_SIZE] = actions >> DECK_SIZE

@@ -302,7 +302,7 @@ class Tables:
         batch.check_order_is_known(tables, [player.encoding for player in players])
         if seed is not None:
             tables["move_chance"] = stream(seed)
-        kernels.branch_move_chances(tables, rows)
+        batch.branch_move_chances(tables, rows)
         try:
             lineups, nowhere = np.tile(lineup, (len(rows), 1)), np.zeros(len(rows), np.bool_)
             rewards = play_out(tables, rows, moves, players, lineups, one_round=nowhere).rewards

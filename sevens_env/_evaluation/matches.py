@@ -9,7 +9,7 @@ import numpy as np
 from sevens_env._agents.player import Player
 from sevens_env._agents.recurrent.memories import Memories
 from sevens_env._agents.rollout import Choices, play_on
-from sevens_env._engine import batch, kernels
+from sevens_env._engine import batch
 from sevens_env._engine.records import python_table
 from sevens_env._engine.threads import usable_cores
 from sevens_env._game.chance import Purpose, branch, fraction, stream
@@ -148,7 +148,7 @@ class Deals:
         players = self.rules.players
         repeated = np.arange(numbers.start, numbers.stop).repeat(players)
         tables = batch.deal_tables(self.rules, stream(self.seed, self.purpose), repeated)
-        kernels.branch_move_chances(tables, np.arange(len(tables)) % players)
+        batch.branch_move_chances(tables, np.arange(len(tables)) % players)
         return tables
 
 

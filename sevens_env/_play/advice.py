@@ -1,6 +1,5 @@
 """`advise`: each legal move's expected result."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.specs import MASTER, AgentSpec
 from sevens_env._agents.player import Player
+from sevens_env._evaluation.measures import bounds_of
 from sevens_env._game.arms import BEYOND, INWARD
 from sevens_env._game.cards import PASS, CardSet, card_name, cards_in
 from sevens_env._game.chance import stream
@@ -98,9 +98,7 @@ def move_values_at(match: Match, model: Player, seed: int | None, deals: int = U
 def advice_from(match: Match, estimates: MoveValues) -> list[Advice]:
     table, (best, *others) = match.table, np.argsort(-estimates.values, kind="stable").tolist()
     hidden, advice = table.deck & ~table.layout & ~table.hands[table.seat], []
-    lowest, most = {"win": (-1 / (table.players - 1), 1.0), "rank": (-1.0, 1.0)}.get(
-        match.rules.reward, (-math.inf, math.inf)
-    )
+    lowest, most = bounds_of("reward", match.rules)
     for move in (best, *others):
         action, (loss, margin) = int(estimates.actions[move]), estimates.lead(best, move)
         # The best move's own loss is whatever another might really lead it by.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sevens_env._engine.compiling import inlined, kernel
-from sevens_env._game.cards import PASS, count_cards, lowest_card
+from sevens_env._engine.observe import read_mask
+from sevens_env._game.cards import count_cards, lowest_card
 from sevens_env._game.legality import MAX_CHOICES
-from sevens_env._game.observations.layout import read_cards
 from sevens_env._util.arrays import Array, Bytes
 
 EMPTY = -1
@@ -46,7 +46,7 @@ def chances_of(legal: Array, logits: Array, actions: Array) -> Array:
 @inlined
 def list_actions(mask: Any, actions: Any) -> int:
     """Returns how many there are."""
-    legal = read_cards(mask, 0) | mask[PASS] << PASS
+    legal = read_mask(mask)
     count = count_cards(legal)
     for slot in range(MAX_CHOICES):
         actions[slot] = lowest_card(legal) if legal else EMPTY
