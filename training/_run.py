@@ -17,7 +17,7 @@ from sevens_env._util.outputs import RUN_AGENT
 from sevens_env.training._config import MOVES, READING, Config
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
 from sevens_env.training._learner import Learner, LearnerState, UserCode
-from sevens_env.training._models.making import Maker
+from sevens_env.training._models.making import NetworkFactory
 from sevens_env.training._runs.checkpointer import Checkpointer
 from sevens_env.training._runs.folder import RunFolder, RunInfo
 from sevens_env.training._runs.resuming import FileLocator, fixed_settings
@@ -81,7 +81,7 @@ def train(
     return folder.path / (RUN_AGENT + learner.model.suffix)
 
 
-def _taken_from(overrides: dict[str, Any], field: str) -> Maker:
+def _taken_from(overrides: dict[str, Any], field: str) -> NetworkFactory:
     """Takes code that was given as an object, and leaves its name in its place."""
     if not callable(given := overrides.get(field)):
         if given is None:

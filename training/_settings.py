@@ -18,7 +18,7 @@ from sevens_env.training._config import (
     parsed_config,
     shipped_configs,
 )
-from sevens_env.training._models.making import Maker, own_network
+from sevens_env.training._models.making import NetworkFactory, own_network
 from sevens_env.training._models.own import check_sees, observation_taken
 from sevens_env.training._start import starting_agent
 
@@ -30,7 +30,7 @@ class RunRequest(NamedTuple):
     rules: RulesLike
     overrides: dict[str, Any]
 
-    def for_a_new_run(self, maker: Maker) -> Config:
+    def for_a_new_run(self, factory: NetworkFactory) -> Config:
         config, written, given = self._layered()
         start, is_open = starting_agent(config), self.rules is None and "tables" not in written | given
         if start and start.learned and is_open:
@@ -40,7 +40,7 @@ class RunRequest(NamedTuple):
         if config.network in (MOVES, READING):
             return config
         with torch.random.fork_rng(devices=[]):
-            module = own_network(config, maker)
+            module = own_network(config, factory)
             check_sees(module, config)
             if "observation" in given:
                 return config

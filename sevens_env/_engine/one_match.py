@@ -26,7 +26,7 @@ _TABLES, _BYTES = blank_tables(1, Rules()), np.empty(1, _INT8)  # examples of th
 
 
 @dataclass(slots=True)
-class _Turn:
+class _Status:
     seat: int = 0
     over: bool = False
 
@@ -39,7 +39,7 @@ class CompiledMatch:
     def __init__(self, rules: Rules, seed: int, stream: int) -> None:
         self._rules, self._seed, self._stream = rules, seed, stream
         self._tables, self._rewards = blank_tables(1, rules), np.zeros(rules.players)
-        self.table, self.moves = _Turn(), bytearray()
+        self.table, self.moves = _Status(), bytearray()
         self.rewind(None, 0)
 
     def in_python(self) -> Match:

@@ -16,7 +16,7 @@ from sevens_env._game.observations.views import mask_of
 from sevens_env._game.rules import RuleFields, RulesLike
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 from sevens_env._util.arrays import Array, Bytes
-from sevens_env._util.copies import Independent
+from sevens_env._util.copies import DeepCopied
 from sevens_env._util.errors import IllegalMoveError, SevensError, unknown
 from sevens_env._util.values import true_or_false, whole_number
 
@@ -27,7 +27,7 @@ _TURNS_THAT_REPAY_LOADING = 200_000
 _DERIVED_COST = 10  # of a turn with `features`, in plain turns
 
 
-class SevensEnv(Independent, AECEnv):  # type: ignore[misc]
+class SevensEnv(DeepCopied, AECEnv):  # type: ignore[misc]
     """Sevens for all seats, as a PettingZoo AEC environment. It checks its own calls, and needs no wrappers.
 
     Args:

@@ -12,13 +12,13 @@ from sevens_env._game.game import Game
 from sevens_env._game.observations.encodings import ObservationName
 from sevens_env._game.rules import RuleFields, RulesLike
 from sevens_env._util.arrays import Array, Bytes
-from sevens_env._util.copies import Independent
+from sevens_env._util.copies import DeepCopied
 from sevens_env._util.errors import IllegalMoveError, SevensError
 
 ByAgent = dict[str, Any]
 
 
-class SevensParallelEnv(Independent, ParallelEnv):  # type: ignore[misc]
+class SevensParallelEnv(DeepCopied, ParallelEnv):  # type: ignore[misc]
     """Sevens as a PettingZoo parallel environment. One step is one turn.
 
     A seat that is not to move has only the pass, and its action is ignored.

@@ -8,7 +8,7 @@ import numpy as np
 from sevens_env._envs.seat_batch import latest_step, learners_position
 from sevens_env._game.rules import Rules
 from sevens_env._util.arrays import Array, as_array
-from sevens_env._util.copies import Independent
+from sevens_env._util.copies import DeepCopied
 from sevens_env._util.errors import SevensError, shown
 from sevens_env._util.values import real_number
 
@@ -85,7 +85,7 @@ class Payoffs:
         return self._discount * np.where(is_over, 0, after) - before
 
 
-class Rewarded(Independent):
+class Rewarded(DeepCopied):
     """A wrapper that pays its `payoffs`. It reads the game from the bare environment at each step.
 
     So it can be applied at any time, and over wrappers that change observations, infos or options.

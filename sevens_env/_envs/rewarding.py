@@ -50,12 +50,12 @@ def with_rewards(
         )
     payoffs: dict[str, Any] = {"places": places, "potential": potential, "discount": discount}
     forms = {
-        Tables: _Tables,
-        _Tables: _Tables,
-        AECEnv: _Turns,
-        ParallelEnv: _Parallel,
+        Tables: _RewardedTables,
+        _RewardedTables: _RewardedTables,
+        AECEnv: _RewardedAec,
+        ParallelEnv: _RewardedParallel,
         gymnasium.Env: RewardedEnv,
-        VectorEnv: _Vector,
+        VectorEnv: _RewardedVector,
     }
     for form, wrapper in forms.items():
         if isinstance(env, form):
@@ -65,10 +65,10 @@ def with_rewards(
     return RewardedVecEnv(env, **payoffs)
 
 
-class _Tables(Rewarded):
+class _RewardedTables(Rewarded):
     """`select` and `play_out` would lose these rewards, so only `unwrapped` has them."""
 
-    def __init__(self, env: "Tables | _Tables", **payoffs: Any) -> None:
+    def __init__(self, env: "Tables | _RewardedTables", **payoffs: Any) -> None:
         self.env, self.unwrapped = env, getattr(env, "unwrapped", env)
         self._pay(env, **payoffs)
 
@@ -116,7 +116,7 @@ class _AllSeats(Rewarded):
         return dict(zip(rewards, paid.tolist(), strict=True))
 
 
-class _Turns(_AllSeats, BaseWrapper):  # type: ignore[misc]
+class _RewardedAec(_AllSeats, BaseWrapper):  # type: ignore[misc]
     def __init__(self, env: Any, **payoffs: Any) -> None:
         super().__init__(env)
         self._pay(env, **payoffs)
@@ -145,7 +145,7 @@ class _Turns(_AllSeats, BaseWrapper):  # type: ignore[misc]
         }
 
 
-class _Parallel(_AllSeats, BaseParallelWrapper):  # type: ignore[misc]
+class _RewardedParallel(_AllSeats, BaseParallelWrapper):  # type: ignore[misc]
     def __init__(self, env: Any, **payoffs: Any) -> None:
         super().__init__(env)
         self._pay(env, **payoffs)
@@ -187,7 +187,7 @@ class RewardedEnv(_Gymnasium, gymnasium.Wrapper[Any, Any, Any, Any], RecordConst
         return seen, float(self._topped_up(reward, added, paid)), *rest
 
 
-class _Vector(_Gymnasium, RewardedBatch, VectorWrapper):
+class _RewardedVector(_Gymnasium, RewardedBatch, VectorWrapper):
     def __init__(self, env: Any, **payoffs: Any) -> None:
         super().__init__(env)
         self._pay(env, **payoffs)

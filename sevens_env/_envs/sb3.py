@@ -12,12 +12,12 @@ from sevens_env._envs import spaces
 from sevens_env._envs.payoffs import RewardedBatch
 from sevens_env._envs.seat_batch import SeatBatch
 from sevens_env._util.arrays import Array
-from sevens_env._util.copies import Independent
+from sevens_env._util.copies import DeepCopied
 from sevens_env._util.errors import SevensError
 from sevens_env._util.values import one_of
 
 
-class SevensVecEnv(Independent, SeatBatch, VecEnv):
+class SevensVecEnv(DeepCopied, SeatBatch, VecEnv):
     """A finished table is reset in the same step, with its last observation in the info."""
 
     def __init__(

@@ -14,7 +14,7 @@ from sevens_env._engine.records import copied, from_python_tables, put, python_t
 from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import environment_rules, step_limit
 from sevens_env._envs.resets import NOT_RESET, fixed_deal, given_matches, reset_seed
-from sevens_env._envs.seating import HasOpponents, Opponents, Seating
+from sevens_env._envs.seating import HasOpponents, OpponentSpecs, Seating
 from sevens_env._game.cards import ACTIONS, PASS
 from sevens_env._game.chance import stream
 from sevens_env._game.legality import ONLY_PASS
@@ -73,7 +73,7 @@ class SeatBatch(HasOpponents):
         self,
         count: int,
         rules: RulesLike = None,
-        opponents: Opponents = None,
+        opponents: OpponentSpecs = None,
         *,
         opponent_pool: Pool | None = None,
         seat: int | None = None,

@@ -15,13 +15,13 @@ from sevens_env._util.arrays import Array
 from sevens_env._util.errors import SevensError
 from sevens_env._util.values import whole_number
 
-Opponents = AgentSpec | Sequence[AgentSpec] | None
+OpponentSpecs = AgentSpec | Sequence[AgentSpec] | None
 
 
 class SeatOptions(RuleFields, total=False):
     """The keywords of the forms with one learner, beside the rule fields."""
 
-    opponents: Opponents
+    opponents: OpponentSpecs
     opponent_pool: Pool | None
     seat: int | None
     deterministic: bool
@@ -33,7 +33,7 @@ class SeatOptions(RuleFields, total=False):
 
 class Seating:
     def __init__(
-        self, rules: Rules, opponents: Opponents, pool: Pool | None, seat: int | None, deterministic: bool
+        self, rules: Rules, opponents: OpponentSpecs, pool: Pool | None, seat: int | None, deterministic: bool
     ) -> None:
         self.opponents = opponents
         self.pool = pool
@@ -52,7 +52,7 @@ class Seating:
         self.players = [load_player(spec, deterministic, rules) for spec in specs]
         self._lineups_of_one = np.where(np.eye(players, MAX_PLAYERS), CALLER, 0)  # by the learner's seat
 
-    def replaced(self, rules: Rules, opponents: Opponents, pool: Pool | None) -> "Seating":
+    def replaced(self, rules: Rules, opponents: OpponentSpecs, pool: Pool | None) -> "Seating":
         return Seating(rules, opponents, pool, self._seat, self._deterministic)
 
     @property
@@ -84,7 +84,7 @@ class HasOpponents:
     rules: Rules
     _seating: Seating
 
-    def set_opponents(self, opponents: Opponents = None, opponent_pool: Pool | None = None) -> None:
+    def set_opponents(self, opponents: OpponentSpecs = None, opponent_pool: Pool | None = None) -> None:
         """Change who the learner meets, from each table's next episode.
 
         Args:
@@ -98,12 +98,12 @@ class HasOpponents:
         self._seating = self._seating.replaced(self.rules, opponents, opponent_pool)
 
     @property
-    def opponents(self) -> Opponents:
+    def opponents(self) -> OpponentSpecs:
         """As last given. Setting it is `set_opponents`."""
         return self._seating.opponents
 
     @opponents.setter
-    def opponents(self, opponents: Opponents) -> None:
+    def opponents(self, opponents: OpponentSpecs) -> None:
         self.set_opponents(opponents)
 
     @property

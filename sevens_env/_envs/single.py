@@ -15,7 +15,7 @@ from sevens_env._envs import spaces
 from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import OnIllegal, RenderMode, environment_rules
 from sevens_env._envs.resets import NOT_RESET, FollowsNpRandom, MatchFactory
-from sevens_env._envs.seating import HasOpponents, Opponents, Seating
+from sevens_env._envs.seating import HasOpponents, OpponentSpecs, Seating
 from sevens_env._game.cards import PASS, lowest_card
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.legality import is_forced
@@ -24,12 +24,12 @@ from sevens_env._game.observations.encodings import Encoding, ObservationName, e
 from sevens_env._game.rules import RuleFields, Rules, RulesLike
 from sevens_env._render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 from sevens_env._util.arrays import Array, Bytes
-from sevens_env._util.copies import Independent
+from sevens_env._util.copies import DeepCopied
 from sevens_env._util.errors import SevensError
 from sevens_env._util.values import true_or_false
 
 
-class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Array, Any]):
+class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Array, Any]):
     """What `gymnasium.make("sevens_env:Sevens-v0")` makes. The learner's forced turns are played for it.
 
     Args:
@@ -54,7 +54,7 @@ class SingleSeatEnv(Independent, HasOpponents, FollowsNpRandom, gymnasium.Env[Ar
     def __init__(
         self,
         rules: RulesLike = None,
-        opponents: Opponents = None,
+        opponents: OpponentSpecs = None,
         *,
         opponent_pool: Pool | None = None,
         seat: int | None = None,

@@ -11,14 +11,14 @@ from sevens_env._envs.resets import FollowsNpRandom
 from sevens_env._envs.seat_batch import Endings, SeatBatch
 from sevens_env._render.viewer import FRAMES_PER_SECOND
 from sevens_env._util.arrays import Array, Bytes, as_array
-from sevens_env._util.copies import Independent
+from sevens_env._util.copies import DeepCopied
 from sevens_env._util.errors import SevensError
 from sevens_env._util.values import one_of
 
 _RENDER_MODES = ("ansi", "rgb_array")
 
 
-class SevensVectorEnv(Independent, SeatBatch, FollowsNpRandom, VectorEnv):
+class SevensVectorEnv(DeepCopied, SeatBatch, FollowsNpRandom, VectorEnv):
     """What `gymnasium.make_vec("sevens_env:Sevens-v0", num_envs)` makes: one learner's seat at many tables.
 
     Args:

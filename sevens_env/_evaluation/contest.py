@@ -12,7 +12,7 @@ from sevens_env._agents.rollout import Choices
 from sevens_env._engine.threads import in_order
 from sevens_env._evaluation import luck, matches
 from sevens_env._evaluation.checkpoints import steps_of
-from sevens_env._evaluation.matches import Deals, Outcomes, Progress, Watch
+from sevens_env._evaluation.matches import ChoiceCallback, Deals, Outcomes, Progress
 from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.opponents import Opponents
 from sevens_env._evaluation.results import Difference, Result
@@ -32,7 +32,7 @@ class Recording(NamedTuple):
     games: int
 
 
-class _Played(NamedTuple):
+class _BlockResult(NamedTuple):
     """One agent's share of a block of deals."""
 
     outcomes: Outcomes
@@ -99,8 +99,8 @@ class Contest:
             name = f"agent{index + 1}-{self.recording.label}-deal{first_deal + deal}-seat{seat}.json"
             game.save(self.recording.folder / name, names)
 
-    def _play(self, numbers: range, report: Callable[[int], None] | None) -> list[_Played]:
-        players, played = self.deals.rules.players, list[_Played]()
+    def _play(self, numbers: range, report: Callable[[int], None] | None) -> list[_BlockResult]:
+        players, played = self.deals.rules.players, list[_BlockResult]()
 
         def count_finished(choices: Choices) -> None:
             finished = len(played) * len(choices.tables) + int(choices.tables["over"].sum())
@@ -111,11 +111,11 @@ class Contest:
             played.append(self._play_one(agent, numbers, [count_finished] if report else []))
         return played
 
-    def _play_one(self, agent: Player, numbers: range, watches: list[Watch]) -> _Played:
+    def _play_one(self, agent: Player, numbers: range, watches: list[ChoiceCallback]) -> _BlockResult:
         rules, (seated, chairs) = self.deals.rules, self.opponents.seating(agent, self.deals, numbers)
         before, lineups = _replies(seated), self.deals.lineups(numbers, chairs)
         kept = self.recording.games - numbers.start * rules.players if self.recording else 0
-        estimate = luck.Estimate(self.deals, numbers, seated, lineups) if self.reduce_luck else None
+        estimate = luck.LuckEstimator(self.deals, numbers, seated, lineups) if self.reduce_luck else None
         outcomes, games = self.deals.play_and_keep(
             numbers,
             seated,
@@ -126,7 +126,7 @@ class Contest:
         )
         names = ([seated[index].name for index in lineup[: rules.players]] for lineup in lineups)
         after = _replies(seated)
-        return _Played(
+        return _BlockResult(
             outcomes,
             estimate.by_game() if estimate else None,
             list(zip(games, names, strict=False)),

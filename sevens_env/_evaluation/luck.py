@@ -67,7 +67,7 @@ class Blend:
         self._games, (self._sums, self._squares) = 0, np.zeros((2, len(self._weights)))
 
     def by_deal(self, estimates: Array) -> dict[str, Array]:
-        """From `Estimate.by_game`: each metric in its units, times `SCALE`, summed over the rotations."""
+        """From `LuckEstimator.by_game`: each metric in its units, times `SCALE`, summed by deal."""
         blended = []
         for games in estimates:
             best = (self._squares * self._games - self._sums**2).argmin()
@@ -79,7 +79,7 @@ class Blend:
         return dict(zip(METRICS, np.transpose(blended), strict=True))
 
 
-class Estimate:
+class LuckEstimator:
     """For one block of games, in which the agent has seat r in rotation r."""
 
     def __init__(self, deals: Deals, numbers: range, seated: list[Player], lineups: Array) -> None:

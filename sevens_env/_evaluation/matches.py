@@ -26,7 +26,7 @@ LARGEST_BLOCK = 1024
 SEATING = 2**61  # a branch of the stream that no deal has
 
 Progress = Callable[[int, int], None]
-Watch = Callable[[Choices], None]
+ChoiceCallback = Callable[[Choices], None]
 BeforeRound = Callable[[Array], None] | None
 
 
@@ -67,7 +67,7 @@ class Deals:
         numbers: range,
         agents: Sequence[Player],
         chairs: Array,
-        watches: Sequence[Watch] = (),
+        watches: Sequence[ChoiceCallback] = (),
         before_round: BeforeRound = None,
     ) -> Outcomes:
         """`chairs` index `agents`. For `before_round`, all tables wait for each other between rounds."""
@@ -115,7 +115,7 @@ class Deals:
         agents: Sequence[Player],
         chairs: Array,
         count: int,
-        watches: Sequence[Watch] = (),
+        watches: Sequence[ChoiceCallback] = (),
         before_round: BeforeRound = None,
     ) -> tuple[Outcomes, list[Game]]:
         """`play`, and the first `count` of those very matches, by deal and rotation, as games to save."""

@@ -16,22 +16,22 @@ from sevens_env._util.arrays import Array
 _DRAWS = 20_000
 
 
-class _Group(NamedTuple):
+class _Uncertainty(NamedTuple):
     errors: Array  # draws of the error in its mean that the seeds and the noise make
     spreads: Array  # draws of the variance of true strength among its runs
     noise: float  # the variance that noise gives to one deal's mean over the runs
 
 
-def _group(values: Array, random: np.random.Generator) -> _Group:
+def _uncertainty(values: Array, random: np.random.Generator) -> _Uncertainty:
     runs, deals = values.shape
     if runs == 1:
-        return _Group(np.zeros(_DRAWS), np.zeros(_DRAWS), 0.0)
+        return _Uncertainty(np.zeros(_DRAWS), np.zeros(_DRAWS), 0.0)
     means = values.mean(axis=1)
     residuals = values - means[:, np.newaxis] - values.mean(axis=0) + means.mean()
     noise = float((residuals**2).sum() / ((runs - 1) * max(deals - 1, 1)))
     variances = (runs - 1) * means.var(ddof=1) / random.chisquare(runs - 1, _DRAWS)
     errors = random.standard_normal(_DRAWS) * np.sqrt(variances / runs)
-    return _Group(errors, (variances - noise / deals).clip(0), noise / runs)
+    return _Uncertainty(errors, (variances - noise / deals).clip(0), noise / runs)
 
 
 def _luck(by_deal: Array, noise: float, random: np.random.Generator) -> Array:
@@ -48,7 +48,7 @@ def _interval(draws: Array) -> Interval:
 def mean_with_interval(values: Array) -> tuple[float, Interval]:
     """From [run, deal]."""
     random = np.random.default_rng(0)
-    group = _group(values, random)
+    group = _uncertainty(values, random)
     draws = values.mean() + group.errors + _luck(values.mean(axis=0), group.noise, random)
     return float(values.mean()), _interval(draws)
 
@@ -56,8 +56,8 @@ def mean_with_interval(values: Array) -> tuple[float, Interval]:
 def contrast(first: Array, second: Array) -> tuple[float, Interval, float, Interval]:
     """The first group's lead, and the chance that a new run of it beats a new run of the second."""
     random = np.random.default_rng(0)
-    one = _group(first, random)
-    two = _group(second, random)
+    one = _uncertainty(first, random)
+    two = _uncertainty(second, random)
     by_deal = first.mean(axis=0) - second.mean(axis=0)
     leads = by_deal.mean() + one.errors + two.errors + _luck(by_deal, one.noise + two.noise, random)
     chances = ndtr(leads / np.sqrt(one.spreads + two.spreads + 1e-24))

@@ -13,7 +13,7 @@ from sevens_env._game.cards import PASS, SEVENS
 from sevens_env._game.rules import Rules, describe_rules
 from sevens_env._play.advice import advice_from
 from sevens_env._play.reviewing import ReviewedMove, Turn
-from sevens_env._play.wording import Units
+from sevens_env._play.wording import ValueFormat
 
 FORMAT_VERSION = 1
 _SHOWN = 5
@@ -115,33 +115,33 @@ def of_an_agent(decisions: list[ReviewedMove], agent: str, games: int, rules: Ru
 
 
 def finding_tables(found: dict[str, Any], rules: Rules, names: Sequence[str]) -> list[Summary]:
-    units, is_agent, rows = Units(rules), "agent" in found, []
+    shown_as, is_agent, rows = ValueFormat(rules), "agent" in found, []
     wrong = (each for each in found["decisions"] if each["mistake"])
     for each in sorted(wrong, key=lambda each: -each["loss"])[:_SHOWN]:
         whose = str(each["game"]) if is_agent else names[each["seat"]]
-        loss = units.loss(each["loss"], each["loss_interval"])
+        loss = shown_as.loss(each["loss"], each["loss_interval"])
         rows.append([str(each["move"]), whose, each["card"], each["best"], loss])
     headings = ["move", "game" if is_agent else "seat", "played", "better", "loss"]
-    first = (_where_it_loses if is_agent else _each_seat)(found, units, describe_rules(rules))
+    first = (_where_it_loses if is_agent else _each_seat)(found, shown_as, describe_rules(rules))
     return [first] + [Summary("The costliest mistakes", headings, rows)] * bool(rows)
 
 
-def _where_it_loses(found: dict[str, Any], units: Units, rules: str) -> Summary:
+def _where_it_loses(found: dict[str, Any], shown_as: ValueFormat, rules: str) -> Summary:
     rows = [
-        [each["where"], str(each["decisions"]), units.loss(each["loss"], each["loss_interval"])]
+        [each["where"], str(each["decisions"]), shown_as.loss(each["loss"], each["loss_interval"])]
         for each in (found["total"], *found["by_stage"], *found["by_kind"])
     ]
     title = f"Where {found['agent']} loses, in {found['games']:,} games ({rules})"
-    note = f"In {units.loss_name}, against the search's choice, with 95% intervals over games."
+    note = f"In {shown_as.loss_name}, against the search's choice, with 95% intervals over games."
     return Summary(
         title, ["where", "decisions", "loss a game"], rows, f"{note} Below 0, the agent knew better."
     )
 
 
-def _each_seat(found: dict[str, Any], units: Units, rules: str) -> Summary:
+def _each_seat(found: dict[str, Any], shown_as: ValueFormat, rules: str) -> Summary:
     rows = [
-        [each["name"], str(each["decisions"]), str(each["mistakes"]), units.loss(each["loss"])]
+        [each["name"], str(each["decisions"]), str(each["mistakes"]), shown_as.loss(each["loss"])]
         for each in found["seats"]
     ]
-    note = f"Losses are in {units.loss_name}. A mistake is a loss that is both certain and large."
+    note = f"Losses are in {shown_as.loss_name}. A mistake is a loss that is both certain and large."
     return Summary(f"Each seat ({rules})", ["seat", "decisions", "mistakes", "their loss"], rows, note)

@@ -62,8 +62,10 @@ def puzzles(
         SevensError: An argument is not valid, or no choice matters under these rules.
     """
     wanted, rows = whole_number("count", count, 1, MAX_ROWS), list[Row]()
-    maker = _Maker(resolve_rules(rules, rule_fields), seed, whole_number("deals", deals, 1, MAX_DEALS))
-    with in_order(maker.rows_of, maker.blocks(), thread_count(threads, [])) as blocks:
+    generator = _PuzzleGenerator(
+        resolve_rules(rules, rule_fields), seed, whole_number("deals", deals, 1, MAX_DEALS)
+    )
+    with in_order(generator.rows_of, generator.blocks(), thread_count(threads, [])) as blocks:
         for done, block in enumerate(blocks, 1):
             rows += block[: wanted - len(rows)]
             if progress:
@@ -71,11 +73,11 @@ def puzzles(
             if len(rows) == wanted or (not rows and done * _BLOCK >= _FRUITLESS_GAMES):
                 break
     if not rows:
-        raise SevensError(f"no choice matters under these rules ({describe_rules(maker.rules)})")
+        raise SevensError(f"no choice matters under these rules ({describe_rules(generator.rules)})")
     return rows
 
 
-class _Maker:
+class _PuzzleGenerator:
     def __init__(self, rules: Rules, seed: int | None, deals: int) -> None:
         self.rules, self._stream = rules, stream(seed, Purpose.PUZZLES)
         self._players = [load_player(BuiltIn(name), rules=rules) for name in _PLAYERS]

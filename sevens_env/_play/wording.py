@@ -7,7 +7,7 @@ from sevens_env._game.rules import Rules
 from sevens_env._play.advice import Advice, Belief
 
 
-class Units:
+class ValueFormat:
     """Under the `win` reward, a chance to win says more than a reward does."""
 
     def __init__(self, rules: Rules) -> None:
@@ -27,9 +27,9 @@ class Units:
         return f"{points:z.1f}{ends}" if self._is_win else f"{gap:z.2f}{ends}"
 
 
-def advice_note(units: Units, advice: list[Advice]) -> str:
+def advice_note(shown_as: ValueFormat, advice: list[Advice]) -> str:
     return (
-        f"From {advice[0].deals:,} deals, with 95% intervals. Losses are in {units.loss_name}; "
+        f"From {advice[0].deals:,} deals, with 95% intervals. Losses are in {shown_as.loss_name}; "
         "one that starts at 0 may be the best move."
     )
 
@@ -57,18 +57,20 @@ def advice_tables(
     spell: Callable[[int], str],
 ) -> list[Summary]:
     """`names` run clockwise from the mover."""
-    units = Units(rules)
+    shown_as = ValueFormat(rules)
     moves = [
         [
             spell(each.action),
-            units.value(each.value, each.value_interval),
-            units.loss(each.loss, each.loss_interval),
+            shown_as.value(each.value, each.value_interval),
+            shown_as.loss(each.loss, each.loss_interval),
         ]
         for each in advice
     ]
     holders = [[spell(each.card), *holding_words(each), each.why(spell)] for each in beliefs]
     headings = ["card", *names[1:], "why it matters"]
     return [
-        Summary("Moves, best first", ["move", units.value_name, "loss"], moves, advice_note(units, advice)),
+        Summary(
+            "Moves, best first", ["move", shown_as.value_name, "loss"], moves, advice_note(shown_as, advice)
+        ),
         *[Summary("Who probably holds it", headings, holders, guess_note(names[0], model))] * bool(holders),
     ]

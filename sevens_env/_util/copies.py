@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import Self
 
 
-class Independent:
+class DeepCopied:
     """`copy.copy` of an environment would share the match that it hides, so it copies deeply."""
 
     def __copy__(self) -> Self:

@@ -18,16 +18,18 @@ from sevens_env.training._models.moves import MovesModel
 from sevens_env.training._models.own import OwnModel, made_network
 from sevens_env.training._models.reading import ReadingModel
 
-Maker = Callable[..., Any] | None
+NetworkFactory = Callable[..., Any] | None
 _EMBEDDINGS = {"embedding.weight", "cells.weight", "others.weight"}
 
 
-def make_model(config: Config, tensors: Tensors, scale: float, maker: Maker, device: torch.device) -> Model:
+def make_model(
+    config: Config, tensors: Tensors, scale: float, factory: NetworkFactory, device: torch.device
+) -> Model:
     """With new weights from torch's generator, where `tensors` has none. `scale` is for a module's logits."""
     if config.network in (MOVES, READING):
         return _stored_model(config, tensors).to(device)
     encoding = ENCODINGS[config.observation]
-    module = own_network(config, maker)
+    module = own_network(config, factory)
     model = OwnModel(module, config.network, encoding, config.requirements, scale).to(device)
     if tensors:
         model.load(tensors)
@@ -61,9 +63,9 @@ def _grown(known: Array, fresh: Array) -> Array:
     return np.concatenate([known, fresh[len(known) :]]) if known.shape[1:] == fresh.shape[1:] else known
 
 
-def own_network(config: Config, maker: Maker) -> torch.nn.Module:
+def own_network(config: Config, factory: NetworkFactory) -> torch.nn.Module:
     return made_network(
-        maker or imported(config.network, "the network"), config.network_options, config.network
+        factory or imported(config.network, "the network"), config.network_options, config.network
     )
 
 

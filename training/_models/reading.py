@@ -13,8 +13,8 @@ from sevens_env._agents.networks.moves import MovesNetwork
 from sevens_env._agents.networks.reading_layers import (
     BASE,
     ODDS_SCALE,
+    Backend,
     Inputs,
-    Library,
     Links,
     apply_layers,
     dense_sizes,
@@ -28,7 +28,7 @@ from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.model import ABSENT, ModelOutput, StoredModel, Tensors
 
 
-class _Groups(NamedTuple):
+class _FlatGroups(NamedTuple):
     """Of a flat list of entries. `places` are those within their groups, of which there are `width`."""
 
     owners: Tensor
@@ -93,25 +93,25 @@ class ReadingModel(StoredModel):
         given = Inputs(
             self.cells(cell.rows, cell.offsets), *summed, *(self.tensor(each).float() for each in base)
         )
-        by_seat = _Groups(seat.first, count, seat.second, MAX_PLAYERS)
-        by_slot = _Groups(move.first, count, move.second, MAX_CHOICES)
+        by_seat = _FlatGroups(seat.first, count, seat.second, MAX_PLAYERS)
+        by_slot = _FlatGroups(move.first, count, move.second, MAX_CHOICES)
         links = Links(
-            _Groups(cell.first, seats),
-            _Groups(cell.second, ROW_ENDS * count),
+            _FlatGroups(cell.first, seats),
+            _FlatGroups(cell.second, ROW_ENDS * count),
             by_seat,
             by_slot,
-            _Groups(pair.first, moves),
-            _Groups(pair.second, seats),
-            lambda cells: _Groups(link.first, len(pair.first)).total(cells.index_select(0, link.second)),
+            _FlatGroups(pair.first, moves),
+            _FlatGroups(pair.second, seats),
+            lambda cells: _FlatGroups(link.first, len(pair.first)).total(cells.index_select(0, link.second)),
         )
-        library = Library(
+        backend = Backend(
             lambda name, values: self.dense[name](values),
             torch.relu,
             torch.exp,
             torch.clamp_min,
             lambda *parts: torch.cat(parts, dim=1),
         )
-        logits, threats, tables = apply_layers(given, links, self.trust, library)
+        logits, threats, tables = apply_layers(given, links, self.trust, backend)
         winners = torch.cat([self.own_threat(tables), by_seat.padded(threats)[:, 1:]], dim=1)
         return ModelOutput(by_slot.padded(logits), winners)
 

@@ -18,7 +18,7 @@ SOLUTION_KEY = "sevens_env_solution"
 MAX_SOLUTION_BYTES = 2**31  # a view takes 44 bytes, and at most half of 50 million histories are choices
 
 
-class _Header(Document):
+class _SolutionHeader(Document):
     format_version: int = 2
     observation_version: int
     rules: dict[str, Any]
@@ -27,7 +27,7 @@ class _Header(Document):
 
 
 def solution_bytes(player: "TabularPlayer") -> bytes:
-    header = _Header(
+    header = _SolutionHeader(
         observation_version=player.encoding.version,
         rules=vars(player.rules),
         origin=player.origin,
@@ -41,7 +41,7 @@ def solution_bytes(player: "TabularPlayer") -> bytes:
 def solution_in(stored: TensorFile, name: str) -> "TabularPlayer":
     from sevens_env._agents.tabular import TabularPlayer  # which loads numba
 
-    header = _Header.parse_json(stored.metadata[SOLUTION_KEY])
+    header = _SolutionHeader.parse_json(stored.metadata[SOLUTION_KEY])
     if header.observation_version != WIDE_HISTORY.version:
         raise SevensError(
             f"was made for observation version {header.observation_version}; upgrade sevens-env"

@@ -10,8 +10,8 @@ from sevens_env._agents.networks.moves import MovesNetwork, moves_shape
 from sevens_env._agents.networks.network import Network, Scorer, Shape, Shapes
 from sevens_env._agents.networks.reading_layers import (
     BASE,
+    Backend,
     Inputs,
-    Library,
     apply_layers,
     dense_layer,
     dense_sizes,
@@ -105,9 +105,9 @@ class ReadingNetwork(Network):
             base_logits[:, np.newaxis],
         )
         opens = np.equal.outer(actions, [notes[outlook.NEXT + arm] for arm in arms]).astype(np.float32)
-        library = Library(dense, partial(np.maximum, 0), np.exp, np.maximum, lambda *parts: np.hstack(parts))
+        backend = Backend(dense, partial(np.maximum, 0), np.exp, np.maximum, lambda *parts: np.hstack(parts))
         links = padded_links(opens, _log_softmax)
-        return apply_layers(given, links, self.tensors["trust"], library).logits.ravel()
+        return apply_layers(given, links, self.tensors["trust"], backend).logits.ravel()
 
 
 def _log_softmax(values: Array, axis: int) -> Array:

@@ -11,8 +11,8 @@ from sevens_env._agents.networks.moves import MovesNetwork
 from sevens_env._agents.networks.network import Network
 from sevens_env._agents.networks.outlook_graph import CARDS, IS_SEVEN, RIVALS, HouseRows, Outlook, Rows
 from sevens_env._agents.networks.reading_layers import (
+    Backend,
     Inputs,
-    Library,
     apply_layers,
     dense_layer,
     padded_links,
@@ -23,7 +23,7 @@ from sevens_env._game.observations import layout
 from sevens_env._game.rules import BY_ORDER, NARROW_MIN_PLAYERS, OPEN_ANY, OPENING_CARDS, PIPS
 
 
-class _Round(Outlook):
+class _RoundClues(Outlook):
     """The counts that `clues.note_round` finds."""
 
     def __init__(self, seen: Value, wide_parts: int) -> None:
@@ -87,7 +87,7 @@ class _Round(Outlook):
         return pattern + embed(f"{name} counts", unopened=self.unopened, **self.counts)
 
 
-def _cells(at: _Round, embed: Rows) -> Value:
+def _cells(at: _RoundClues, embed: Rows) -> Value:
     """rival, arm, width"""
 
     def weighed(flags: Value, rows: Value) -> Value:
@@ -132,7 +132,7 @@ def _cells(at: _Round, embed: Rows) -> Value:
     )
 
 
-def _rivals(at: _Round, embed: Rows) -> Value:
+def _rivals(at: _RoundClues, embed: Rows) -> Value:
     """rival, width"""
     manner = {"waited": at.waited, "choice": at.choice}
     plays = embed("play", **manner, **at.worth)
@@ -148,7 +148,7 @@ def _rivals(at: _Round, embed: Rows) -> Value:
     )
 
 
-def _table(at: _Round, embed: Rows) -> Value:
+def _table(at: _RoundClues, embed: Rows) -> Value:
     """1, width"""
     ace, rules = at.value(layout.ACE_POINTS), (at.value(layout.SEVENS_FIRST), at.value(layout.BUILD))
     ace_pips = (1 + (ace > 1) + (ace > 11)) * at.scoring.equals(PIPS)
@@ -160,7 +160,7 @@ def _table(at: _Round, embed: Rows) -> Value:
     )
 
 
-def _legal(at: _Round) -> Value:
+def _legal(at: _RoundClues) -> Value:
     """action. Under a fixed opening the first move is forced, so it does not matter that all sevens count."""
     playable = (at.next_card.sum(1) > 0) * at.hand
     must_be_seven = at.value(layout.SEVENS_FIRST) * ((playable * IS_SEVEN).sum(1).insert(1) > 0)
@@ -169,7 +169,7 @@ def _legal(at: _Round) -> Value:
 
 
 def reading_graph(node: Graph, network: Network, base: MovesNetwork, wide_parts: int) -> str:
-    at, tensors = _Round(Value(node, "observation"), wide_parts), network.tensors
+    at, tensors = _RoundClues(Value(node, "observation"), wide_parts), network.tensors
     others = Rows(clues.OTHERS, weights := node.constant(tensors["others.weight"]))
     opened = at.next_card.swap().apply("Pad", [0, 0, 0, 0, 1, 0])  # action, arm
     seats, table, moves = _rivals(at, others), _table(at, others), opened @ at.arm_rows(others, "move's arm")
@@ -191,11 +191,11 @@ def reading_graph(node: Graph, network: Network, base: MovesNetwork, wide_parts:
         seated=seated,
         legal=_legal(at).reshape(1, -1, 1),
     )
-    library = Library(
+    backend = Backend(
         lambda name, values: values.dense(*dense_layer(tensors, name)),
         Value.relu,
         lambda values: values.apply("Exp"),
         Value.at_least,
         lambda one, other: one.apply("Concat", other.name, axis=-1),
     )
-    return apply_layers(given, links, tensors["trust"], library).logits.reshape(ACTIONS).name
+    return apply_layers(given, links, tensors["trust"], backend).logits.reshape(ACTIONS).name

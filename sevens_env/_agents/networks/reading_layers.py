@@ -12,7 +12,7 @@ LOWEST_ODDS, ODDS_SCALE = -16.0, 0.125  # for the base's log-probability of a mo
 _FAR_BELOW = -1e9
 
 
-class Library(NamedTuple):
+class Backend(NamedTuple):
     """What the layers need beside sums and products. Vectors lie along the last axis."""
 
     dense: Callable[[str, Any], Any]
@@ -64,8 +64,8 @@ class Outputs(NamedTuple):
     table: Any
 
 
-def apply_layers(given: Inputs, links: Links, trust: Any, library: Library) -> Outputs:
-    dense, relu = library.dense, library.relu
+def apply_layers(given: Inputs, links: Links, trust: Any, backend: Backend) -> Outputs:
+    dense, relu = backend.dense, backend.relu
     by_seat, by_arm, by_table = links.cells_by_seat, links.cells_by_arm, links.seats_by_table
     cells = relu(given.cells)
     seats = relu(given.seats + dense("seat_cells", by_seat.total(cells)))
@@ -78,13 +78,13 @@ def apply_layers(given: Inputs, links: Links, trust: Any, library: Library) -> O
 
     by_move, of_rival, opened = links.pairs_by_move, links.pairs_by_seat.each, links.opened(cells)
     log_odds = links.moves_by_table.log_softmax(given.base_logits)
-    low_odds = library.at_least(log_odds, LOWEST_ODDS) * ODDS_SCALE
+    low_odds = backend.at_least(log_odds, LOWEST_ODDS) * ODDS_SCALE
     moves = given.moves + dense("move_base", given.base_hidden * BASE_SCALE)
-    moves = moves + dense("move_odds", library.join(low_odds, library.exp(log_odds)))
+    moves = moves + dense("move_odds", backend.join(low_odds, backend.exp(log_odds)))
     moves = moves + links.moves_by_table.each(dense("move_table", table))
     moves = moves + dense("move_arm", by_move.total(opened))
     pairs = relu(by_move.each(moves) + dense("pair_cell", opened) + of_rival(dense("pair_rival", rivals)))
-    pooled = by_move.total(pairs * of_rival(library.exp(by_table.log_softmax(threats))))
+    pooled = by_move.total(pairs * of_rival(backend.exp(by_table.log_softmax(threats))))
     verdicts = relu(dense("verdict_pairs", pooled) + dense("verdict_move", relu(moves)))
     return Outputs(dense("logit", verdicts) + low_odds * trust, threats, table)
 

@@ -19,7 +19,7 @@ _PLAYOUT_BLOCK = 4096  # tables that fit in the processor's cache
 _LARGE_BLOCK = 2**20
 
 
-class Played(NamedTuple):
+class PlayoutResults(NamedTuple):
     """Both are [row, seat]."""
 
     rewards: Array
@@ -35,7 +35,7 @@ def play_out(
     *,
     one_round: Array | None = None,
     merging: bool = False,
-) -> Played:
+) -> PlayoutResults:
     """What follows an action at each of `rows`. `tables` stays as it is.
 
     Copies of one table share their luck, so two actions are compared on equal terms. Later rounds are dealt
@@ -65,7 +65,7 @@ def play_out(
             )
         leaders = merger.leaders() if merger else every
         rewards[block], totals[block] = rewards[block][leaders], copies["totals"][leaders]
-    return Played(rewards, totals)
+    return PlayoutResults(rewards, totals)
 
 
 def _blocks(groups: Array, size: int) -> Iterator[slice]:

@@ -10,7 +10,7 @@ from sevens_env._game.rule_words import PRESET_NOTES, goal_sentence, rule_senten
 from sevens_env._game.rules import describe_rules, preset_of
 from sevens_env._play.advice import advice_from, cards_that_matter
 from sevens_env._play.move_values import MoveValues
-from sevens_env._play.wording import Units, advice_note, guess_note, holding_words
+from sevens_env._play.wording import ValueFormat, advice_note, guess_note, holding_words
 from sevens_env._render.narration import scoring_note
 from sevens_env._render.scene import scene_of
 
@@ -36,19 +36,19 @@ def board(match: Match, viewer: int | None, names: Sequence[str]) -> dict[str, A
 
 
 def move_values(match: Match, estimates: MoveValues, names: Sequence[str], model: str) -> dict[str, Any]:
-    units, advice, mover = Units(match.rules), advice_from(match, estimates), match.table.seat
+    shown_as, advice, mover = ValueFormat(match.rules), advice_from(match, estimates), match.table.seat
     return {
-        "value_name": units.value_name,
+        "value_name": shown_as.value_name,
         "moves": [
             {
                 "action": each.action,
-                "value": units.value(each.value),
-                "loss": units.loss(each.loss),
-                "range": " to ".join(map(units.loss, each.loss_interval)),
+                "value": shown_as.value(each.value),
+                "loss": shown_as.loss(each.loss),
+                "range": " to ".join(map(shown_as.loss, each.loss_interval)),
             }
             for each in advice
         ],
-        "note": advice_note(units, advice),
+        "note": advice_note(shown_as, advice),
         "guesser": names[mover],
         "others": [(mover + offset) % len(names) for offset in range(1, len(names))],
         "guesses": [

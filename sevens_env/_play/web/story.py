@@ -10,7 +10,7 @@ from sevens_env._game.match import Match
 from sevens_env._game.scoring import reward_swing
 from sevens_env._play.reviewing import ReviewedMove, Turn, forced_wins
 from sevens_env._play.web import panels
-from sevens_env._play.wording import Units
+from sevens_env._play.wording import ValueFormat
 from sevens_env._render.narration import match_result, round_end, round_result, round_scores, told, winners
 from sevens_env._util.text import printable
 
@@ -101,11 +101,11 @@ def _move(
     if decision:
         frame["values"] = panels.move_values(turn.before, decision.estimates, names, model)
     if decision and decision.is_mistake:
-        loss, units = decision.loss()[0], Units(rules)
+        loss, shown_as = decision.loss()[0], ValueFormat(rules)
         frame |= {
             "grade": next(grade for grade, least in _GRADES if loss >= least * reward_swing(rules)),
             "loss": loss,
             "better": int(decision.estimates.actions[decision.best]),
-            "cost": f"{units.loss(loss)} {units.loss_name}",
+            "cost": f"{shown_as.loss(loss)} {shown_as.loss_name}",
         }
     return frame
