@@ -5,14 +5,18 @@ LAYOUT := build/layout
 export OMP_NUM_THREADS ?= 1
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: quickstart test lint test-toolkits bench results api pictures
+.PHONY: quickstart test pytest lint test-toolkits bench results api pictures
 
 quickstart: .venv/ready
 	$(BIN)/sevens train --out runs/quickstart $(if $(wildcard runs/quickstart/config.toml),--resume)
 	$(BIN)/sevens export runs/quickstart --out runs/quickstart.safetensors
 	$(BIN)/sevens evaluate runs/quickstart.safetensors --against random greedy heuristic --games 100000
 
-test: lint
+# Side by side, since mypy alone would leave a core idle.
+test: .venv/ready
+	$(MAKE) --no-print-directory -j 2 lint pytest
+
+pytest: .venv/ready
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -rs -n 2 --dist worksteal
 
 lint: .venv/ready

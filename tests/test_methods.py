@@ -28,6 +28,7 @@ SMALL = {"steps": 100_000, "batch": 4096, "learning_rate": 0.01, "reading_share"
                 "batch": 2048,
                 "method": "ranking",
                 "opponents": {"random": 1},
+                "playout_agent": "heuristic",
                 "network_options": {"width": 8, "heads": 1},
             },
             0.35,
