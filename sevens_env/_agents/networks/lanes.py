@@ -49,32 +49,23 @@ def add_rows(total: Any, embedding: Any, width: int, rows: Any, count: int, lane
 
 
 @inlined
-def _nonzero_inputs(inputs: Any, first: int, count: int) -> int:
-    """A bit for each of up to `LANES` that counts. After a ReLU, most are zero."""
-    return nonzero_lanes(load_lanes(inputs, first)) & (1 << min(count, LANES)) - 1
-
-
-@inlined
 def dense_lanes(inputs: Any, first: int, input_size: int, weights: Any, start: int, size: int) -> Any:
     """One `LANES` of a packed layer's `size` outputs, whose bias is at `start`."""
     # Two running sums, so that neither waits for the other's last addition.
     even, odd = load_lanes(weights, start), fill_lanes(np.float32(0))
-    for block in range(0, input_size, LANES):
-        left = _nonzero_inputs(inputs, first + block, input_size - block)
-        while left:
-            index = block + trailing_zeros(left)
-            left &= left - 1
-            row = load_lanes(weights, start + size * (1 + index))
-            even, odd = odd, multiply_add(fill_lanes(inputs[np.uint64(first + index)]), row, even)
+    for pair in range(input_size // 2):
+        index, at = first + 2 * pair, start + size * (1 + 2 * pair)
+        even = multiply_add(fill_lanes(inputs[np.uint64(index)]), load_lanes(weights, at), even)
+        odd = multiply_add(fill_lanes(inputs[np.uint64(index + 1)]), load_lanes(weights, at + size), odd)
     return add_lanes(even, odd)
 
 
 @inlined
 def two_dense_lanes(inputs: Any, first: int, input_size: int, weights: Any, start: int, size: int) -> Any:
-    """That and the next, in one pass over the inputs."""
+    """That and the next. Most inputs are zero after a ReLU, and at this width it pays to skip them."""
     low, high = load_lanes(weights, start), load_lanes(weights, start + LANES)
     for block in range(0, input_size, LANES):
-        left = _nonzero_inputs(inputs, first + block, input_size - block)
+        left = nonzero_lanes(load_lanes(inputs, first + block)) & (1 << min(input_size - block, LANES)) - 1
         while left:
             index = block + trailing_zeros(left)
             left &= left - 1
