@@ -304,6 +304,12 @@ def test_a_run_that_names_a_private_module_resumes_and_nothing_new_names_one(tmp
     assert not any(b"sevens_env.training._" in content for content in written)
 
 
+def test_a_best_response_starts_from_an_agent_that_names_a_private_module(tmp_path):
+    start = SAMPLES / "run-v5-private-name/agent.onnx"
+    training.exploit("greedy", "tiny", steps=64, games=6, start_from=start, out=tmp_path)
+    assert read_config(tmp_path / "config.toml").network == "sevens_env.training:BeliefNetwork"
+
+
 @pytest.mark.parametrize(("sample", "players"), [("v1", 5), ("v1-rewards", 3)])
 def test_a_stored_gymnasium_spec_makes_its_environment_and_a_new_one_names_nothing_private(sample, players):
     script = (

@@ -68,10 +68,7 @@ def with_current_names(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
             logging.getLogger("sevens_env").warning("%s: %s is retired, so this is now %r", key, spec, found)
         return found
 
-    migrated = dict(fields)
-    for key in fields.keys() & {"network", "loss"}:
-        if isinstance(fields[key], str):
-            migrated[key] = _PRIVATE_MODULE.sub("sevens_env.training", fields[key])
+    migrated = _with_public_code(fields)
     for key in fields.keys() & {*SINGLE_AGENTS, "evaluate_against"}:
         given = fields[key]
         migrated[key] = (
@@ -96,18 +93,25 @@ def current_spec(spec: str, folder: Path = Path()) -> str:
 
 
 def current_agent_facts(facts: dict[str, Any]) -> dict[str, Any]:
-    """An ONNX agent's metadata. Before version 3, only its run's config told these two."""
+    """An ONNX agent's metadata. Before version 3, only its run's config told its scale and its deck."""
     origin = facts.get("origin")
     if not isinstance(origin, dict) or not isinstance(config := origin.get("config"), dict):
         return facts
+    origin = origin | {"config": (config := _with_public_code(config))}
     if "logit_scale" not in origin and config.get("method") == "ranking":
         temperature = config.get("temperature")
-        scale = 1 / temperature if isinstance(temperature, int | float) and temperature else None
-        facts = facts | {"origin": origin | {"logit_scale": scale}}
+        origin["logit_scale"] = (
+            1 / temperature if isinstance(temperature, int | float) and temperature else None
+        )
     with suppress(KeyError, TypeError, AttributeError):
-        if not facts.get("made_for") and re.fullmatch(r"sevens_env\..*:DeckNetwork", config["network"]):
+        if not facts.get("made_for") and config["network"] == "sevens_env.training:DeckNetwork":
             facts = facts | {"made_for": [PRESETS[config["network_options"].get("rules", "small")]]}
-    return facts
+    return facts | {"origin": origin}
+
+
+def _with_public_code(config: dict[str, Any]) -> dict[str, Any]:
+    named = (key for key in ("network", "loss") if isinstance(config.get(key), str))
+    return config | {key: _PRIVATE_MODULE.sub("sevens_env.training", config[key]) for key in named}
 
 
 def specs_in_names(names: list[str], is_spec: Callable[[str], bool]) -> list[str | None]:
