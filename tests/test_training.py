@@ -16,6 +16,7 @@ import pytest
 import torch
 from helpers import ROOT, SAMPLES, lowest, python, state_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from test_cuda import RUNS as GPU_RUNS
 
 from sevens_env import SevensError, evaluate, load_agent
 from sevens_env._agents.formats.exporting import stored_network
@@ -188,6 +189,13 @@ def test_tables_and_opponents_are_drawn_in_the_configs_shares():
     seats = (League(config, {}).lineups(np.full(50_000, 4), random)[:, :4] == LEARNER).sum(axis=1)
     assert set(seats) == {1, 4}
     assert seats[seats == 4].sum() / seats.sum() == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("name", GPU_RUNS)
+def test_the_settings_of_the_gpu_tests_stay_valid_where_those_are_skipped(name):
+    config, settings = GPU_RUNS[name]
+    plain = {key: "a:b" if callable(value) else value for key, value in settings.items()}
+    assert overridden(read_config(config), plain.pop("rules", None), plain).steps > 0
 
 
 def test_every_shipped_config_reads():
