@@ -91,7 +91,8 @@ def compare(
     deals, table = Deals(played, checked_seed(seed), Purpose.EVALUATION), table.under(played)
     measure, histories, notes = chosen_measure(measure, played), {}, []
     for name, runs in specs.items():
-        finals[name], histories[name], remarks = _comparable(runs, fitted(finals[name], played))
+        with blaming(f"group {name}"):
+            finals[name], histories[name], remarks = _comparable(runs, fitted(finals[name], played))
         notes += [f"Group {name}: {remark}." for remark in remarks]
     if len(finals) > 1 and (few := [name for name, players in finals.items() if len(players) == 2]):
         notes.append(
