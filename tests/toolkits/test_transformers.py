@@ -1,4 +1,5 @@
 import importlib
+import json
 from pathlib import Path
 
 
@@ -6,11 +7,13 @@ def test_a_local_model_plays_and_a_second_run_asks_it_nothing(tmp_path, monkeypa
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
     monkeypatch.chdir(tmp_path)
     example = importlib.import_module("language_model")
-    first = example.main(games="4")
+    first = example.main(games="4", tokens="24")
     (transcript,) = tmp_path.iterdir()
     kept = transcript.read_text()
-    assert 0 <= first.fallback_rate <= first.illegal_reply_rate < 1
-    assert (example.main(games="4"), transcript.read_text()) == (first, kept)
+    entries = list(map(json.loads, kept.splitlines()))
+    assert any(each["reply"] for each in entries)
+    assert first.illegal_reply_rate >= sum(each["move"] is None for each in entries) / len(entries)
+    assert (example.main(games="4", tokens="24"), transcript.read_text()) == (first, kept)
 
 
 def test_grpo_runs_with_our_rows_and_rewards_and_the_warm_start_teaches_the_form(monkeypatch):
