@@ -137,6 +137,7 @@ def test_the_public_names_and_signatures_are_as_promised():
         "configs",
         "checkpoints",
         "open_spiel",
+        *("RewardedEnv", "SevensVectorEnv", "SingleSeatEnv"),  # Gymnasium's entry points, once used
     }
 
 
