@@ -65,7 +65,10 @@ def agent_bytes(network: Network, header: Header) -> bytes:
 
 
 def sha256_of(*contents: bytes) -> str:
-    return hashlib.sha256(b"".join(contents)).hexdigest()
+    digest = hashlib.sha256()
+    for content in contents:
+        digest.update(content)
+    return digest.hexdigest()
 
 
 def check_observation_version(found: object, encoding: Encoding) -> None:
