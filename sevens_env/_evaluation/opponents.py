@@ -74,7 +74,7 @@ def load_table(entry: Any, deterministic: bool = False) -> Opponents:
 
 def load_pool(pool: Pool, deterministic: bool) -> Opponents:
     specs, shares = pool_shares(pool)
-    return Opponents(load_each(specs, deterministic), shares)
+    return Opponents([load_player(spec, deterministic) for spec in specs], shares)
 
 
 def named_apart(players: list[Player]) -> list[Player]:

@@ -64,9 +64,10 @@ class AgentTallies:
     ) -> dict[str, Array]:
         """Returns each deal's leads over the first agent, which has had these deals."""
         by_game = in_units(self._rules, *outcomes[:4])
-        by_deal = {metric: values[..., 0].sum(axis=1) for metric, values in by_game.items()}
         if self._blend and estimates is not None:
             by_deal = self._blend.by_deal(estimates)
+        else:
+            by_deal = {metric: values[..., 0].sum(axis=1) for metric, values in by_game.items()}
         self.latest = by_deal
         first_agents = first_agent.latest
         self.replies = self.replies[0] + replies[0], self.replies[1] + replies[1]
