@@ -237,7 +237,7 @@ NETWORKS = {"moves": MOVES, "module": {"network": partial(SuitNetwork, width=4)}
 STEPS = ["resume", "onnx", "safetensors", "likeliest", "playouts", "critic", "ranking"]
 
 
-@settings(max_examples=6)
+@settings(max_examples=10)
 @given(
     st.sampled_from(list(NETWORKS)),
     st.sampled_from(["indian", "tiny", "shichinarabe", "fan-tan"]),

@@ -30,10 +30,10 @@ def test_workers_give_the_parents_results_after_it_has_used_threads(method):
 def test_several_processes_compile_at_once_and_leave_a_cache_that_works(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
     outputs = [
-        done.stdout for done in ThreadPoolExecutor(2).map(lambda _: python("-c", STEP, env=cache), range(2))
+        done.stdout for done in ThreadPoolExecutor(3).map(lambda _: python("-c", STEP, env=cache), range(3))
     ]
     cached = python("-c", STEP, env=cache | {"NUMBA_DEBUG_CACHE": "1"}).stdout
-    assert outputs == [cached.splitlines(keepends=True)[-1]] * 2
+    assert outputs == [cached.splitlines(keepends=True)[-1]] * 3
     assert "data loaded" in cached
     assert "data saved" not in cached
 

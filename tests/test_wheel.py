@@ -68,8 +68,7 @@ def test_the_wheel_holds_one_package_with_its_data_and_nothing_else(wheel):
 
 def test_training_works_beside_the_users_own_training_folder(wheel, tmp_path):
     sevens, _ = install(wheel, tmp_path)
-    brief = ("--set", "evaluations=1", "--set", "reading_share=0")  # one network to compile, and not two
-    trained = sevens("train", "--out", "run", "--steps", "2000", *brief)
+    trained = sevens("train", "--out", "run", "--steps", "2000", "--set", "evaluations=1")
     assert trained.stdout == "run/agent.safetensors\n", trained.stderr
 
 
