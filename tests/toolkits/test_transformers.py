@@ -10,6 +10,7 @@ def test_a_local_model_plays_and_a_second_run_asks_it_nothing(tmp_path, monkeypa
     first = example.main(games="4", tokens="24")
     (transcript,) = tmp_path.iterdir()
     kept = transcript.read_text()
+    assert 0 <= first.fallback_rate <= first.illegal_reply_rate <= 1
     entries = list(map(json.loads, kept.splitlines()))
     assert any(each["reply"] for each in entries)
     assert first.illegal_reply_rate >= sum(each["move"] is None for each in entries) / len(entries)
