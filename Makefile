@@ -49,6 +49,7 @@ results: .venv/ready
 api: .venv/ready
 	$(BIN)/python docs/write_api.py > docs/api.md
 	$(BIN)/python docs/write_vectors.py > docs/test-vectors.json
+	$(BIN)/python tests/runs.py > tests/logged-figures.json
 
 pictures: .venv/ready
 	SEVENS_SCREENSHOTS=build/screenshots $(BIN)/pytest -q tests/test_browser.py -k newcomer

@@ -131,7 +131,7 @@ def _breakdown(folder: Path, steps: int = 2_000_000) -> None:
     def seconds(file: str, *names: str) -> float:
         return sum(times[3] for (path, _, name), times in calls if path.endswith(file) and name in names)
 
-    total, learning = seconds("_learner.py", "update"), seconds("_learner.py", "_learn")
+    total, learning = seconds("_learner.py", "update"), seconds("_learner.py", "learn")
     inference = seconds("compiled_moves.py", "scores") + seconds("compiled_reading.py", "scores")
     inference += seconds("slots.py", "pick")
     engine = seconds("kernels.py", "observe", "take_turns", "draw_chances", "start_matches")

@@ -7,12 +7,12 @@ import pytest
 import safetensors.torch
 import torch
 from helpers import house_rules, positions, state_of
+from runs import read_config
 
 from sevens_env import Game, SevensError, evaluate, load_agent, observation_parts
 from sevens_env._game.legality import row_end, row_ranks
 from sevens_env._game.observations.encodings import BY_SIZE, WIDE_HISTORY, converted
 from sevens_env.training import BeliefNetwork, exploit, train
-from sevens_env.training._config import read_config
 from sevens_env.training._evidence import EvidenceReader
 
 SMALL = {"network": BeliefNetwork, "network_options": {"width": 16, "layers": 1}, "observation": "history"}
@@ -121,7 +121,9 @@ def test_ranking_teaches_it_where_the_hidden_cards_lie(tmp_path):
 
 @pytest.mark.parametrize("method", ["playouts", "critic"])
 def test_it_trains_under_narrow_rules_too_and_then_plays_all(method, tmp_path):
-    agent = train(out=tmp_path, **SMALL | {"rules": "points", "steps": 64, "method": method})
+    agent = train(
+        out=tmp_path, **SMALL | {"rules": "points", "steps": 64, "method": method, "playout_agent": ""}
+    )
     assert evaluate(agent, "random", "shichinarabe", games=4)[0].games == 4
 
 

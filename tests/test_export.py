@@ -140,7 +140,7 @@ def test_a_cut_off_file_is_named(suffix, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 4, "novelty": 1}, "format version 4, newer"),
+        ({"format_version": 5, "novelty": 1}, "format version 5, newer"),
         ({"observation_version": 2}, "observation version 2"),
         ({"network": {"kind": "moves", "widths": [10**9], "activation": "relu"}}, "widths.1: .* 2,048"),
         ({"network": {"kind": "moves", "widths": [4] * 99, "activation": "relu"}}, "at most 8"),

@@ -13,6 +13,7 @@ from helpers import SAMPLES, positions, state_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from networks import Small, Transposed
+from runs import read_config
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
@@ -21,7 +22,6 @@ import sevens_env
 from sevens_env import AgentError, Rules, SevensError, evaluate, export_agent, load_agent, policy_agent
 from sevens_env._agents.formats.loading import load_player
 from sevens_env.training import DeckNetwork, SuitNetwork, ppo_loss, train
-from sevens_env.training._config import read_config
 
 BRIEF = {"steps": 256, "batch": 128, "evaluations": 1, "evaluation_games": 4, "threads": 1}
 BRIEF |= {"evaluate_against": "random"}
@@ -215,7 +215,7 @@ def noisy(batch, weight):
         lambda weight: {"loss": partial(weighted, weight=weight)},
         lambda weight: {"loss": partial(noisy, weight=weight)},
         lambda weight: {"loss": lambda batch: weighted(batch, weight)},
-        lambda weight: {"network": partial(Small, dropout=0.3 + weight / 5), "widths": [1]},
+        lambda weight: {"network": partial(Small, dropout=0.3 + weight / 5), "widths": [64, 32]},
     ],
 )
 def test_a_resume_refuses_other_code_of_the_same_name(made, tmp_path):

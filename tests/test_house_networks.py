@@ -8,6 +8,7 @@ import pytest
 import torch
 from helpers import SAMPLES, house_rules, mid_game, state_of
 from onnxruntime.quantization import quantize_dynamic
+from runs import read_config
 
 import sevens_env
 from sevens_env import SevensError, evaluate, export_agent, load_agent
@@ -16,7 +17,6 @@ from sevens_env._agents.formats.loading import load_player
 from sevens_env._game.game import match_of
 from sevens_env._game.observations.encodings import WIDE_HISTORY, converted
 from sevens_env.training import train
-from sevens_env.training._config import read_config
 from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.making import make_model
 
@@ -49,7 +49,7 @@ def test_a_network_is_the_same_in_numpy_compiled_torch_and_onnx_under_any_rules(
         "observation": network.shape.observation,
     }
     config = read_config(SAMPLES / "config-v6.toml").model_copy(update=fields)
-    model = make_model(config, network.tensors, 1.0, None, torch.device("cpu"))
+    model = make_model(config, network.tensors, stored_network(name)[1].temperature, {}, torch.device("cpu"))
     by_slot = (model(converted(observations, WIDE_HISTORY, model.encoding), masks).logits / 10).softmax(1)
     legal = np.arange(9) < masks.sum(axis=1, keepdims=True)
     assert by_slot.detach().numpy()[legal] == pytest.approx(expected[masks == 1], abs=1e-4)

@@ -6,10 +6,11 @@ import shlex
 
 import pytest
 from helpers import ROOT
+from runs import plan_of, read_config
 
 from sevens_env import observation_parts
 from sevens_env._cli.parser import build_parser
-from sevens_env.training._config import Config, read_config
+from sevens_env.training._config import Config
 
 PAGES = [
     ROOT / "README.md",
@@ -58,6 +59,12 @@ def test_the_commands_exist(page):
 def test_the_sample_config_reads(tmp_path):
     (tmp_path / "sample.toml").write_text(blocks(ROOT / "docs/config.md", "toml")[0])
     assert len(read_config(tmp_path / "sample.toml").tables) == 2
+    (tmp_path / "staged.toml").write_text(blocks(ROOT / "docs/training.md", "toml")[0])
+    assert [each.kind for each in plan_of(tmp_path / "staged.toml").stages.values()] == [
+        "own",
+        "moves",
+        "moves",
+    ]
 
 
 def test_links_lead_somewhere():

@@ -12,6 +12,7 @@ import numpy as np
 import pickles
 import pytest
 from helpers import SAMPLES, positions, python
+from runs import read_config
 
 import sevens_env
 from sevens_env import Game, Rules, load_agent, training
@@ -21,7 +22,6 @@ from sevens_env._cli.parser import build_parser
 from sevens_env._envs.seating import SeatOptions
 from sevens_env._envs.single import SingleSeatEnv
 from sevens_env._envs.vector import SevensVectorEnv
-from sevens_env.training._config import read_config
 
 
 def playthrough(rules, seed, observation="compact"):

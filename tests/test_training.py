@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import ROOT, SAMPLES, lowest, python, state_of
+from runs import read_config
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from test_cuda import RUNS as GPU_RUNS
 
@@ -22,10 +23,10 @@ from sevens_env import SevensError, evaluate, load_agent
 from sevens_env._agents.formats.exporting import stored_network
 from sevens_env._agents.networks.network import has_sound_weights
 from sevens_env.training import exploit, train
-from sevens_env.training._config import overridden, read_config, shipped_configs
 from sevens_env.training._league import LEARNER, League
 from sevens_env.training._methods.rollouts import deal
 from sevens_env.training._runs.folder import RunFolder
+from sevens_env.training._settings.layers import shipped_configs
 
 LEAGUE = SAMPLES / "config-v1.toml"
 TINY = {"steps": 2048, "batch": 1024, "evaluations": 1, "evaluation_games": 8, "widths": [8]}
@@ -155,7 +156,7 @@ def test_a_run_can_start_from_an_exported_agent(tmp_path):
         start_from="champion",
         learning_rate=0,
         final_learning_rate=0,
-        **TINY | {"reading_share": 0},
+        **TINY | {"reading_share": 0, "widths": [128, 32, 32]},
     )
     for name, weights in stored_network("champion")[0].tensors.items():
         assert np.array_equal(stored_network(agent)[0].tensors[name], weights)
@@ -180,7 +181,7 @@ def test_a_bad_config_is_refused_before_anything_is_saved(options, message, tmp_
 
 def test_tables_and_opponents_are_drawn_in_the_configs_shares():
     mixes = [{"players": [3, 8], "weight": 3}, {"rules": "points"}]
-    config = overridden(read_config("quick"), None, {"tables": mixes, "opponents": {"self": 1, "greedy": 1}})
+    config = read_config(tables=mixes, opponents={"self": 1, "greedy": 1})
     random = np.random.default_rng(0)
     tables = deal(config.tables, 50_000, random)
     assert np.bincount(tables["players"], tables["rounds"])[[3, 4, 8]] / tables[
@@ -194,8 +195,7 @@ def test_tables_and_opponents_are_drawn_in_the_configs_shares():
 @pytest.mark.parametrize("name", GPU_RUNS)
 def test_the_settings_of_the_gpu_tests_stay_valid_where_those_are_skipped(name):
     config, settings = GPU_RUNS[name]
-    plain = {key: "a:b" if callable(value) else value for key, value in settings.items()}
-    assert overridden(read_config(config), plain.pop("rules", None), plain).steps > 0
+    assert read_config(config, **settings).steps > 0
 
 
 def test_every_shipped_config_reads():

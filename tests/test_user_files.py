@@ -11,9 +11,10 @@ import tomli_w
 from helpers import SAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
+from runs import read_config
 
 from sevens_env import Game, Rules, SevensError, card_id, card_name, load_agent
-from sevens_env.training._config import Config, RuleMix, read_config
+from sevens_env.training._config import Config, RuleMix
 
 READERS = {
     "rules-v1.toml": Rules.load,
@@ -90,6 +91,7 @@ def test_unusable_files_are_refused_with_the_cause(name, folder):
 
 def test_paths_in_a_config_start_from_its_own_folder(folder):
     saved(folder, "house.toml", "players = 6")
+    saved(folder, "a.safetensors", (SAMPLES / "agent-v1.safetensors").read_bytes())
     config = read_config(
         saved(folder, "run.toml", 'start_from = "a.safetensors"\n[[tables]]\nrules = "house.toml"')
     )

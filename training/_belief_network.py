@@ -47,6 +47,7 @@ class BeliefNetwork(nn.Module):
     """
 
     observation = "history"
+    has_costly_calls = True  # so the trainer makes them few and large
 
     def __init__(self, width: int = 64, layers: int = 3) -> None:
         super().__init__()

@@ -1,31 +1,45 @@
 """Training on several processes, as torchrun starts them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
 
 from sevens_env._util.errors import SevensError
 
+Outcome = TypeVar("Outcome")
+
 
 @dataclass(frozen=True)
 class Ranks:
     """This process's place among those of a run. Rank 0 alone reads and writes the run folder."""
 
-    device: torch.device
+    device: torch.device = torch.device("cpu")  # noqa: RUF009 (it is immutable)
     rank: int = 0
     count: int = 1
 
-    def from_first(self, value: Any) -> Any:
-        """Rank 0's value, on every rank."""
-        box = [value]
+    def from_first(self, work: Callable[[], Outcome]) -> Outcome:
+        """Rank 0 does the work, and every rank gets its outcome, or its refusal."""
+        box: list[Any] = [None]
+        try:
+            box = [work() if self.rank == 0 else None]
+        except SevensError as error:
+            box = [error]
         if self.count > 1:
             dist.broadcast_object_list(box, src=0)
+        if isinstance(box[0], SevensError):
+            raise box[0]
         return box[0]
+
+    def in_any(self, is_so: bool) -> bool:
+        flag = torch.tensor(int(is_so))
+        if self.count > 1:
+            dist.all_reduce(flag)
+        return bool(flag)
 
     def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
         if self.count > 1:
@@ -49,16 +63,15 @@ class Ranks:
 
 
 @contextmanager
-def joined_ranks() -> Iterator[tuple[int, int]]:
-    """This process's rank, and the number of ranks."""
+def joined_ranks() -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield 0, 1
+        yield Ranks()
     elif dist.is_initialized():
-        yield dist.get_rank(), dist.get_world_size()
+        yield Ranks(rank=dist.get_rank(), count=dist.get_world_size())
     else:
         dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
         try:
-            yield dist.get_rank(), dist.get_world_size()
+            yield Ranks(rank=dist.get_rank(), count=dist.get_world_size())
         finally:
             dist.destroy_process_group()
 

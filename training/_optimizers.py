@@ -61,6 +61,7 @@ class Optimizers:
         self._parts: list[tuple[torch.optim.Optimizer, dict[str, nn.Parameter]]] = []
         if rest:
             self._parts.append((torch.optim.Adam(rest.values(), fused=True), rest))
+        self.has_muon = bool(matrices)
         if matrices:
             self._parts.append((_Muon(matrices.values()), matrices))
 

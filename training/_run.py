@@ -1,28 +1,37 @@
-"""`train`: a run from its config, or its last save, to its end."""
+"""`train`: a run from its config, or its last save, through its stages to its end."""
 
+import logging
+import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 
-from sevens_env._agents.player import Player
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._game.rules import RulesLike
-from sevens_env._util.errors import SevensError
 from sevens_env._util.files import PathLike
 from sevens_env._util.outputs import RUN_AGENT
-from sevens_env.training._config import MOVES, READING, Config
+from sevens_env._util.values import one_of
+from sevens_env.training._config import OWN, STAGE, Config
 from sevens_env.training._distributed import Ranks, checked_device, joined_ranks
-from sevens_env.training._learner import Learner, LearnerState, UserCode
-from sevens_env.training._models.making import NetworkFactory
+from sevens_env.training._learner import Learner
+from sevens_env.training._models.own import observations_of
+from sevens_env.training._rehearsal import rehearse
 from sevens_env.training._runs.checkpointer import Checkpointer
-from sevens_env.training._runs.folder import RunFolder, RunInfo
-from sevens_env.training._runs.resuming import FileLocator, fixed_settings
-from sevens_env.training._settings import RunRequest
-from sevens_env.training._start import starting_point
+from sevens_env.training._runs.files import with_files_checked
+from sevens_env.training._runs.folder import RunFolder
+from sevens_env.training._runs.resuming import resumed
+from sevens_env.training._runs.state import LearnerState, RunInfo
+from sevens_env.training._settings.layers import Layer, argument_layer, file_layer, shipped_configs
+from sevens_env.training._settings.plan import Plan
+from sevens_env.training._settings.resolving import Lookup, resolved
+from sevens_env.training._start import carried_by, first_state
 
 TrainingProgress = Callable[[int, int, dict[str, float]], None]
 Callback = Callable[[dict[str, float]], object]
@@ -32,145 +41,150 @@ def train(
     config: PathLike | None = None,
     *,
     out: PathLike,
-    resume: bool = False,
+    resume: bool | Literal["auto"] = False,
     rules: RulesLike = None,
     progress: TrainingProgress | None = None,
     callback: Callback | None = None,
     **overrides: Any,
 ) -> Path:
-    """Train in a run folder, and return the path of the agent.
+    """Train in a run folder, and return the path of the agent. On SIGTERM, it saves and exits with 143.
 
     Args:
         config: A shipped config's name or a TOML file's path; by default "quick", or "own" for your own
             `network`.
         out: The run folder.
-        resume: Go on from the folder's last save.
+        resume: Go on from the folder's last save. With "auto", start the run if there is none.
         rules: Replaces the config's whole mix of tables. With neither, a run goes on under the one rule set
             that its `start_from` learned, or else under the default rules.
         progress: Gets the steps done, the steps in all, and the latest win rate by opponent.
-        callback: Gets each update's figures as one dict, with "steps" among them. If it returns False, the
-            run is saved and stops, and can be resumed.
-        **overrides: Config fields and rule fields. `network` may be "module:name", or the class or function
-            itself, which returns a torch module as `policy_agent` takes it. `loss`, given in the same ways,
-            is a function from a `Batch` to a scalar tensor, in place of `ppo_loss`.
+        callback: Gets each update's figures as one dict, with "steps" and "stage", from 1, among them. If it
+            returns False, the run is saved and stops, and can be resumed.
+        **overrides: Config fields and rule fields, and `stages`, a dict from a stage's name to more of them.
+            `network` may be "module:name", or the class or function itself, which returns a torch module as
+            `policy_agent` takes it. `loss`, given in the same ways, is a function from a `Batch` to a scalar
+            tensor, in place of `ppo_loss`.
 
     Raises:
-        SevensError: A setting or the network is not valid, the folder is in use, or training diverged.
+        SevensError: A setting is not valid or would have no effect, the network is not valid, the folder is
+            in use, or training diverged.
     """
-    if isinstance(overrides.get("network"), torch.nn.Module):
-        raise SevensError(
-            "network must make a module, so that a seed fixes its weights: give its class or a function"
-        )
-    folder, code = RunFolder(out), UserCode(*(_taken_from(overrides, name) for name in UserCode._fields))
-    request = RunRequest(config, rules, overrides)
-    with joined_ranks() as (rank, count), ExitStack() as claim:
-        opened: Any = None
-        try:
-            if rank == 0 and resume:
-                opened = _reopen(folder, claim, request)
-            elif rank == 0:
-                opened = _open(folder, claim, request.for_a_new_run(code.network))
-        except SevensError as error:
-            opened = error
-        opened = Ranks(torch.device("cpu"), rank, count).from_first(opened)
-        if isinstance(opened, SevensError):
-            raise opened
-        settings, info, state = opened
-        ranks = Ranks(checked_device(settings.device), rank, count)
-        learner = Run(settings, ranks, folder, info, progress, callback).finish(state, code)
-    return folder.path / (RUN_AGENT + learner.model.suffix)
+    mode = one_of(
+        "resume", str(resume if isinstance(resume, str) else bool(resume)), ("true", "false", "auto")
+    )
+    run = Run(RunFolder(out), progress, callback)
+    given = argument_layer(overrides | {"rules": rules}, run.supplied)
+    with joined_ranks() as ranks, ExitStack() as claim:
+        plan, stage = ranks.from_first(lambda: run.open(config, given, mode, claim))
+        return run.finish(plan, stage, ranks)
 
 
-def _taken_from(overrides: dict[str, Any], field: str) -> NetworkFactory:
-    """Takes code that was given as an object, and leaves its name in its place."""
-    if not callable(given := overrides.get(field)):
-        if given is None:
-            overrides.pop(field, None)
-        return None
-    named = getattr(given, "func", given)  # a partial
-    name = getattr(named, "__qualname__", f"{type(named).__qualname__}.<instance>")
-    # A partial's name alone would mean something else, so it is written as one that cannot be imported.
-    overrides[field] = f"{named.__module__}:{name}" + ("" if named is given else ".<partial>")
-    return given
+def planned(source: PathLike | None, given: Layer, supplied: dict[str, Any]) -> Plan:
+    usual = shipped_configs()["own" if ":" in given.run.get("network", "") else "quick"]
+    return resolved(file_layer(source or usual), given, _lookup(supplied))
 
 
-def _open(folder: RunFolder, claim: ExitStack, config: Config) -> tuple[Config, RunInfo, LearnerState]:
-    config, start = starting_point(config)
-    folder.check_unused()
-    claim.enter_context(folder.claimed())
-    folder.check_unused()  # again: another trainer may have finished meanwhile
-    return config, RunInfo(), LearnerState.starting_with(start)
-
-
-def _reopen(folder: RunFolder, claim: ExitStack, request: RunRequest) -> tuple[Config, RunInfo, LearnerState]:
-    stored = folder.read_config()
-    claim.enter_context(folder.claimed())
-    info, state = folder.read_state() or (RunInfo(), None)
-    begun = info.settings or folder.first_settings(stored)
-    locator = FileLocator(folder.path, info.files)
-    stored = locator.found_again(stored)
-    asked = request.for_a_resume(stored)
-    if asked.start_from:
-        asked = asked.model_copy(update={"widths": tuple(begun["widths"])})
-    now, in_the_file = (fixed_settings(locator.as_recorded(each)) for each in (asked, stored))
-    for name, value in now.items():
-        if value != begun[name]:
-            remedy = "give the same config and flags, or only --out and --resume"
-            if value == in_the_file[name]:
-                remedy = f"its config.toml has been changed; the run began with {name} = {begun[name]}"
-            raise SevensError(f"cannot resume {folder.path} with another {name}: {remedy}")
-    if asked.steps < info.steps:
-        raise SevensError(f"{folder.path} has already taken {info.steps:,} steps, more than {asked.steps:,}")
-    renamed = dict(zip(begun["evaluate_against"], asked.evaluate_against, strict=True))
-    evaluations = [
-        each.model_copy(update={"opponent": renamed.get(each.opponent, each.opponent)})
-        for each in info.evaluations
-    ]
-    state = state or LearnerState.starting_with(starting_point(asked)[1])
-    return asked, info.model_copy(update={"evaluations": tuple(evaluations)}), state
+def _lookup(supplied: dict[str, Any]) -> Lookup:
+    return Lookup(cache(carried_by), partial(observations_of, supplied=supplied))
 
 
 @dataclass
 class Run:
-    config: Config
-    ranks: Ranks
+    """Only rank 0 has its `info` and `state`."""
+
     folder: RunFolder
-    info: RunInfo
     progress: TrainingProgress | None = None
     callback: Callback | None = None
-    unnamed: dict[str, Player] = field(default_factory=dict)  # opponents that no spec can load
+    supplied: dict[str, Any] = field(default_factory=dict)
+    info: RunInfo = field(default_factory=RunInfo)
+    state: LearnerState | None = None  # of the stage that is to go on
 
-    def finish(self, state: LearnerState, code: UserCode) -> Learner:
-        config = self.config
-        # Our networks are too small to share out, and torch's idle threads would spin on the playouts' cores.
-        with _torch_threads(1 if config.network in (MOVES, READING) else config.threads):
-            learner = Learner(config, self.ranks, state, self.unnamed, code)
-            if self.ranks.rank == 0:
-                self._lead(learner)
-            else:
-                while learner.steps < config.steps:
-                    learner.update()
-                    if not self.ranks.from_first(None):
+    def open(self, source: PathLike | None, given: Layer, resume: str, claim: ExitStack) -> tuple[Plan, int]:
+        """Returns the plan, and the stage to go on with."""
+        folder = self.folder
+        claim.enter_context(folder.claimed())
+        if resume == "false" or (resume == "auto" and not folder.holds_a_run):
+            folder.check_unused()
+            return self.checked(planned(source, given, self.supplied))
+        (written, info, tensors), file = folder.read(), file_layer(source) if source else None
+        if info is None:
+            return self.checked(resolved(file or written, given, _lookup(self.supplied)))
+        plan, self.info = resumed(folder.path, info, written, file, given, _lookup(self.supplied))
+        if resume == "auto" and info.steps == plan.steps and self.info.changes == info.changes:
+            return plan, len(plan.stages)
+        done = info.steps - plan.steps_before(info.stage)
+        self.state = LearnerState(done, info.updates, tensors, info.temperature)
+        return self.checked(plan)
+
+    def checked(self, plan: Plan) -> tuple[Plan, int]:
+        info = with_files_checked(plan, self.info, self.folder, self.state is not None)
+        info = rehearse(plan, info, self.state, self.folder, self.supplied)
+        self.info = info.with_changes(reading_share=plan.reading_share)
+        return plan, info.stage
+
+    def finish(self, plan: Plan, first: int, ranks: Ranks) -> Path:
+        kind = list(plan.stages.values())[-1].kind
+        with _noting_sigterm() as signals:
+            for index in range(first, len(plan.stages)):
+                config, state, agents = ranks.from_first(partial(self._begin, plan, index))
+                ranks, kind = replace(ranks, device=checked_device(config.device)), config.kind
+                # Our networks are too small to share out, and idle threads would spin on the playouts' cores.
+                with _torch_threads(config.threads if kind == OWN else 1):
+                    learner = Learner(config, ranks, state, self.supplied | agents)
+                    if not self._train(plan, learner, signals, index == first):
                         break
-        return learner
+        return self.folder.path / (RUN_AGENT + (".onnx" if kind == OWN else ".safetensors"))
 
-    def _lead(self, learner: Learner) -> None:
-        self.folder.check_same_code(self.info, learner)
-        self.folder.check_plays_as_saved(learner)
-        checkpointer = Checkpointer(self.config, self.folder, self.info, learner, self.unnamed)
-        goes_on = True
-        self.folder.write_config(self.config)
-        checkpointer.save()
-        while True:
-            if self.progress:
-                self.progress(learner.steps, self.config.steps, checkpointer.win_rates)
-            if learner.steps >= self.config.steps or not goes_on:
-                return
-            figures = checkpointer.after_update(learner.steps, learner.update())
-            answer = self.callback and self.callback({"steps": learner.steps} | figures)
-            goes_on = self.ranks.from_first(not isinstance(answer, bool | np.bool_) or bool(answer))
-            if not goes_on:
-                checkpointer.save()
+    def _begin(self, plan: Plan, index: int) -> tuple[Config, LearnerState, dict[str, Any]]:
+        """With the earlier stages' agents, since other ranks may lack the folder."""
+        name, stages = list(plan.stages)[index], list(plan.stages.values())
+        if index != self.info.stage:
+            is_alike = stages[index].main_rules == stages[index - 1].main_rules
+            since = self.info.best_since if is_alike else self.info.steps
+            self.info = self.info.with_changes(stage=index, best_since=since)
+            self.info, self.state = with_files_checked(plan, self.info, self.folder, False), None
+        logging.getLogger("sevens_env").info(plan.in_words(name))
+        config = plan.ordinary(name, lambda each: self.folder.of_stage(each).path)
+        met = stages[index].model_copy(update={"start_from": ""}).specs
+        paths = [str(self.folder.of_stage(each[len(STAGE) :]).path) for each in met if each.startswith(STAGE)]
+        return config, self.state or first_state(config), {path: load_player(path) for path in paths}
+
+    def _train(self, plan: Plan, learner: Learner, signals: list[int], is_first: bool) -> bool:
+        """One stage. Returns whether the run goes on."""
+        ranks, stops = learner.ranks, False
+        saver = None if ranks.rank else Checkpointer(plan, self.folder, self.info, learner, self.supplied)
+        if saver and self.progress and is_first:
+            self.progress(saver.info.steps, plan.steps, saver.win_rates)
+        while learner.steps < learner.config.steps and not stops:
+            figures = learner.update()
+            answer = saver and (self.callback or id)(saver.after_update(figures))
+            stops = ranks.in_any(bool(signals) or (isinstance(answer, bool | np.bool_) and not answer))
+            if saver and stops:
+                saver.save()
+            if saver and self.progress:
+                self.progress(saver.info.steps, plan.steps, saver.win_rates)
+        self.info = saver.info if saver else self.info
+        if stops and ranks.in_any(bool(signals)):
+            signals.append(signal.SIGTERM)  # another rank's counts too, or the job would pass for finished
+        return not stops
+
+
+@contextmanager
+def _noting_sigterm() -> Iterator[list[int]]:
+    """The signal waits until the update is saved, and then goes to the program's own handler, if any."""
+    signals, usual = list[int](), signal.getsignal(signal.SIGTERM)
+    if threading.current_thread() is not threading.main_thread() or usual in (None, signal.SIG_IGN):
+        yield signals
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
+    try:
+        yield signals
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    if signals:
+        logging.getLogger("sevens_env").warning("stopped by SIGTERM, and saved; --resume goes on")
+        if not callable(usual):
+            raise SystemExit(128 + signal.SIGTERM)
+        usual(signal.SIGTERM, None)
 
 
 @contextmanager

@@ -1,16 +1,18 @@
-"""The agent that a run starts from, its weights, and their scale."""
+"""The agent that a stage starts from."""
 
-import json
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import onnx
 
-from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES
+from sevens_env._agents.formats.agent_file import HEADER_KEY, MAX_AGENT_BYTES
 from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.formats.learned import as_tables
 from sevens_env._agents.formats.loading import load_player
-from sevens_env._agents.formats.onnx_file import read_model
+from sevens_env._agents.formats.migrations import temperature_in
+from sevens_env._agents.formats.onnx_player import OnnxPlayer
 from sevens_env._agents.formats.specs import file_of, parse_spec
 from sevens_env._agents.networks.reading_layers import BASE
 from sevens_env._agents.player import Player
@@ -19,69 +21,74 @@ from sevens_env._util.files import read_bytes
 from sevens_env._util.outputs import RUN_WEIGHTS, run_agent
 from sevens_env._util.tensors import read_tensors
 from sevens_env._util.values import real_number
-from sevens_env.training._config import MOVES, READING, Config
+from sevens_env.training._config import MOVES, OBSERVATIONS, OWN, READING, Config, RuleMix, Settings
+from sevens_env.training._methods import METHODS
 from sevens_env.training._models.model import Tensors
-
-LOGIT_SCALE = "logit_scale"
+from sevens_env.training._runs.state import LearnerState, named
 
 
 class Start(NamedTuple):
+    kind: str
     weights: Tensors
-    scale: float = 1.0  # for a module's logits, so that the run's first agent plays as the start did
+    temperature: float
+    player: Player | None  # bare weights have none
+    widths: tuple[int, ...] = ()
 
 
-def starting_point(config: Config) -> tuple[Config, Start]:
-    """One of our own networks brings its widths too."""
-    if not config.start_from:
-        return config, Start({})
-    if config.network not in (MOVES, READING):
-        weights, played_at = _own_weights(config.start_from)
-        return config, Start(weights, played_at / config.sharpness)
-    network = stored_network(config.start_from)[0]
-    if (config.network, network.shape.kind) == (READING, MOVES):
-        return config, Start({BASE + name: values for name, values in network.tensors.items()})
-    if network.shape.kind == READING and config.first_stage_steps < config.steps:  # it skips the first stage
-        weights = network.sharpened(1 / config.second_stage().sharpness).tensors
-        return config.model_copy(update={"widths": network.shape.base_widths}), Start(weights)
-    if network.shape.kind != config.network:
-        raise SevensError(
-            f"cannot start from {config.start_from}: it holds a network of the kind {network.shape.kind}, "
-            f"and this run trains {config.network}"
-        )
-    weights = network.sharpened(1 / config.sharpness).tensors
-    return config.model_copy(update={"widths": network.shape.widths}), Start(weights)
-
-
-def starting_agent(config: Config) -> Player | None:
-    """None if there is no start, or if it is bare weights."""
-    if not config.start_from:
-        return None
-    if config.network in (MOVES, READING):
-        return load_player(config.start_from)
-    path = _own_files(config.start_from)[1]
-    return load_player(path) if path else None
-
-
-def logit_scale_in(origin: dict[str, Any]) -> float:
-    """What a module's logits were multiplied by when it was saved."""
-    return real_number("its logit_scale", origin.get(LOGIT_SCALE, 1.0), 1e-12)
-
-
-def _own_files(spec: str) -> tuple[Path, Path | None]:
-    """Those of the weights and of the agent, from a run folder, a module's saved weights or an ONNX file."""
-    path = Path(spec, RUN_WEIGHTS) if os.path.isdir(spec) else file_of(parse_spec(spec)) or Path(spec)
-    agent = run_agent(path.parent) if path.name == RUN_WEIGHTS else path
-    return path, agent if agent.suffix.lower() == ".onnx" and agent.exists() else None
-
-
-def _own_weights(spec: str) -> tuple[Tensors, float]:
-    path, agent = _own_files(spec)
-    with blaming(f"cannot start from {path}"):
-        origin = load_player(agent).origin if agent else {}
-        if path.suffix.lower() == ".onnx":
-            stored = onnx.load_model_from_string(read_model(path)[0]).graph.initializer
-            weights = {each.name.removeprefix("module."): onnx.numpy_helper.to_array(each) for each in stored}
-        else:
+def start_of(spec: str) -> Start:
+    """From one of our agents, or for a module from a run folder, its saved weights or an ONNX file."""
+    path = Path(spec, RUN_WEIGHTS) if os.path.exists(Path(spec, RUN_WEIGHTS)) else file_of(parse_spec(spec))
+    agent = run_agent(path.parent) if path and path.name == RUN_WEIGHTS else spec
+    with blaming(f"cannot start from {spec}"):
+        if path and path.suffix.lower() == ".safetensors":
             metadata, weights = read_tensors(read_bytes(path, MAX_AGENT_BYTES))
-            origin = {LOGIT_SCALE: json.loads(metadata[LOGIT_SCALE])} if LOGIT_SCALE in metadata else origin
-        return weights, logit_scale_in(origin)
+            if HEADER_KEY not in metadata:
+                player = load_player(agent) if agent != spec and os.path.exists(agent) else None
+                facts = getattr(player, "facts", {}) | temperature_in(metadata)
+                return Start(OWN, weights, temperature_of(facts), player)
+        if isinstance(player := load_player(spec), OnnxPlayer):
+            stored = onnx.load_model_from_string(player.model).graph.initializer
+            weights = {each.name.removeprefix("module."): onnx.numpy_helper.to_array(each) for each in stored}
+            return Start(OWN, weights, temperature_of(player.facts) * player.temperature, player)
+        network, header = stored_network(player)
+        return Start(network.shape.kind, network.tensors, header.temperature, player, network.shape.widths)
+
+
+def temperature_of(facts: Settings) -> float:
+    return real_number("its temperature, or logit_scale,", facts.get("temperature", 1.0), 1e-12)
+
+
+def carried_by(spec: str) -> Settings:
+    """The settings that a run takes from its start, unless it has its own."""
+    start, carried = start_of(spec), dict[str, object]()
+    if start.kind in OBSERVATIONS:
+        carried |= {"network": start.kind, "widths": start.widths}
+    if start.player:
+        carried |= {"observation": start.player.encoding.name, "deterministic": start.player.deterministic}
+    if start.player and start.player.learned:
+        carried["tables"] = list(map(RuleMix.parse, as_tables(start.player.learned)))
+    return carried
+
+
+def first_state(config: Config) -> LearnerState:
+    """A network gets its temperature when it is made, and keeps it, so a run begins with its start's play."""
+    temperature = config.temperature if "temperature" in METHODS[config.method].reads else 1.0
+    if not config.start_from:
+        return LearnerState(temperature=temperature)
+    start = start_of(config.start_from)
+    if start.kind == config.kind:
+        return LearnerState(tensors=named("network", start.weights), temperature=start.temperature)
+    if (start.kind, config.kind) != (MOVES, READING):
+        held = "a torch module or an ONNX model" if start.kind == OWN else f"a {start.kind} network"
+        raise SevensError(
+            f"cannot start from {config.start_from}: it holds {held}, and this run trains {config.network}. "
+            "To learn from another kind of network, make it the teacher of the method distillation"
+        )
+    last = (
+        f"layers.{len(start.widths) - 1}."  # a base never trains, so it holds the logits that it plays with
+    )
+    base = {
+        BASE + name: values / np.float32(start.temperature if name.startswith(last) else 1)
+        for name, values in start.weights.items()
+    }
+    return LearnerState(tensors=named("network", base), temperature=temperature)

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from bisect import bisect
 from itertools import accumulate
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from sevens_env._agents.networks.network import Network
 from sevens_env._agents.player import WORTH_COMPILING, Player, sample
 from sevens_env._agents.trials import first_turns, trial_positions
 from sevens_env._game.cards import ACTIONS, CardSet, cards_in
-from sevens_env._game.observations.encodings import Encoding, Requirements
+from sevens_env._game.observations.encodings import Encoding
 from sevens_env._util.arrays import Array, Bytes
 
 State = tuple[Array, ...]  # of a recurrent policy; each part has a row for each position
@@ -24,22 +25,35 @@ _UNDERFLOW = (
 
 
 class PolicyPlayer(Player):
+    """It plays with its network's logits divided by `temperature`."""
+
+    temperature = 1.0
+
     @abstractmethod
     def logits(self, observations: Array, masks: Bytes) -> Array:
-        """[row, 53]; the values of illegal actions are ignored."""
+        """The network's, [row, 53]; the values of illegal actions are ignored."""
 
     def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
-        """The same by slot, as a `Scorer` gives them."""
+        """Those that it plays with, by slot, as a `Scorer` gives them."""
         from sevens_env._agents.networks.slots import by_slot
 
-        return by_slot(self.logits(observations, masks), masks)
+        legal, logits = by_slot(self.logits(observations, masks), masks)
+        return legal, logits / self.temperature
+
+    def tempered(self, temperature: float) -> Self:
+        """With its logits divided by this too."""
+        return self.with_changes(
+            name=f"{self.name}@{temperature:g}",
+            deterministic=self.deterministic or not temperature,
+            temperature=self.temperature * max(temperature, 1e-6),
+        )
 
     def probabilities(self, observations: Array, masks: Bytes, chances: Array | None = None) -> Array:
         logits = np.where(masks, self.logits(observations, masks).astype(np.float64), -np.inf)
         highest = logits.max(axis=1, keepdims=True)
         if not np.isfinite(highest).all():
             raise self.fault(NOT_FINITE, observations, masks, int(np.isfinite(highest).argmin()))
-        weights = np.exp(logits - highest)
+        weights = np.exp((logits - highest) / self.temperature)
         return weights / weights.sum(axis=1, keepdims=True)
 
     def choose(self, observations: Array, masks: Bytes, chances: Array) -> Array:
@@ -127,8 +141,11 @@ class ForeignPlayer(PolicyPlayer):
 class NetworkPlayer(PolicyPlayer):
     """Single moves run on numpy alone; batches run compiled, if the network has such a form."""
 
-    def __init__(self, network: Network, name: str, deterministic: bool = False) -> None:
+    def __init__(
+        self, network: Network, name: str, deterministic: bool = False, temperature: float = 1.0
+    ) -> None:
         super().__init__(name, deterministic)
+        self.temperature = self._usual_temperature = temperature
         self.network, self.encoding, self.adapts = network, network.encoding, network.shape.house_rules
 
     def choose_one(self, observation: Array, legal: CardSet, chance: float) -> int:
@@ -141,12 +158,12 @@ class NetworkPlayer(PolicyPlayer):
         highest = max(logits)
         if self.deterministic:
             return cards[logits.index(highest)]
-        running = list(accumulate([math.exp(logit - highest) for logit in logits]))
+        running = list(accumulate([math.exp((logit - highest) / self.temperature) for logit in logits]))
         return cards[bisect(running, chance * running[-1], hi=len(cards) - 1)]
 
     def stand_in(self) -> Player:
         base = self.network.stand_in
-        if base is None:
+        if base is None or self.temperature != self._usual_temperature:
             return self
         encoding = base.encoding.in_width(self.encoding.is_wide)
         return NetworkPlayer(base, self.name, self.deterministic).taking(encoding)
@@ -155,35 +172,11 @@ class NetworkPlayer(PolicyPlayer):
         if not self.network.is_compiled or len(masks) < WORTH_COMPILING:
             return self.network.logits(observations, masks)
         logits = np.zeros((len(masks), ACTIONS + 1))  # empty slots go to the extra column
-        np.put_along_axis(logits, *self.scores(observations, masks), axis=1)
+        np.put_along_axis(logits, *self.network.scorer.scores(observations, masks), axis=1)
         return logits[:, :ACTIONS]
 
     def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
         if not self.network.is_compiled:
             return super().scores(observations, masks)
-        return self.network.scorer.scores(observations, masks)
-
-
-class TemperedPlayer(PolicyPlayer):
-    """Another player's logits, divided by a temperature."""
-
-    def __init__(self, player: PolicyPlayer, temperature: float) -> None:
-        super().__init__(f"{player.name}@{temperature:g}", player.deterministic or not temperature)
-        self._player, self._temperature = player, max(temperature, 1e-6)
-        self.encoding, self.sha256, self.thread_safe = player.encoding, player.sha256, player.thread_safe
-        self.learned = player.learned
-
-    def under(self, requirements: Requirements) -> Player:
-        inner = self._player.under(requirements)
-        return self if inner is self._player else self.with_changes(_player=inner, encoding=inner.encoding)
-
-    @property
-    def observation(self) -> str:
-        return self._player.observation
-
-    def logits(self, observations: Array, masks: Bytes) -> Array:
-        return self._player.logits(observations, masks).astype(np.float64) / self._temperature
-
-    def scores(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
-        cards, logits = self._player.scores(observations, masks)
-        return cards, logits / self._temperature
+        legal, logits = self.network.scorer.scores(observations, masks)
+        return legal, logits / self.temperature

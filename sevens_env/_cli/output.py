@@ -7,6 +7,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
 from rich import box
@@ -97,6 +98,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         console=console,
         transient=True,
         redirect_stdout=False,
+        speed_estimate_period=600,  # an update may take minutes
     )
     task = bar.add_task("", total=None)
 
@@ -108,7 +110,12 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         bar.update(task, completed=done, total=total, description=detail)
         if not console.is_interactive and time.monotonic() - logged_at > _LOG_SECONDS:
             logged_at = time.monotonic()
-            remark(f"{label}: {done / total:.0%}{detail}")
+            left = bar.tasks[0].time_remaining
+            remark(
+                f"{label}: {done / total:.0%}"
+                + (f", {timedelta(seconds=left)} left" if left else "")
+                + detail
+            )
 
     if console.is_interactive and os.environ.get("RANK", "0") == "0":
         with bar:

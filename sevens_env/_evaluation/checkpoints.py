@@ -20,5 +20,7 @@ def checkpoints_of(spec: AgentSpec) -> dict[int, Path]:
     if not isinstance(spec, str | os.PathLike) or not isinstance(parse_spec(spec), StoredSpec):
         return {}
     folder = Path(os.path.expanduser(spec))
-    paths = (folder / RUN_CHECKPOINTS).glob(f"step-*{run_agent(folder).suffix}")
-    return dict(sorted((steps, path) for path in paths if (steps := steps_of(path.name)) is not None))
+    # Stages may differ in their suffix. Beside a user's export of a checkpoint, the run's own counts.
+    suffix = run_agent(folder).suffix
+    paths = sorted((folder / RUN_CHECKPOINTS).glob("step-*"), key=lambda path: path.suffix == suffix)
+    return dict(sorted({steps: path for path in paths if (steps := steps_of(path.name)) is not None}.items()))

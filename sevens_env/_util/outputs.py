@@ -8,7 +8,7 @@ from sevens_env._util.files import PathLike, check_replaceable, write_file
 
 RUN_AGENT, RUN_BEST, AGENT_SUFFIXES = "agent", "best", (".safetensors", ".onnx")  # ours, and a user's network
 RUN_STATE, RUN_WEIGHTS, RUN_CHECKPOINTS = "state.safetensors", "weights.safetensors", "checkpoints"
-RUN_CONFIG, RUN_VERSIONS = "config.toml", "versions.json"
+RUN_CONFIG, RUN_VERSIONS, RUN_STAGES = "config.toml", "versions.json", "stages"
 RUN_EVALUATIONS, RUN_CURVE = "evaluations.json", "learning-curve.png"
 _RUN_FILES = (RUN_STATE, RUN_CONFIG, RUN_VERSIONS, RUN_EVALUATIONS, RUN_CURVE)
 
@@ -24,8 +24,9 @@ def check_output(path: PathLike) -> None:
     target = Path(os.path.realpath(path))
     is_checkpoint = target.parent.name == RUN_CHECKPOINTS and target.name.startswith("step-")
     folder = target.parents[is_checkpoint]
-    is_run = os.path.exists(folder / RUN_CONFIG) and any(
-        os.path.exists(folder / name) for name in (RUN_STATE, RUN_VERSIONS)
+    is_run = os.path.exists(folder / RUN_CONFIG) and (
+        folder.parent.name == RUN_STAGES
+        or any(os.path.exists(folder / name) for name in (RUN_STATE, RUN_VERSIONS))
     )
     suffix = run_agent(folder).suffix
     own = (*_RUN_FILES, RUN_AGENT + suffix, RUN_BEST + suffix, *[RUN_WEIGHTS] * (suffix == ".onnx"))

@@ -18,7 +18,7 @@ from sevens_env._game.scoring import TYPICAL_SCORES
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._config import Config
 from sevens_env.training._league import LEARNER
-from sevens_env.training._methods.method import Method
+from sevens_env.training._methods.method import OF_PPO, Method
 from sevens_env.training._methods.own_loss import OwnLoss
 from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout
@@ -50,6 +50,8 @@ class _Seen(NamedTuple):
 
 
 class Critic(Method):
+    reads = (*OF_PPO, "gae_lambda")
+
     def __init__(self, config: Config, own_loss: OwnLoss | None) -> None:
         super().__init__(config, own_loss)
         self.cards = nn.Linear(13 * _HOLDERS + 2, _WIDTH)  # one suit: suits share their weights

@@ -27,6 +27,8 @@ class DistillationBatch(NamedTuple):
 
 
 class Distillation(Method):
+    reads = ("teacher", "temperature", "behaviour_agent")
+
     def gather(self, rollout: Rollout) -> DistillationBatch:
         tables, every, teacher = rollout.positions()[0], np.arange(rollout.decisions), rollout.league.teacher
         assert teacher
@@ -40,7 +42,8 @@ class Distillation(Method):
         )
 
     def loss(self, model: Model, batch: DistillationBatch, progress: float) -> Loss:
-        logits, targets = model(batch.observations, batch.masks).logits, model.tensor(batch.targets)
+        logits = model(batch.observations, batch.masks).logits * self.config.temperature
+        targets = model.tensor(batch.targets)
         divergence = (targets.xlogy(targets) - targets * logits.log_softmax(dim=1)).sum(dim=1).mean()
         agreement = (logits.argmax(dim=1) == targets.argmax(dim=1)).float().mean()
         return Loss(divergence, {"kl_from_teacher": divergence, "agreement": agreement})

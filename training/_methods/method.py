@@ -1,8 +1,10 @@
 """What the trainer asks of a way of learning."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
+import numpy as np
 from torch import Tensor
 
 from sevens_env._agents.networks.slots import actions_by_slot
@@ -13,9 +15,14 @@ from sevens_env.training._methods.ppo import Batch, Loss, clipped_loss
 from sevens_env.training._methods.rollouts import Rollout
 from sevens_env.training._models.model import ABSENT, Model, Weighted
 
+OF_PPO = ("loss", "clip_range", "entropy", "final_entropy")
+
 
 class Method(Weighted, ABC):
     """Any weights of its own, such as a critic's, are trained and saved beside the network's."""
+
+    reads: ClassVar[tuple[str, ...]]  # its settings, among those that not every method has
+    trains: ClassVar[tuple[str, ...]] = ()  # a module's auxiliary outputs
 
     def __init__(self, config: Config, own_loss: OwnLoss | None) -> None:
         super().__init__()
@@ -29,9 +36,17 @@ class Method(Weighted, ABC):
     def loss(self, model: Model, batch: Any, progress: float) -> Loss:
         """For some rows of what was gathered."""
 
+    def minibatches(self, batch: Any, random: np.random.Generator, count: int) -> Iterator[Any]:
+        """One pass over the batch. A fixed number of them keeps ranks in step."""
+        order = random.permutation(len(batch.masks))
+        for rows in np.array_split(
+            np.resize(order, max(len(order), 2 * count)), count
+        ):  # two, for batch norm
+            yield batch._make(part[rows] for part in batch)
+
     def policy_loss(self, model: Model, tried: Any, progress: float, weights: Tensor | None = None) -> Loss:
         """PPO's or the user's. `tried` has `slots` and `advantages` as [position, move]."""
-        logits = model(tried.observations, tried.masks).logits
+        logits, outputs = model(tried.observations, tried.masks)
         bonus = self.config.scheduled("entropy", progress)
         slots, old, advantages = map(model.tensor, (tried.slots, tried.log_probabilities, tried.advantages))
         if self.own_loss is None:
@@ -59,5 +74,6 @@ class Method(Weighted, ABC):
                 progress=progress,
                 clip_range=self.config.clip_range,
                 entropy_bonus=bonus,
+                outputs={name: for_each_move(each) for name, each in outputs.items()} or None,
             )
         )

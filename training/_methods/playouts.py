@@ -14,7 +14,7 @@ from sevens_env._agents.search.playouts import movers_returns
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._util.arrays import Array, Bytes
-from sevens_env.training._methods.method import Method
+from sevens_env.training._methods.method import OF_PPO, Method
 from sevens_env.training._methods.ppo import Loss
 from sevens_env.training._methods.rollouts import Rollout, unit_scales
 from sevens_env.training._models.model import Model
@@ -32,6 +32,8 @@ class PlayoutBatch(NamedTuple):
 
 
 class Playouts(Method):
+    reads = (*OF_PPO, "playout_agent", "behaviour_agent")
+
     def gather(self, rollout: Rollout) -> PlayoutBatch:
         (tables, lineups), count, random = rollout.positions(), rollout.decisions, rollout.random
         observations, masks = batch.observe(tables, np.arange(count), rollout.learner.encoding)

@@ -42,10 +42,10 @@ def clipped_loss(
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    """What a loss is given: torch tensors with a row for each decision, and three numbers.
+    """What a loss is given: torch tensors with a row for each decision, and some numbers.
 
     Attributes:
-        logits: The network's now, [row, 53], very negative where illegal. Only these have a gradient.
+        logits: The network's now, [row, 53], very negative where illegal. These have a gradient.
         old_logits: The same when it played, as log-probabilities.
         masks: True for each legal action, [row, 53].
         observations: float32 [row, width].
@@ -54,6 +54,7 @@ class Batch:
         progress: How far the run, or its stage, has come, from 0 to 1.
         clip_range: The config's.
         entropy_bonus: The config's, at this point of its schedule.
+        outputs: The module's auxiliary outputs by name, if it has any, with their gradients.
     """
 
     logits: Tensor
@@ -65,6 +66,7 @@ class Batch:
     progress: float
     clip_range: float
     entropy_bonus: float
+    outputs: dict[str, Tensor] | None = None
 
 
 def ppo_loss(batch: Batch) -> Tensor:

@@ -35,6 +35,8 @@ class RankingBatch(NamedTuple):
 
 
 class Ranking(Method):
+    reads, trains = ("temperature", "playout_agent", "behaviour_agent"), ("winners", "holders")
+
     def gather(self, rollout: Rollout) -> RankingBatch:
         (tables, lineups), every = rollout.positions(), np.arange(rollout.decisions)
         by_deal = np.argsort(tables["deal_chance"], kind="stable")
@@ -63,16 +65,17 @@ class Ranking(Method):
         )
 
     def loss(self, model: Model, batch: RankingBatch, progress: float) -> Loss:
-        logits, winners, holders = model(batch.observations, batch.masks)
-        returns = model.tensor(batch.returns)
+        played, outputs = model(batch.observations, batch.masks)
+        # These are odds of doing better: sampled as they are, they would throw games away.
+        logits, returns = played * self.config.temperature, model.tensor(batch.returns)
         gains = (returns[:, :, None] - returns[:, None, :]).nan_to_num().relu()  # [position, better, worse]
         regrets = functional.softplus(logits[:, None, :] - logits[:, :, None])
         figures = {"ranking_loss": (gains * regrets).sum() / gains.sum().clamp(min=1e-6)}
         total = figures["ranking_loss"]
-        if winners is not None:
+        if (winners := outputs.get("winners")) is not None:
             figures["winner_loss"] = functional.cross_entropy(winners, model.tensor(batch.winners))
             total = total + _WINNER_WEIGHT * figures["winner_loss"]
-        if holders is not None:
+        if (holders := outputs.get("holders")) is not None:
             seats = model.tensor(batch.holders).long()
             surprises = -holders.log_softmax(dim=2).gather(2, seats.clamp(min=0)[:, :, None])[:, :, 0]
             figures["holder_loss"] = (surprises * (seats > 0)).sum() / (seats > 0).sum()

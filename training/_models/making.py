@@ -1,43 +1,36 @@
 """From a config to its network."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
 from sevens_env._agents.formats.agent_file import checked_network
-from sevens_env._agents.formats.specs import imported
 from sevens_env._agents.networks.moves import MovesNetwork, embedding_size, moves_shape
 from sevens_env._agents.networks.reading_layers import BASE
 from sevens_env._game.observations.encodings import ENCODINGS
 from sevens_env._util.arrays import Array
-from sevens_env.training._config import MOVES, READING, Config
+from sevens_env.training._config import MOVES, OWN, READING, Config
 from sevens_env.training._models.model import Model, StoredModel, Tensors
 from sevens_env.training._models.moves import MovesModel
-from sevens_env.training._models.own import OwnModel, made_network
+from sevens_env.training._models.own import OwnModel
 from sevens_env.training._models.reading import ReadingModel
 
-NetworkFactory = Callable[..., Any] | None
 _EMBEDDINGS = {"embedding.weight", "cells.weight", "others.weight"}
 
 
 def make_model(
-    config: Config, tensors: Tensors, scale: float, factory: NetworkFactory, device: torch.device
+    config: Config, tensors: Tensors, temperature: float, supplied: dict[str, Any], device: torch.device
 ) -> Model:
-    """With new weights from torch's generator, where `tensors` has none. `scale` is for a module's logits."""
-    if config.network in (MOVES, READING):
-        return _stored_model(config, tensors).to(device)
-    encoding = ENCODINGS[config.observation]
-    module = own_network(config, factory)
-    model = OwnModel(module, config.network, encoding, config.requirements, scale).to(device)
-    if tensors:
+    """With new weights from torch's generator, where `tensors` has none."""
+    model = OwnModel(config, supplied) if config.kind == OWN else _stored_model(config, tensors, temperature)
+    model.temperature = temperature
+    if config.kind == OWN and tensors:
         model.load(tensors)
-    model.check()
-    return model
+    return model.to(device)
 
 
-def _stored_model(config: Config, tensors: Tensors) -> StoredModel:
+def _stored_model(config: Config, tensors: Tensors, temperature: float) -> StoredModel:
     """It has rows for house rules if its tables need them, or if it comes with them."""
     encoding = ENCODINGS[config.observation]
     known = tensors.get(BASE * (config.network == READING) + "embedding.weight", ())
@@ -46,10 +39,9 @@ def _stored_model(config: Config, tensors: Tensors) -> StoredModel:
     if config.network == MOVES:
         model = MovesModel(config.widths, house_rules)
     else:
-        model = ReadingModel(config.widths, _base_in(tensors, house_rules), config.sharpness)
-        tensors = tensors if "trust" in tensors else {}
+        model = ReadingModel(config.widths, _base_in(tensors, house_rules), temperature)
     model.encoding = encoding.in_width(house_rules and config.requirements.is_wide)
-    if tensors:
+    if not all(name.startswith(BASE) for name in tensors):
         fresh = model.tensors()
         grown = {
             name: _grown(tensors[name], fresh[name]) for name in _EMBEDDINGS & tensors.keys() & fresh.keys()
@@ -61,12 +53,6 @@ def _stored_model(config: Config, tensors: Tensors) -> StoredModel:
 def _grown(known: Array, fresh: Array) -> Array:
     """An embedding that was trained without house rules takes new rows for them."""
     return np.concatenate([known, fresh[len(known) :]]) if known.shape[1:] == fresh.shape[1:] else known
-
-
-def own_network(config: Config, factory: NetworkFactory) -> torch.nn.Module:
-    return made_network(
-        factory or imported(config.network, "the network"), config.network_options, config.network
-    )
 
 
 def _base_in(tensors: Tensors, house_rules: bool) -> MovesNetwork:

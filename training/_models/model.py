@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sevens_env._agents.formats.agent_file import AgentMetadata, agent_bytes, header_for
 from sevens_env._agents.networks.kinds import kind_of, network_of
-from sevens_env._agents.networks.network import Network, Shape
+from sevens_env._agents.networks.network import Network, Shape, has_sound_weights
 from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
 from sevens_env._game.observations.encodings import Encoding
 from sevens_env._util.arrays import Array, Bytes, as_array
@@ -26,8 +26,7 @@ Tensors = dict[str, Array]
 
 class ModelOutput(NamedTuple):
     logits: Tensor  # [position, slot]: the legal actions in order, then ABSENT
-    winners: Tensor | None = None  # [position, seat]: logits for who wins, if the network has a view
-    holders: Tensor | None = None  # [position, card, seat]: logits for who holds each, likewise
+    auxiliary: dict[str, Tensor]
 
 
 class Weighted(nn.Module):
@@ -40,9 +39,9 @@ class Weighted(nn.Module):
         own = {name: tuple(tensor.shape) for name, tensor in self.state_dict().items()}
         for name in sorted(own.keys() | tensors.keys()):
             if own.get(name) != (found := getattr(tensors.get(name), "shape", None)):
-                raise SevensError(
-                    f"its weights do not fit the network: {name} is {found}, and must be {own.get(name)}"
-                )
+                fault = f"has the shape {found}, and must have {own.get(name)}"
+                fault = "is missing" if found is None else fault if name in own else "is not among its own"
+                raise SevensError(f"the weights do not fit the network: {name} {fault}")
         self.load_state_dict({name: torch.tensor(values) for name, values in tensors.items()})
 
     def tensor(self, values: Array) -> Tensor:
@@ -50,21 +49,27 @@ class Weighted(nn.Module):
 
 
 class Model(Weighted, ABC):
-    """`sharpness` multiplies the logits of what it plays and exports."""
-
     encoding: Encoding
     suffix: ClassVar[str]
-    scale = 1.0  # of its logits, in training too, where that cannot be put into its weights
+    temperature = 1.0  # as in its agent's file
+
+    def forward(self, observations: Array, masks: Bytes) -> ModelOutput:
+        """With the logits that its agent plays with."""
+        logits, auxiliary = self.outputs(observations, masks)
+        return ModelOutput(logits / self.temperature, auxiliary)
 
     @abstractmethod
-    def forward(self, observations: Array, masks: Bytes) -> ModelOutput: ...
+    def outputs(self, observations: Array, masks: Bytes) -> ModelOutput: ...
 
     @abstractmethod
-    def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
+    def player(self, tensors: Tensors, name: str) -> PolicyPlayer:
         """With these weights, which later training leaves as they are."""
 
     @abstractmethod
-    def agent_file(self, tensors: Tensors, sharpness: float, metadata: AgentMetadata) -> bytes: ...
+    def agent_file(self, tensors: Tensors, metadata: AgentMetadata) -> bytes: ...
+
+    def are_sound(self, tensors: Tensors) -> bool:
+        return all(map(has_sound_weights, tensors.values()))
 
 
 class StoredModel(Model):
@@ -73,13 +78,12 @@ class StoredModel(Model):
     suffix = ".safetensors"
     shape: Shape
 
-    def player(self, tensors: Tensors, sharpness: float, name: str) -> PolicyPlayer:
-        return NetworkPlayer(self.network(tensors, sharpness), name).taking(self.encoding)
+    def player(self, tensors: Tensors, name: str) -> PolicyPlayer:
+        return NetworkPlayer(self._network(tensors), name, temperature=self.temperature).taking(self.encoding)
 
-    def agent_file(self, tensors: Tensors, sharpness: float, metadata: AgentMetadata) -> bytes:
-        network = self.network(tensors, sharpness)
-        return agent_bytes(network, header_for(network, metadata))
+    def agent_file(self, tensors: Tensors, metadata: AgentMetadata) -> bytes:
+        return agent_bytes(network := self._network(tensors), header_for(network, metadata))
 
-    def network(self, tensors: Tensors, sharpness: float) -> Network:
-        played = {name: tensors[name] for name in kind_of(self.shape).tensor_shapes(self.shape)}
-        return network_of(self.shape, played).sharpened(sharpness)
+    def _network(self, tensors: Tensors) -> Network:
+        played = kind_of(self.shape).tensor_shapes(self.shape)
+        return network_of(self.shape, {name: tensors[name] for name in played})

@@ -24,7 +24,7 @@ class MovesModel(StoredModel):
         with torch.no_grad():
             self.embedding.weight[0] = 0  # padding
 
-    def forward(self, observations: Array, masks: Bytes) -> ModelOutput:
+    def outputs(self, observations: Array, masks: Bytes) -> ModelOutput:
         found = features(observations, masks, self.encoding.house)
         legal = np.nonzero(found.cards != EMPTY)
         bags = (found.of_position, found.of_moves[legal])
@@ -36,6 +36,5 @@ class MovesModel(StoredModel):
         values = of_position.index_select(0, owners) + of_move
         for layer in self.layers:
             values = layer(values.relu())
-        return ModelOutput(
-            values.new_full((len(masks), MAX_CHOICES), ABSENT).index_put((owners, slots), values[:, 0])
-        )
+        blank = values.new_full((len(masks), MAX_CHOICES), ABSENT)
+        return ModelOutput(blank.index_put((owners, slots), values[:, 0]), {})

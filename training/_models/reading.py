@@ -54,7 +54,7 @@ class _FlatGroups(NamedTuple):
 class ReadingModel(StoredModel):
     """The base is never trained, so it runs compiled, and stays out of torch."""
 
-    def __init__(self, widths: tuple[int, ...], base: MovesNetwork, sharpness: float = 1.0) -> None:
+    def __init__(self, widths: tuple[int, ...], base: MovesNetwork, temperature: float = 1.0) -> None:
         super().__init__()
         self.shape = reading_shape(widths, base.shape.widths, base.shape.house_rules)
         self._base = CompiledMoves(base)
@@ -65,7 +65,7 @@ class ReadingModel(StoredModel):
         self.dense = nn.ModuleDict(
             {name: nn.Linear(*size[::-1]) for name, size in dense_sizes(self.shape).items()}
         )
-        self.trust = nn.Parameter(torch.tensor([1 / (ODDS_SCALE * sharpness)]))
+        self.trust = nn.Parameter(torch.tensor([temperature / ODDS_SCALE]))
         self.own_threat = nn.Linear(widths[1], 1)  # completes the guess at the winner, in training alone
         with torch.no_grad():
             self.get_parameter("dense.logit.weight").zero_()  # so that it starts with the base's play
@@ -81,7 +81,7 @@ class ReadingModel(StoredModel):
             unused_in_play | {name: each for name, each in tensors.items() if not name.startswith(BASE)}
         )
 
-    def forward(self, observations: Array, masks: Bytes) -> ModelOutput:
+    def outputs(self, observations: Array, masks: Bytes) -> ModelOutput:
         """On flat lists of cells, seats and moves, with no padding."""
         cards, base_logits, hidden = self._base.judge(observations, masks)
         found = find_clues(observations, cards, self.encoding.house)
@@ -113,7 +113,7 @@ class ReadingModel(StoredModel):
         )
         logits, threats, tables = apply_layers(given, links, self.trust, backend)
         winners = torch.cat([self.own_threat(tables), by_seat.padded(threats)[:, 1:]], dim=1)
-        return ModelOutput(by_slot.padded(logits), winners)
+        return ModelOutput(by_slot.padded(logits), {"winners": winners})
 
     @staticmethod
     def _joined(*kinds: Bags) -> tuple[Tensor, Tensor]:

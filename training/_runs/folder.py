@@ -7,69 +7,42 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import filelock
-import numpy as np
 import tomli_w
-from pydantic import Field
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from sevens_env._agents.formats import migrations
 from sevens_env._agents.formats.agent_file import AgentMetadata
 from sevens_env._agents.formats.exporting import stored_network
 from sevens_env._agents.formats.loading import load_player
-from sevens_env._agents.formats.migrations import SINGLE_AGENTS, current_run_settings, current_tables
-from sevens_env._agents.formats.onnx_player import read_onnx_player
 from sevens_env._game.rules import RULE_FIELDS
 from sevens_env._util import outputs
 from sevens_env._util.errors import SevensError, blaming
 from sevens_env._util.files import DRAFTS, PathLike, read_bytes, read_toml, tidy_keys, write_file
-from sevens_env._util.schema import Document, whole
 from sevens_env._util.tensors import read_tensors, tensor_bytes
-from sevens_env._util.version import versions
-from sevens_env.training._config import FORMAT_VERSION, Config, parsed_config
-from sevens_env.training._learner import Learner, LearnerState
-from sevens_env.training._models.model import StoredModel
-from sevens_env.training._models.own import OwnModel
-from sevens_env.training._runs.resuming import fixed_settings
-from sevens_env.training._start import LOGIT_SCALE, logit_scale_in
+from sevens_env.training._config import OWN, Config, Settings
+from sevens_env.training._learner import Learner
+from sevens_env.training._models.model import Tensors
+from sevens_env.training._runs.state import RunInfo
+from sevens_env.training._settings.layers import Layer, layer_of
+from sevens_env.training._settings.plan import Plan
 
 _HEADER_KEY = "sevens_env_run"
 _MAX_STATE_BYTES = 32 * 2**30
 
 
-class Evaluation(Document):
-    steps: int
-    seconds: float
-    opponent: str
-    games: int
-    win_rate: float
-    win_rate_interval: tuple[float, float]
-    reward: float
-    reward_interval: tuple[float, float]
-    nash_conv: float | None = None  # exact, with the agent in every seat
-
-
-class RunInfo(Document):
-    """All of a run's state that is not a tensor."""
-
-    format_version: int = FORMAT_VERSION
-    steps: Annotated[int, whole(0, 2**63)] = 0
-    updates: Annotated[int, whole(0, 2**63)] = 0
-    seconds: float = 0.0
-    evaluations: tuple[Evaluation, ...] = ()
-    settings: dict[str, Any] = Field(default={})  # those that may not change; format 1 has none
-    files: dict[str, str] = Field(default={})  # the hash of each file that they name
-    code: dict[str, Any] = Field(default={})  # marks that tell its loss and network from their namesakes
-
-
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self._config_file, self._state_file = self.path / outputs.RUN_CONFIG, self.path / outputs.RUN_STATE
+        self.config_file, self._state_file = self.path / outputs.RUN_CONFIG, self.path / outputs.RUN_STATE
         self._log = self.path / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
+
+    def of_stage(self, name: str) -> "RunFolder":
+        return RunFolder(self.path.absolute() / outputs.RUN_STAGES / name)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -84,74 +57,70 @@ class RunFolder:
         except OSError as error:
             raise SevensError(f"cannot use {self.path} as a run folder: {error.strerror}") from None
         try:
-            for draft in [*self.path.glob(DRAFTS), *self.path.glob(f"{outputs.RUN_CHECKPOINTS}/{DRAFTS}")]:
-                draft.unlink()  # left by a process that was killed
+            for inside in (".", outputs.RUN_CHECKPOINTS, f"{outputs.RUN_STAGES}/*"):
+                for draft in self.path.glob(f"{inside}/{DRAFTS}"):
+                    draft.unlink()  # left by a process that was killed
             yield
         finally:
             lock.release()
             if is_new and {each.name for each in self.path.glob("*")} <= {".lock"}:  # the run was refused
                 shutil.rmtree(self.path, ignore_errors=True)
 
+    @property
+    def holds_a_run(self) -> bool:
+        return self.config_file.exists() or self._state_file.exists()
+
     def check_unused(self) -> None:
-        if self._config_file.exists() or self._state_file.exists():
+        if self.holds_a_run:
             raise SevensError(
                 f"{self.path} already holds a run; add --resume to go on, or choose another folder"
             )
-        ours = ["*.safetensors", f"{outputs.RUN_AGENT}.onnx", f"{outputs.RUN_BEST}.onnx"]
+        ours = ["*.safetensors", f"{outputs.RUN_AGENT}.onnx", f"{outputs.RUN_BEST}.onnx", outputs.RUN_STAGES]
         ours += [outputs.RUN_CHECKPOINTS, outputs.RUN_EVALUATIONS, outputs.RUN_VERSIONS, outputs.RUN_CURVE]
-        if in_the_way := [path for pattern in ours for path in self.path.glob(pattern)]:
-            raise SevensError(
-                f"a run in {self.path} could overwrite {in_the_way[0].name}; choose another folder"
-            )
+        if found := next((path for pattern in ours for path in self.path.glob(pattern)), None):
+            raise SevensError(f"a run in {self.path} could overwrite {found.name}; choose another folder")
 
-    def read_config(self) -> Config:
-        if not self._config_file.is_file():
+    def not_the_same(self, what: str) -> SevensError:
+        return SevensError(
+            f"cannot resume {self.path} with another {what}. Give the same one, or train on in another "
+            f"folder with --set start_from={self.path}"
+        )
+
+    def read(self) -> tuple[Layer, RunInfo | None, Tensors]:
+        """Its config and its state. It has none if it was stopped before its first save."""
+        if not self.config_file.is_file():
             raise SevensError(f"{self.path} holds no run to resume; leave out --resume to start one")
-        with blaming(self._config_file):
-            fields = current_run_settings(tidy_keys(read_toml(self._config_file)), self.path)
-            config = parsed_config(fields, self.path)
+        with blaming(self.config_file):
+            fields = migrations.current_run_settings(tidy_keys(read_toml(self.config_file)), self.path)
+            layer_of(fields, self.path)
             # A run writes every key, so a default in place of one would be a change that nobody asked for.
-            missing = [name for name in Config.model_fields if name not in fields]
-            for table in fields.get("tables", []):
-                lost = (name for name in ("weight", *RULE_FIELDS) if name not in tidy_keys(table))
-                missing += [f"{name} in [[tables]]" for name in lost]
+            missing = [name for name in (*Config.model_fields, "reading_share") if name not in fields]
+            for table in map(tidy_keys, fields.get("tables", [])):
+                missing += [f"{name} in [[tables]]" for name in ("weight", *RULE_FIELDS) if name not in table]
             if missing:
                 raise SevensError(
                     f"has lost {missing[0]}, so the run's settings are unknown; put it back to resume"
                 )
-        return config
-
-    def first_settings(self, config: Config) -> dict[str, Any]:
-        """For a state that does not record them: the config's, checked by the agent's header, if any."""
-        settings = fixed_settings(config)
-        with suppress(SevensError):
-            trained_on = current_tables(stored_network(outputs.run_agent(self.path))[1].rules)
-            if trained_on != _rules_of(config):
-                settings["tables"] = trained_on
-        return settings
-
-    def write_config(self, config: Config) -> None:
-        stored = config.model_dump(mode="json", exclude={"tables": {"__all__": {"rules"}}})
-        write_file(self._config_file, tomli_w.dumps(stored))
-        write_file(self.path / outputs.RUN_VERSIONS, json.dumps(versions("torch"), indent=1) + "\n")
-
-    def read_state(self) -> tuple[RunInfo, LearnerState] | None:
-        """None if the run was stopped before its first save."""
-        if not os.path.lexists(self._state_file):
+        if os.path.lexists(self._state_file):
+            fields, info, tensors = self._read_state(fields)
+        else:
             self._check_nothing_was_learned()
-            return None
+            fields, info, tensors = migrations.current_config(fields, self.path), None, {}
+        return layer_of(fields, self.path)._replace(source=str(self.config_file)), info, tensors
+
+    def _read_state(self, fields: Settings) -> tuple[Settings, RunInfo | None, Tensors]:
         with blaming(self._state_file):
             metadata, tensors = read_tensors(read_bytes(self._state_file, _MAX_STATE_BYTES))
-            if _HEADER_KEY not in metadata:
-                raise SevensError("is not a run's state")
-            info = RunInfo.parse_json(metadata[_HEADER_KEY])
-            if info.settings:
-                stored = info.settings | {"format_version": info.format_version}
-                info = info.model_copy(update={"settings": current_run_settings(stored, self.path)})
-            state = LearnerState(info.steps, info.updates, tensors)
-            if not state.under("network"):
+            if not any(name.startswith("network/") for name in tensors):
                 raise SevensError("holds no network")
-        return info, state
+            try:
+                if "settings" not in (header := json.loads(metadata[_HEADER_KEY])):
+                    with suppress(SevensError):  # in the first format, only its agent records any
+                        header["settings"] = {"tables": stored_network(outputs.run_agent(self.path))[1].rules}
+                fields, header = migrations.current_run(fields, header, tensors, self.path)
+            except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+                raise SevensError("is not a run's state") from None
+            return fields, RunInfo.parse(header), tensors
 
     def _check_nothing_was_learned(self) -> None:
         """The first save writes the agent just before the state, so only an untrained one may stand alone."""
@@ -163,84 +132,43 @@ class RunFolder:
         if not is_untrained or any(any(self.path.glob(pattern)) for pattern in later):
             raise SevensError(
                 f"cannot resume {self.path}: its {outputs.RUN_STATE} is gone, and starting again would "
-                "overwrite its agents. To train on from them, use another folder with "
+                f"overwrite its agents. To train on from them, use another folder with "
                 f"--set start_from={self.path}"
             )
 
-    def write_state(self, info: RunInfo, state: LearnerState) -> None:
+    def write_config(self, plan: Plan) -> None:
+        summary = "".join(f"# {plan.in_words(name)}\n" for name in plan.stages if len(plan.stages) > 1)
+        write_file(self.config_file, summary + tomli_w.dumps(plan.as_stored()))
+
+    def write_json(self, name: str, content: object) -> None:
+        write_file(self.path / name, json.dumps(content, indent=1) + "\n")
+
+    def write_state(self, info: RunInfo, tensors: Tensors) -> None:
         write_file(
-            self._state_file,
-            tensor_bytes(state.tensors, {_HEADER_KEY: info.model_dump_json(exclude_none=True)}),
+            self._state_file, tensor_bytes(tensors, {_HEADER_KEY: info.model_dump_json(exclude_none=True)})
         )
 
-    def write_weights(self, learner: Learner) -> None:
-        """A user's module cannot be loaded from its ONNX export."""
-        if not isinstance(learner.model, StoredModel):
-            scale = {LOGIT_SCALE: json.dumps(learner.model.scale * learner.sharpness)}
-            write_file(self.path / outputs.RUN_WEIGHTS, tensor_bytes(learner.weights, scale))
-
-    def check_same_code(self, info: RunInfo, learner: Learner) -> None:
-        for name, then in info.code.items():
-            now = learner.code_marks.get(name, then if name == "loss" else "")
-            if not (np.allclose(now, then, rtol=1e-4, atol=1e-6) if name == "loss" else now == then):
-                began = (
-                    "it gives other values than it did" if name == "loss" else f"the run began with {then}"
-                )
-                raise SevensError(
-                    f"cannot resume {self.path} with another {name.split()[0]}: {began}. Give the same "
-                    f"one, or train on in another folder with --set start_from={self.path}"
-                )
-
-    def check_plays_as_saved(self, learner: Learner) -> None:
-        """A user's code may have changed since the last save, and the next would replace the agent."""
-        model, path = learner.model, outputs.run_agent(self.path)
-        if not isinstance(model, OwnModel) or not learner.steps or not path.exists():
-            return
-        agent, weights = read_onnx_player(path, None), learner.weights
-        if agent.origin.get("steps") != learner.steps:  # a save was cut short before its last file, the state
-            with blaming(self.path / outputs.RUN_WEIGHTS):
-                weights = read_tensors(read_bytes(self.path / outputs.RUN_WEIGHTS, _MAX_STATE_BYTES)).tensors
-        if not model.plays_as(agent, weights, logit_scale_in(agent.origin)):
-            raise SevensError(
-                f"cannot resume {self.path}: with the saved weights, the network no longer plays as "
-                f"{path.name} "
-                "does, so its code has changed. Put the code back, or train on in another folder with "
-                f"--set start_from={self.path}"
-            )
-
-    def write_agent(self, stems: Sequence[str], learner: Learner, config: Config) -> None:
-        # An agent gets passed around, so it names other files without their folders.
-        settings = config.model_dump(exclude={"tables", "evaluate_against"}) | {
-            **{name: Path(getattr(config, name)).name for name in SINGLE_AGENTS},
-            "opponents": [[Path(spec).name, share] for spec, share in config.opponents.items()],
-        }
-        origin = {
-            "source": "sevens train",
-            "steps": learner.steps,
-            "config": settings,
-            LOGIT_SCALE: learner.model.scale * learner.sharpness,
-            "versions": versions("torch"),
-        }
-        content = learner.model.agent_file(
-            learner.weights, learner.sharpness, AgentMetadata(_rules_of(config), origin, config.deterministic)
+    def write_agent(self, stems: Sequence[str], learner: Learner, origin: dict[str, Any]) -> None:
+        config, model = learner.config, learner.model
+        if (
+            config.kind == OWN and outputs.RUN_AGENT in stems
+        ):  # a module cannot be loaded from its ONNX export
+            facts = {"temperature": json.dumps(model.temperature)}
+            write_file(self.path / outputs.RUN_WEIGHTS, tensor_bytes(learner.weights, facts))
+        metadata = AgentMetadata(
+            config.as_stored()["tables"], origin, config.deterministic, model.temperature
         )
+        content = model.agent_file(learner.weights, metadata)
         for stem in stems:
-            write_file(self.path / (stem + learner.model.suffix), content)
+            write_file(self.path / (stem + model.suffix), content)
 
     def log(self, steps: int, figures: dict[str, Any]) -> None:
         """TensorBoard's own writer has a thread, which would hide a full disk from us."""
-        summary = Summary(
-            value=[Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()]
-        )
+        summary = Summary(value=[Summary.Value(tag=tag, simple_value=each) for tag, each in figures.items()])
+        event = Event(wall_time=time.time(), step=steps, summary=summary)
         try:
             self._log.parent.mkdir(exist_ok=True)
             with self._log.open("ab") as file:
-                RecordWriter(file).write(
-                    Event(wall_time=time.time(), step=steps, summary=summary).SerializeToString()
-                )
+                RecordWriter(file).write(event.SerializeToString())
         except OSError as error:
             raise SevensError(f"cannot write {self._log}: {error.strerror}") from error
-
-
-def _rules_of(config: Config) -> list[dict[str, Any]]:
-    return [mix.model_dump(exclude={"rules"}) for mix in config.tables]

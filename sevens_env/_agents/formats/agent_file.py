@@ -4,10 +4,11 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import safetensors
+from pydantic import Field
 
 from sevens_env._agents.formats.learned import only_rules_in
 from sevens_env._agents.formats.solution_file import MAX_SOLUTION_BYTES, SOLUTION_KEY, solution_in
@@ -22,17 +23,19 @@ from sevens_env._util.files import PathLike, read_bytes
 from sevens_env._util.schema import Document
 from sevens_env._util.tensors import read_tensors, tensor_bytes
 
+AGENT_VERSION = 4  # of .safetensors and .onnx files alike
 MAX_AGENT_BYTES = 256 * 2**20
-_HEADER_KEY = "sevens_env"
+HEADER_KEY = "sevens_env"
 
 
 class Header(Document):
-    format_version: int = 3
+    format_version: int = AGENT_VERSION
     observation_version: int
     network: Shape
     rules: list[dict[str, Any]]
     origin: dict[str, Any]
     deterministic: bool = False
+    temperature: Annotated[float, Field(ge=1e-12, le=1e12)] = 1.0
 
     def as_stored(self) -> dict[str, Any]:
         network = self.network.model_dump(mode="json", exclude_defaults=True)
@@ -41,7 +44,7 @@ class Header(Document):
 
 class StoredPlayer(NetworkPlayer):
     def __init__(self, network: Network, name: str, header: Header, sha256: str) -> None:
-        super().__init__(network, name, header.deterministic)
+        super().__init__(network, name, header.deterministic, header.temperature)
         self.header, self.sha256, self.learned = header, sha256, only_rules_in(header.rules)
         self.origin = header.origin
 
@@ -52,6 +55,7 @@ class AgentMetadata(NamedTuple):
     rules: list[dict[str, Any]]  # the tables that it was trained at
     origin: dict[str, Any]
     deterministic: bool = False
+    temperature: float = 1.0  # divides the network's logits
 
 
 def header_for(network: Network, metadata: AgentMetadata) -> Header:
@@ -61,7 +65,7 @@ def header_for(network: Network, metadata: AgentMetadata) -> Header:
 
 def agent_bytes(network: Network, header: Header) -> bytes:
     text = json.dumps(header.as_stored(), separators=(",", ":"), ensure_ascii=False)
-    return tensor_bytes(network.tensors, {_HEADER_KEY: text})
+    return tensor_bytes(network.tensors, {HEADER_KEY: text})
 
 
 def sha256_of(*contents: bytes) -> str:
@@ -96,11 +100,11 @@ def read_agent(path: PathLike) -> Player:
             solution = solution_in(stored, str(path))
             solution.sha256 = sha256_of(content)
             return solution
-        if _HEADER_KEY not in metadata:
+        if HEADER_KEY not in metadata:
             raise SevensError(
                 "is not an exported agent: it has no sevens_env header; make one with sevens export"
             )
-        header = Header.parse_json(metadata[_HEADER_KEY])
+        header = Header.parse_json(metadata[HEADER_KEY])
         check_observation_version(header.observation_version, ENCODINGS[header.network.observation])
         return StoredPlayer(checked_network(header.network, tensors), str(path), header, sha256_of(content))
 

@@ -6,6 +6,7 @@ from typing import Any
 from sevens_env._agents.agent import Agent
 from sevens_env._agents.batched import ModulePlayer, policy_agent
 from sevens_env._agents.formats.agent_file import (
+    AGENT_VERSION,
     MAX_AGENT_BYTES,
     AgentMetadata,
     Header,
@@ -15,12 +16,12 @@ from sevens_env._agents.formats.agent_file import (
 )
 from sevens_env._agents.formats.learned import as_tables, rules_to_play
 from sevens_env._agents.formats.loading import load_player
-from sevens_env._agents.formats.onnx_player import ONNX_FORMAT_VERSION, OnnxPlayer
+from sevens_env._agents.formats.onnx_player import OnnxPlayer
 from sevens_env._agents.formats.sb3 import Sb3Player
 from sevens_env._agents.formats.solution_file import solution_bytes
 from sevens_env._agents.networks.network import Network
 from sevens_env._agents.player import Player
-from sevens_env._agents.policies import NetworkPlayer
+from sevens_env._agents.policies import NetworkPlayer, PolicyPlayer
 from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._game.observations.encodings import ObservationName, encoding_named, requirements_of
 from sevens_env._game.rules import RulesLike
@@ -62,9 +63,11 @@ def export_agent(
         raise SevensError(
             f"{player.name} takes the observation {player.encoding.name!r}, not {observation!r}"
         )
-    content = _as_onnx(player) if suffix == ".onnx" else _as_safetensors(player)
     from sevens_env._agents.tabular import TabularPlayer
 
+    if isinstance(player, OnnxPlayer | TabularPlayer) and player.temperature != 1:
+        raise SevensError(f"cannot export {player.name}: its file is copied as it is, so with no temperature")
+    content = _as_onnx(player) if suffix == ".onnx" else _as_safetensors(player)
     if len(content) > MAX_AGENT_BYTES and not isinstance(player, TabularPlayer):
         raise SevensError(
             f"cannot export {player.name}: it is larger than the limit of {MAX_AGENT_BYTES // 2**20} MiB"
@@ -73,13 +76,10 @@ def export_agent(
 
 
 def _cell_of(player: RecurrentPlayer, suffix: str) -> Player:
-    if suffix != ".onnx" or player.temperature != 1 or not isinstance(player.cell, ModulePlayer | OnnxPlayer):
-        raise SevensError(
-            f"{player.name} has a state, so it exports only to .onnx, from a torch module at temperature 1"
-        )
-    return player.cell.with_changes(
-        name=player.name, deterministic=player.deterministic, learned=player.learned
-    )
+    if suffix != ".onnx" or not isinstance(player.cell, ModulePlayer | OnnxPlayer):
+        raise SevensError(f"{player.name} has a state, so it exports only to .onnx, from a torch module")
+    carried = ("name", "deterministic", "learned", "temperature")
+    return player.cell.with_changes(**{name: getattr(player, name) for name in carried})
 
 
 def _as_safetensors(player: Player) -> bytes:
@@ -96,7 +96,7 @@ def _as_onnx(player: Player) -> bytes:
     if isinstance(player, OnnxPlayer) and not player.is_preprocessed:
         if player.deterministic == bool(player.facts.get("deterministic")):
             return player.model
-        changed = {"format_version": ONNX_FORMAT_VERSION, "deterministic": player.deterministic}
+        changed = {"format_version": AGENT_VERSION, "deterministic": player.deterministic}
         return with_metadata(onnx.load_model_from_string(player.model), changed)
     if isinstance(player, Sb3Player):
         player = player.as_module()
@@ -113,11 +113,8 @@ def stored_network(source: Any) -> tuple[Network, Header]:
 
 def _network_in(player: Player) -> tuple[Network, Header]:
     if isinstance(player, StoredPlayer):
-        changed = {
-            "format_version": Header.model_fields["format_version"].default,
-            "deterministic": player.deterministic,
-        }
-        return player.network, player.header.model_copy(update=changed)
+        changed = {name: getattr(player, name) for name in ("deterministic", "temperature")}
+        return player.network, player.header.model_copy(update=changed | {"format_version": AGENT_VERSION})
     if not isinstance(player, NetworkPlayer):
         raise SevensError(
             f"{player.name} holds no network that can be copied so; give a .safetensors agent or its run "
@@ -127,6 +124,6 @@ def _network_in(player: Player) -> tuple[Network, Header]:
     return player.network, header_for(player.network, _metadata_of(player))
 
 
-def _metadata_of(player: Player) -> AgentMetadata:
+def _metadata_of(player: PolicyPlayer) -> AgentMetadata:
     origin = {"source": Path(player.name).name, "sha256": player.sha256, "sevens-env": VERSION}
-    return AgentMetadata(as_tables(player.learned), origin, player.deterministic)
+    return AgentMetadata(as_tables(player.learned), origin, player.deterministic, player.temperature)

@@ -34,8 +34,7 @@ from sevens_env._agents.formats.specs import (
     spec_key,
 )
 from sevens_env._agents.player import Player
-from sevens_env._agents.policies import PolicyPlayer, TemperedPlayer
-from sevens_env._agents.recurrent.player import RecurrentPlayer
+from sevens_env._agents.policies import PolicyPlayer
 from sevens_env._game.observations.encodings import requirements_of
 from sevens_env._game.rules import MAX_PLAYERS, Rules, RulesLike
 from sevens_env._util.arrays import Array
@@ -190,9 +189,7 @@ def _tempered(player: Player, given: object) -> Player:
     temperature = real_number("temperature", given, 0, 1e6)
     if not isinstance(player, PolicyPlayer):
         raise SevensError(f"temperature is for a network, and {player.name} has no logits")
-    if isinstance(player, RecurrentPlayer):
-        return player.tempered(temperature)
-    return TemperedPlayer(player, temperature)
+    return player.tempered(temperature)
 
 
 def _with_a_suffix(name: str) -> str | None:

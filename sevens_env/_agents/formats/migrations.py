@@ -38,11 +38,69 @@ _UNWRITTEN_RULES = {
     "suits": ["CDHS"],
     "ranks": ["all"],
 }
+_STAGED = 7  # the first version of runs and configs to write their stages
+
+
+def _version_of(fields: dict[str, Any], unwritten: int) -> int:
+    return whole_number("format_version", fields.get("format_version", unwritten), 1, 10**9)
+
+
+def current_config(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Before stages, a final value did not follow its first, and `method` seldom reached the second stage."""
+    fields = with_current_names(fields, folder)
+    if _version_of(fields, _STAGED) >= _STAGED:
+        return fields
+    for name, final in (("learning_rate", 0.0001), ("entropy", 0.001)):
+        if isinstance(fields.get(name), int | float) and fields[name] >= final:
+            fields = {f"final_{name}": final} | fields
+    method = str(fields.get("method", "")).strip().lower()
+    if method == "playouts":
+        return {name: value for name, value in fields.items() if name != "method"}
+    is_staged = fields.get("reading_share") and str(fields.get("network", "moves")).strip().lower() == "moves"
+    if is_staged and method == "critic" and not fields.get("loss"):
+        return {"stages": {"reading": {"method": "ranking"}}} | fields
+    return fields
+
+
+def current_run(
+    fields: dict[str, Any], info: dict[str, Any], tensors: dict[str, Any], folder: Path
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A run's config and its state's header. Before stages, only its tensors told which one it was in."""
+    if (version := _version_of(info, 1)) >= _STAGED:
+        return fields, info
+    fixed = info.get("settings") and current_run_settings(
+        info["settings"] | {"format_version": version}, folder
+    )
+    begun = fields | {name: (fixed or {})[name] for name in info.get("settings") or ()}
+    share = begun["reading_share"] if begun["network"] == "moves" else 0
+    is_reading, start = "network/trust" in tensors, int(tensors.get("second_stage_start", 0))
+    is_second = is_reading and begun["network"] == "moves"
+    method = "ranking" if is_second and not (begun["teacher"] or begun["loss"]) else begun["method"]
+
+    def staged(flat: dict[str, Any]) -> dict[str, Any]:
+        if not is_second:
+            return current_config(flat, folder)
+        widths = [tensors[f"network/{name}.weight"].shape[-1] for name in ("cells", "others")]
+        reading = {"network": "reading", "observation": "history", "widths": widths, "method": method}
+        stages = {"moves": {"steps": start}, "reading": reading | {"steps": flat["steps"] - start}}
+        return flat | {"reading_share": 0} | ({"stages": stages} if start else reading)
+
+    is_written = _version_of(fields, 1) >= _STAGED  # a resume got as far as the config
+    temperature = begun["temperature"] if method in ("ranking", "distillation") else 1
+    name = "reading" if is_reading else "moves" if begun["network"] == "moves" else "own"
+    return fields if is_written else staged(fields), info | {
+        "format_version": _STAGED,
+        "settings": fields if is_written else staged(begun),
+        "stage": int(start > 0),
+        "reading_share": share,
+        "temperature": temperature / float(tensors.get("logit_scale", 1)),
+        "code": {name: info.get("code", {})},
+    }
 
 
 def current_run_settings(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """From a run's config.toml, or from the settings that its state holds."""
-    stored = whole_number("format_version", fields.get("format_version", 1), 1, 10**9)
+    """With the keys that a run's config.toml lacked in its day."""
+    fields = {"format_version": (stored := _version_of(fields, 1))} | fields
     for version, added in _RUN_STEPS.items():
         fields = added | fields if stored < version else fields
     if "tables" in fields:
@@ -69,6 +127,12 @@ def with_current_names(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
         return found
 
     migrated = _with_public_code(fields)
+    if isinstance(stages := fields.get("stages"), dict) and all(
+        isinstance(each, dict) for each in stages.values()
+    ):
+        migrated["stages"] = {
+            name: with_current_names(tidy_keys(each), folder) for name, each in stages.items()
+        }
     for key in fields.keys() & {*SINGLE_AGENTS, "evaluate_against"}:
         given = fields[key]
         migrated[key] = (
@@ -93,20 +157,26 @@ def current_spec(spec: str, folder: Path = Path()) -> str:
 
 
 def current_agent_facts(facts: dict[str, Any]) -> dict[str, Any]:
-    """An ONNX agent's metadata. Before version 3, only its run's config told its scale and its deck."""
+    """An ONNX agent's metadata. At first, only its origin told its temperature and its deck."""
     origin = facts.get("origin")
     if not isinstance(origin, dict) or not isinstance(config := origin.get("config"), dict):
         return facts
     origin = origin | {"config": (config := _with_public_code(config))}
-    if "logit_scale" not in origin and config.get("method") == "ranking":
-        temperature = config.get("temperature")
-        origin["logit_scale"] = (
-            1 / temperature if isinstance(temperature, int | float) and temperature else None
-        )
+    is_ranked = config.get("method") == "ranking"
+    facts = {"temperature": config.get("temperature") if is_ranked else 1} | temperature_in(origin) | facts
     with suppress(KeyError, TypeError, AttributeError):
         if not facts.get("made_for") and config["network"] == "sevens_env.training:DeckNetwork":
             facts = facts | {"made_for": [PRESETS[config["network_options"].get("rules", "small")]]}
     return facts | {"origin": origin}
+
+
+def temperature_in(stored: dict[str, Any]) -> dict[str, Any]:
+    """Before version 4, an agent's origin and a module's weights held its inverse."""
+    with suppress(TypeError, ValueError, ArithmeticError):
+        if "logit_scale" in stored:
+            return {"temperature": 1 / float(stored["logit_scale"])}
+        return {"temperature": float(stored["temperature"])} if "temperature" in stored else {}
+    return {"temperature": None}
 
 
 def _with_public_code(config: dict[str, Any]) -> dict[str, Any]:

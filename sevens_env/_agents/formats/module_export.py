@@ -17,10 +17,10 @@ import torch
 from torch import Tensor, nn
 
 from sevens_env._agents.batched import ModulePlayer
-from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, AgentMetadata
+from sevens_env._agents.formats.agent_file import AGENT_VERSION, MAX_AGENT_BYTES, AgentMetadata
 from sevens_env._agents.formats.learned import as_tables
 from sevens_env._agents.formats.onnx_export import OPSET, with_metadata
-from sevens_env._agents.formats.onnx_player import ONNX_FORMAT_VERSION, OnnxPlayer
+from sevens_env._agents.formats.onnx_player import OnnxPlayer
 from sevens_env._agents.modules import module_inputs, plain_copy, unwrapped
 from sevens_env._agents.policies import State
 from sevens_env._agents.recurrent.player import RecurrentPlayer
@@ -37,33 +37,33 @@ _LEAST_PROBABILITY = 1e-30
 
 
 class Logits(nn.Module):
-    """A user's module behind one signature, giving float32 logits times `sharpness`."""
+    """A user's module behind one signature, giving float32 logits divided by a temperature."""
 
-    def __init__(self, player: ModulePlayer, module: nn.Module, sharpness: float = 1.0) -> None:
+    def __init__(self, player: ModulePlayer, module: nn.Module, temperature: float = 1.0) -> None:
         super().__init__()
-        self.module, self._sharpness = module, sharpness
+        self.module, self._temperature = module, temperature
         self.takes_masks, self._gives_probabilities = player.takes_masks, player.gives_probabilities
 
     def forward(self, observations: Tensor, masks: Tensor | None = None) -> Tensor:
-        return self._as_logits(self.module(*(observations, masks)[: 1 + self.takes_masks]))
+        return self.as_logits(self.module(*(observations, masks)[: 1 + self.takes_masks]))
 
-    def _as_logits(self, outputs: Tensor) -> Tensor:
+    def as_logits(self, outputs: Tensor) -> Tensor:
         outputs = outputs.float()
         logits = outputs.clamp(min=_LEAST_PROBABILITY).log() if self._gives_probabilities else outputs
-        return logits if self._sharpness == 1 else logits * self._sharpness
+        return logits / self._temperature
 
 
 class _Steps(Logits):
     """The same for a recurrent one, with each part of its state as an input and an output."""
 
-    def __init__(self, cell: ModuleCell, module: nn.Module) -> None:
-        super().__init__(cell, module)
+    def __init__(self, cell: ModuleCell, module: nn.Module, temperature: float) -> None:
+        super().__init__(cell, module, temperature)
         self._in_users_form = cell.in_users_form
 
     def forward(self, observations: Tensor, masks: Tensor | None = None, *state: Tensor) -> Any:
         outputs, after = self.module(observations, masks, self._in_users_form(state))
         parts = zip(after if isinstance(after, tuple | list) else [after], state, strict=True)
-        return self._as_logits(outputs), *(new.to(old.dtype) for new, old in parts)
+        return self.as_logits(outputs), *(new.to(old.dtype) for new, old in parts)
 
 
 def in_single_precision(player: ModulePlayer) -> nn.Module:
@@ -75,16 +75,16 @@ def in_single_precision(player: ModulePlayer) -> nn.Module:
     return plain_copy(player.policy)
 
 
-def module_as_onnx(player: ModulePlayer, metadata: AgentMetadata, sharpness: float = 1.0) -> bytes:
+def module_as_onnx(player: ModulePlayer, metadata: AgentMetadata) -> bytes:
     with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):  # the caller's, if any
-        return _in_full_precision(player, metadata, sharpness)
+        return _in_full_precision(player, metadata)
 
 
-def _in_full_precision(player: ModulePlayer, metadata: AgentMetadata, sharpness: float) -> bytes:
+def _in_full_precision(player: ModulePlayer, metadata: AgentMetadata) -> bytes:
     encoding, (observations, masks) = player.encoding, player.trials()
     player.probabilities(observations, masks)  # a module that cannot play is told so, and not about ONNX
     stored = metadata._asdict() | {
-        "format_version": ONNX_FORMAT_VERSION,
+        "format_version": AGENT_VERSION,
         "observation": encoding.name,
         "observation_version": encoding.version,
         "made_for": as_tables(player.made_for),
@@ -98,7 +98,7 @@ def _in_full_precision(player: ModulePlayer, metadata: AgentMetadata, sharpness:
         with _quietly() as warned:
             try:
                 twin = _without_inner_wrappers(in_single_precision(player)).cpu()
-                module, reference = _wrapped(player, twin, sharpness)
+                module, reference = _wrapped(player, twin, metadata.temperature)
                 expected = reference.probabilities(*reference.trials())
                 inputs = module_inputs(module, observations[:_TRACED_ROWS], masks[:_TRACED_ROWS], state)
                 model = export(module.eval().requires_grad_(), inputs if player.takes_masks else inputs[:1])
@@ -113,12 +113,13 @@ def _in_full_precision(player: ModulePlayer, metadata: AgentMetadata, sharpness:
 
 
 def _wrapped(
-    player: ModulePlayer, twin: nn.Module, sharpness: float
+    player: ModulePlayer, twin: nn.Module, temperature: float
 ) -> tuple[Logits, ModulePlayer | RecurrentPlayer]:
     """What to export, and a player that the export must agree with."""
     if isinstance(player, ModuleCell):
-        return _Steps(player, twin), RecurrentPlayer(player.with_changes(policy=twin))
-    module = Logits(player, twin, sharpness)
+        reference = RecurrentPlayer(player.with_changes(policy=twin)).with_changes(temperature=temperature)
+        return _Steps(player, twin, temperature), reference
+    module = Logits(player, twin, temperature)
     return module, ModulePlayer(module, player.encoding, player.name)
 
 

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 from onnx import TensorProto, helper
 
 from sevens_env._agents.formats.agent_file import Header
@@ -16,9 +17,8 @@ OPSET, _IR_VERSION = 17, 8
 
 def onnx_model(network: Network, header: Header, encoding: Encoding) -> bytes:
     node = Graph()
-    node.nodes.append(
-        helper.make_node("Identity", [network.graph(node, encoding)], ["logits"], "node_logits")
-    )
+    inputs = [network.graph(node, encoding), node.constant(np.float32(header.temperature))]
+    node.nodes.append(helper.make_node("Div", inputs, ["logits"], "node_logits"))
     graph = helper.make_graph(
         node.nodes,
         "sevens_agent",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sevens_env._agents.formats.agent_file import check_observation_version, sha256_of
+from sevens_env._agents.formats.agent_file import AGENT_VERSION, check_observation_version, sha256_of
 from sevens_env._agents.formats.learned import only_rules_in
 from sevens_env._agents.formats.migrations import current_agent_facts
 from sevens_env._agents.formats.onnx_file import NOT_ONNX, read_model
@@ -20,7 +20,6 @@ from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import BatchError, SevensError, blaming
 from sevens_env._util.files import check_format_version
 
-ONNX_FORMAT_VERSION = 3
 _TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "bool": np.bool_}
 _TYPES |= {"uint8": np.uint8, "int16": np.int16, "int8": np.int8, "int32": np.int32, "int64": np.int64}
 _CHUNK = 64  # rows; an exported `moves` network scores all 52 cards of each
@@ -75,7 +74,7 @@ class OnnxPlayer(ForeignPlayer):
         self._preprocess = preprocessing or Preprocessing()
         self.thread_safe = not self.is_preprocessed or bool(self._preprocess.content)
         self.facts = facts = current_agent_facts(_facts_in(self._session))
-        check_format_version(facts.get("format_version", 1), ONNX_FORMAT_VERSION)
+        check_format_version(facts.get("format_version", 1), AGENT_VERSION)
         self._read_state()
         self._read_inputs()
         check_observation_version(facts.get("observation_version", self.encoding.version), self.encoding)

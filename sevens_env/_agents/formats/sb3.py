@@ -86,6 +86,7 @@ class Sb3Player(PolicyPlayer):
         player = ModulePlayer(Actor(self.policy, normalizer), self.encoding, self.name)
         player.adapts, player.sha256, trials = False, self.sha256, trial_positions(self.encoding)
         player.learned, player.deterministic = self.learned, self.deterministic
+        player.temperature = self.temperature
         if not np.allclose(player.probabilities(*trials), self.probabilities(*trials), atol=1e-4):
             raise SevensError(f"{self.name} cannot be exported: its policy does more than its layers show")
         return player

@@ -1,10 +1,10 @@
 """What every kind of stored network offers."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -86,15 +86,6 @@ class Network(ABC):
 
     def check_weights(self) -> None:  # noqa: B027 (most kinds take any finite weights)
         """Raises a `SevensError` for weights that this kind cannot have."""
-
-    def sharpened(self, factor: float) -> Self:
-        """With its logits multiplied by `factor`."""
-        scaled = {name: self.tensors[name] * np.float32(factor) for name in self._output_tensors}
-        return replace(self, tensors=self.tensors | scaled)
-
-    @property
-    def _output_tensors(self) -> list[str]:
-        return [f"layers.{len(self.layers) - 1}.{part}" for part in ("weight", "bias")]
 
     @property
     def stand_in(self) -> "Network | None":

@@ -59,10 +59,6 @@ class ReadingNetwork(Network):
         return MovesNetwork(moves_shape(self.shape.base_widths, self.shape.house_rules), tensors)
 
     @property
-    def _output_tensors(self) -> list[str]:
-        return ["dense.logit.weight", "dense.logit.bias", "trust"]
-
-    @property
     def stand_in(self) -> Network:
         return self.base
 

@@ -25,7 +25,7 @@ class RecurrentPlayer(PolicyPlayer):
 
     def __init__(self, cell: ForeignPlayer) -> None:
         super().__init__(cell.name, cell.deterministic)
-        self.cell, self.temperature, self.encoding = cell, 1.0, HISTORY.in_width(cell.encoding.is_wide)
+        self.cell, self.encoding = cell, HISTORY.in_width(cell.encoding.is_wide)
         self.thread_safe, self.adapts = cell.thread_safe, cell.adapts
         self.sha256, self.learned, self.origin = cell.sha256, cell.learned, cell.origin
         self._known_state: State | None = None
@@ -43,13 +43,6 @@ class RecurrentPlayer(PolicyPlayer):
         is_same = cell is self.cell and encoding is self.encoding
         return self if is_same else self.with_changes(cell=cell, encoding=encoding)
 
-    def tempered(self, temperature: float) -> Self:
-        return self.with_changes(
-            name=f"{self.name}@{temperature:g}",
-            deterministic=self.deterministic or not temperature,
-            temperature=self.temperature * max(temperature, 1e-6),
-        )
-
     def in_match(self, match: Match) -> Self:
         return self.with_changes(_known_state=self.state_in(match, match.table.seat))
 
@@ -60,14 +53,13 @@ class RecurrentPlayer(PolicyPlayer):
         from sevens_env._agents.networks.slots import by_slot
 
         logits, state = self._step(observations, masks, state)
-        return self.picked(by_slot(logits, masks), observations, masks, chances), state
+        return self.picked(by_slot(logits / self.temperature, masks), observations, masks, chances), state
 
     def _step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
         outputs, state = self.cell.step(observations, masks, state)
         if self.cell.forced_moves:  # what it says of a forced move does not matter
             outputs = np.where(masks.sum(axis=1, keepdims=True) > 1, outputs, masks)
-        logits = self.cell.as_logits(outputs, observations, masks)
-        return logits if self.temperature == 1 else logits.astype(np.float64) / self.temperature, state
+        return self.cell.as_logits(outputs, observations, masks), state
 
     def logits(self, observations: Array, masks: Bytes) -> Array:
         if not len(masks):

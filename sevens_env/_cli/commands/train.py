@@ -31,14 +31,21 @@ def add_options(command: ArgumentParser) -> None:
     )
     add_seed(command, "the config's")
     command.add_argument("--loss", metavar="MODULE:NAME", help="your own loss function, in place of PPO's")
-    command.add_argument("--resume", action="store_true", help="go on from the run folder's last save")
+    command.add_argument(
+        "--resume",
+        metavar="auto",
+        nargs="?",
+        const=True,
+        default=False,
+        help="go on from the run folder's last save; with auto, start the run if there is none",
+    )
     command.add_argument("--device", help="cpu, cuda or cuda:N (the config's)")
     command.add_argument(
         "--set",
         metavar="KEY=VALUE",
         action="append",
         default=[],
-        help="override a config value, as in widths=[128,32]; repeatable",
+        help="override a config value, as in widths=[128,32] or stages.reading.batch=65536; repeatable",
     )
     add_rules(command)
 
@@ -49,11 +56,25 @@ def run(options: Namespace) -> None:
         raise SevensError(f"{flags.pop()} is not a config value, so --set cannot change it")
     settings |= given(options, "steps", "seed", "device", "network", "observation", "loss")
     settings |= given_rules(options)
+    config, resume = options.config, options.resume
+    if config is None and isinstance(resume, str) and resume.lower() != "auto":  # --resume CONFIG
+        config, resume = resume, True
     from sevens_env import training
 
-    with progress_bar("training") as progress:
+    stage = ""
+
+    def note_stage(figures: dict[str, float]) -> None:
+        nonlocal stage
+        stage = f"  stage {figures['stage']:.0f}"
+
+    with progress_bar("training") as advance:
         agent = training.train(
-            options.config, out=options.out, resume=options.resume, progress=progress, **settings
+            config,
+            out=options.out,
+            resume=resume,
+            progress=lambda *done: advance(*done, note=stage),
+            callback=note_stage,
+            **settings,
         )
     if os.environ.get("RANK", "0") == "0":
         print(printable(str(agent)))
