@@ -26,6 +26,8 @@ def shrunken(config):
     stages = plan_of(config).stages
     settings = BRIEF | {"batch": 128, "minibatches": 2, "epochs": 2, "steps": 512 * len(stages)}
     settings |= {"stages": {name: {"steps": 512} for name in stages}}
+    if start := plan_of(config).first.start_from:
+        settings["start_from"] = f"{start}@20"  # as it is, it would hardly try a second move in so few
     has_snapshots = any("snapshots" in each.opponents for each in stages.values())
     return settings | ({"snapshot_every": 128} if has_snapshots else {})
 
