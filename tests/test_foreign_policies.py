@@ -1,5 +1,6 @@
 """A policy from elsewhere plays as its owner's code would, or is refused with the cause."""
 
+import sys
 from functools import partial
 
 import gymnasium
@@ -13,11 +14,13 @@ from onnx import TensorProto, helper, numpy_helper
 from sb3_contrib import MaskablePPO
 from scipy.special import softmax
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from sevens_env import SevensError, evaluate, export_agent, load_agent, sb3_vec_env
 from sevens_env._agents.formats import onnx_file
+from sevens_env.training import SelfPlay
 
 NAME = "sevens_env:Sevens-v0"
 
@@ -221,3 +224,85 @@ def test_models_that_cannot_play_say_what_to_do(tmp_path):
         with pytest.raises(SevensError, match=r"did you mean .*first.zip"):
             load_agent(tmp_path / "first")
         (tmp_path / "first").mkdir(exist_ok=True)
+
+
+def signed(observations):
+    return 2 * observations - 1
+
+
+def wrapped(change, **options):
+    env = gymnasium.make(NAME, **options)
+    return TransformObservation(
+        env, change, gymnasium.spaces.Box(-np.inf, np.inf, env.observation_space.shape)
+    )
+
+
+def test_a_wrapper_beneath_vecnormalize_is_noticed_and_a_function_for_both_is_checked(batch, tmp_path):
+    envs = VecNormalize(DummyVecEnv([lambda: wrapped(signed)]))
+    (model := trained(envs)).save(path := tmp_path / "model.zip")
+    for given, message in [(envs, "statistics do not undo"), (signed, "other values than this preprocess")]:
+        with pytest.raises(SevensError, match=message):
+            load_agent(path, preprocess=given)
+    agent = load_agent(path, preprocess=(both := lambda rows: envs.normalize_obs(signed(rows.astype("f4")))))
+    assert agent.probabilities(*batch) == owners(model, both(batch[0]), batch[1])
+    with pytest.raises(SevensError, match="under a wrapper that changes"):
+        model.learn(8, callback=SelfPlay())
+
+
+@pytest.mark.parametrize("change", [np.sqrt, np.square, np.ceil, lambda rows: rows / 2])
+def test_a_wrapper_that_keeps_the_space_of_features_is_noticed(change, tmp_path):
+    model = trained(TransformObservation(gymnasium.make(NAME, observation="features"), change, None))
+    model.save(path := tmp_path / "model.zip")
+    with pytest.raises(SevensError, match="a wrapper that changed"):
+        load_agent(path)
+    with pytest.raises(SevensError, match="under a wrapper that changes"):
+        model.learn(8, callback=SelfPlay())
+    assert load_agent(path, preprocess=change).observation == "features"
+    with pytest.raises(SevensError, match="other values"):
+        load_agent(path, preprocess=signed)
+
+
+@pytest.mark.parametrize("observation", ["compact", "features"])
+def test_statistics_must_be_those_of_the_models_own_run_from_any_later_moment(observation, tmp_path):
+    def run(seed, **rules):
+        envs = VecNormalize(sb3_vec_env(4, seed=seed, observation=observation, **rules))
+        model = MaskablePPO("MlpPolicy", envs, n_steps=128, batch_size=512, n_epochs=1)
+        return model.learn(
+            512, callback=CheckpointCallback(32, tmp_path / str(seed), save_vecnormalize=True)
+        ), envs
+
+    model, envs = run(0)
+    model.save(path := tmp_path / "model.zip")
+    for other in (run(1)[1], run(2, players=3)[0].learn(4096).get_env()):
+        with pytest.raises(SevensError, match="not trained with these VecNormalize statistics"):
+            load_agent(path, preprocess=other)
+    early = tmp_path / "0/rl_model_128_steps.zip"
+    assert load_agent(f"{early}+{tmp_path}/0/rl_model_vecnormalize_128_steps.pkl")
+    for more in (0, 4096):
+        model.learn(more, reset_num_timesteps=False)
+        assert all(load_agent(each, preprocess=envs) for each in (path, early))
+
+
+def test_a_function_is_refused_for_a_model_that_was_trained_without_one(tmp_path):
+    trained(sb3_vec_env(2)).save(path := tmp_path / "model.zip")
+    assert load_agent(path, preprocess=lambda rows: rows.astype(np.float32))
+    with pytest.raises(SevensError, match="other values"):
+        load_agent(path, preprocess=halved)
+
+
+def test_a_schedule_that_cannot_be_imported_does_not_matter_and_a_policy_is_named(
+    batch, tmp_path, monkeypatch
+):
+    code = "from stable_baselines3.ppo import *\ndef rate(_): return 0.1\nclass Own(MlpPolicy): ..."
+    (tmp_path / "theirs.py").write_text(code)
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        theirs = __import__("theirs")
+        (model := trained(sb3_vec_env(2), learning_rate=theirs.rate, clip_range=theirs.rate)).save(
+            tmp_path / "a.zip"
+        )
+        PPO(theirs.Own, sb3_vec_env(1)).save(tmp_path / "b.zip")
+    del sys.modules["theirs"]
+    assert load_agent(tmp_path / "a.zip").probabilities(*batch) == owners(model, *batch)
+    with pytest.raises(SevensError, match=r"cannot be imported here.*theirs"):
+        load_agent(tmp_path / "b.zip")

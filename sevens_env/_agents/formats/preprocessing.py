@@ -29,6 +29,7 @@ class Preprocessing:
 
     function: Callable[[Array], Any] | None = None
     content: bytes = b""  # for the agent's hash
+    rows: float = 0  # that statistics have counted
 
     def __call__(self, observations: Array) -> Array:
         if self.function is None:
@@ -113,4 +114,6 @@ def _from_statistics(wrapper: Any) -> Preprocessing:
         np.array(part, np.float32).ravel()
         for part in (wrapper.obs_rms.mean, scale, min(wrapper.clip_obs, 1e6))
     ]
-    return Preprocessing(Normalizer(*parts), b"".join(part.tobytes() for part in parts))
+    return Preprocessing(
+        Normalizer(*parts), b"".join(part.tobytes() for part in parts), wrapper.obs_rms.count
+    )

@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import json
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,8 @@ import numpy as np
 
 from sevens_env._agents.batched import ModulePlayer
 from sevens_env._agents.formats.agent_file import MAX_AGENT_BYTES, checked_network, sha256_of
-from sevens_env._agents.formats.preprocessing import HOW_TO_GIVE_IT, Preprocessing, preprocessing_for
+from sevens_env._agents.formats.preprocessing import Preprocessing, preprocessing_for
+from sevens_env._agents.formats.sb3_inputs import check_inputs
 from sevens_env._agents.modules import evaluating
 from sevens_env._agents.networks.mlp import Normalizer
 from sevens_env._agents.networks.network import Network, Shape
@@ -20,14 +22,13 @@ from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._agents.trials import trial_positions
 from sevens_env._game.cards import ACTIONS
 from sevens_env._game.observations.checking import checked_observations, rules_in
-from sevens_env._game.observations.decoding import table_seen_in
 from sevens_env._game.observations.encodings import SIZES_IN_WORDS, Encoding
 from sevens_env._game.rules import Rules
 from sevens_env._util.arrays import Array, Bytes, as_array
 from sevens_env._util.errors import BatchError, SevensError, blaming, needing_train_extra
 from sevens_env._util.files import read_bytes
 
-_SAMPLES_CHECKED = 64
+_NEEDED = ("policy_class", "policy_kwargs", "observation_space", "action_space", "num_timesteps", "_last_")
 
 
 class Sb3Player(PolicyPlayer):
@@ -101,7 +102,7 @@ def read_sb3_player(path: Path, preprocessing: Preprocessing | None) -> PolicyPl
         data, policy = _read_policy(content)
         given = preprocessing or Preprocessing()
         encoding = given.encoding_for(policy.observation_space.shape)
-        _check_inputs_in_training(data, encoding, preprocessing)
+        check_inputs(data, encoding, preprocessing)
         make = _recurrent_player if hasattr(policy, "lstm_actor") else _stateless_player
         player = make(policy, str(path), encoding, given)
     player.sha256, player.learned = sha256_of(content, given.content), _rules_last_seen(data, encoding)
@@ -137,10 +138,14 @@ def snapshot_of(model: Any, name: str) -> PolicyPlayer:
     given = Preprocessing() if wrapper is None else preprocessing_for(wrapper)
     with blaming("the model"):
         encoding = given.encoding_for(model.observation_space.shape)
-        if not _are_plain(wrapper.get_original_obs() if wrapper else vars(model)["_last_obs"], encoding):
+        try:
+            check_inputs(
+                vars(model) | {"_last_original_obs": wrapper and wrapper.get_original_obs()}, encoding, given
+            )
+        except SevensError:
             raise SevensError(
                 "is under a wrapper that changes its observations, so its copies would play wrongly"
-            )
+            ) from None
     with evaluating(model.policy):
         if hasattr(model.policy, "lstm_actor"):
             return _recurrent_player(model.policy, name, encoding, given)
@@ -152,11 +157,15 @@ def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
         import torch
         from stable_baselines3.common.save_util import load_from_zip_file
     try:
-        unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        if unpacked > 4 * MAX_AGENT_BYTES:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(each.file_size for each in archive.infolist()) > 4 * MAX_AGENT_BYTES:
             raise SevensError("unpacks to more than the limit of 1 GiB")
+        # Schedules and the like may need the owner's code, and play needs none of them.
+        unneeded = {key: None for key in json.loads(archive.read("data")) if not key.startswith(_NEEDED)}
         data: Any
-        data, tensors, _ = load_from_zip_file(io.BytesIO(content), device="cpu")
+        data, tensors, _ = load_from_zip_file(io.BytesIO(content), custom_objects=unneeded, device="cpu")
+        if not {"policy_class", "policy_kwargs"} <= data.keys():  # the library has warned of the cause
+            raise ImportError("its policy's classes are not where they were when it was saved")
         observations, actions = data["observation_space"], data["action_space"]
         if observations.shape is None:
             raise SevensError(
@@ -174,6 +183,8 @@ def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
         policy.load_state_dict(tensors["policy"])
     except SevensError:
         raise
+    except ImportError as error:
+        raise SevensError(f"needs code that cannot be imported here: {error}") from None
     except Exception as error:  # unpickling can raise anything
         raise SevensError(f"is cut off, or is not a Stable-Baselines3 model ({error!r})") from None
     if not hasattr(policy, "action_net"):
@@ -184,40 +195,6 @@ def _read_policy(content: bytes) -> tuple[dict[str, Any], Any]:
         raise SevensError("has non-finite weights")
     policy.set_training_mode(False)
     return data, policy
-
-
-def _check_inputs_in_training(
-    data: dict[str, Any], encoding: Encoding, preprocessing: Preprocessing | None
-) -> None:
-    """A model keeps the last rows that it was given, so it shows whether a wrapper changed them."""
-    last, space = data.get("_last_obs"), data["observation_space"]
-    was_normalized = data.get("_last_original_obs") is not None
-    if preprocessing and preprocessing.function:
-        if isinstance(preprocessing.function, Normalizer) and last is not None and _are_plain(last, encoding):
-            raise SevensError(
-                "was trained on observations as they are, so it takes no VecNormalize statistics"
-            )
-        return
-    if last is not None:
-        is_plain = _are_plain(last, encoding)
-    else:
-        low, high = encoding.bounds
-        is_plain = (preprocessing is not None or not was_normalized) and bool(
-            np.all(np.isfinite(space.low) & (space.low <= low) & (space.high >= high))
-        )
-    if not is_plain:
-        wrapper = "VecNormalize" if was_normalized else "a wrapper that changed its observations"
-        raise SevensError(f"was trained under {wrapper}, and would play wrongly without it: {HOW_TO_GIVE_IT}")
-
-
-def _are_plain(rows: Array, encoding: Encoding) -> bool:
-    try:
-        checked, _ = checked_observations(rows[:_SAMPLES_CHECKED], encoding)
-        if encoding.derive is not None:
-            return bool(np.isin(checked[:, encoding.parts["legal"]], (0, 1)).all())
-        return all(table_seen_in(row) for row in checked)
-    except SevensError:
-        return False
 
 
 def _plain_mlp(source: Sb3Player) -> Network | None:
