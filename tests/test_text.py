@@ -73,9 +73,31 @@ def test_a_description_needs_the_history():
         ("Final answer: 6S\nWait, that helps Player 2.\nMove: 9H", "9H"),
         ("<think>Move: 6H? Move: AS?</think>**Move:** pass\n\n", "pass"),
         ("Move: 6H. Wait, no. move: as", "AS"),
-        ("Ah, as I see it, ♥6.", "6H"),
-        ("I don't know. 6H is safe, so 6H", "6H"),
-        ("<thinking>Best move: 6S? no.</thinking>\nI play 9H.", None),
+        ("<thinking>Best move: 6S? no.</thinking>\nI play 9H.", "9H"),
+        ("<think>6S or 9H</think>\nI will play 9H.", "9H"),
+        ("6S or 9H?</think>9H", "9H"),
+        ("<answer>Move: 9H</answer>", "9H"),
+        ("6S is worse. <answer>\n9H\n</answer>", "9H"),
+        ("Move: 9H\nGood luck!", "9H"),
+        ("Move: 9H. That frees my queen.", "9H"),
+        ("6S is worse.\nFinal Move: 9H", "9H"),
+        ("### Move:\n(h9)", "9H"),
+        ("$\\boxed{9H}$", "9H"),
+        ("Ah, as I see it, that is easy. So I'll play my ♥6!", "6H"),
+        ("I pass", "pass"),
+        ("I am unable to play 7S", None),
+        ("I'll play a heart.", None),
+        ("I'll play two hearts.", None),
+        ("I should play one of my 7s.", None),
+        ("I'll play my 7s.", None),
+        ("I will hold back 9H.", None),
+        ("I'd rather play than pass.", None),
+        ("Move: H9, keeping 6S", None),
+        ("Move: 9H\nActually, no.", None),
+        ("Move: 9H\nMove: 6S, I guess", None),
+        ("Move: 9H is bad", None),
+        ("If Ben opens it, I will play 9H.", None),
+        ("Ah, as I see it, ♥6.", None),
         ("Player 4's last move: pass. I will play 9H.", None),
         ("9H would be good, but Player 4's last move: pass", None),
         ("Move: 9H\nWait, if I play 6S", None),
@@ -91,7 +113,7 @@ def test_a_description_needs_the_history():
         (None, None),
     ],
 )
-def test_a_reply_states_its_move_on_its_last_line_or_names_only_one_and_ends_with_it(reply, move):
+def test_a_reply_states_its_move_in_one_of_a_few_forms(reply, move):
     assert read_move(reply) == (move and card_id(move))
 
 

@@ -1,44 +1,58 @@
-"""The move that a reply states. Anything less clear is no move, and the model is asked again."""
+"""The move that a reply states, in one of a few forms. Anything else is no move."""
 
 import re
 
 from sevens_env._game.cards import RANK_WORDS, card_id
 
-_RANK, _SYMBOL = "(?:10|[2-9TJQKA])", "[♣♦♥♠♧♢♡♤❤]"
-_MOVE = (
-    rf"(?<![\w'])((?:{_RANK}|{RANK_WORDS}) (?:of )?(?:club|diamond|heart|spade)s?|{_RANK} ?{_SYMBOL}"
-    rf"|{_SYMBOL}{_RANK}|{_RANK}[CDHS]|pass)(?!\w)"
+_RANK, _SYMBOL, _SUIT = "(?:10|[2-9TJQKA])", "[♣♦♥♠♧♢♡♤❤]", "(?:club|diamond|heart|spade)s?"
+_PLAINLY = rf"(?:{_RANK}|{RANK_WORDS}) of {_SUIT}|{_RANK} ?{_SYMBOL}|{_SYMBOL}{_RANK}|pass"
+# In a sentence, "a heart", "two hearts", "7s" and "as" are no cards.
+_IN_PROSE = rf"{_PLAINLY}|(?-i:{_RANK}[CDHS])|(?:10|[2-9TJQK])[CDH]"
+_ALONE = rf"{_PLAINLY}|(?:10|[2-9]|{RANK_WORDS}) {_SUIT}|{_RANK}[CDHS]|[CDHS](?:10|[2-9])"
+_START, _OPENING = r"(?:^[#>\- ]*|(?<=[.!?]) )", r"(?:[\"'(\[$ ]|\\boxed\{)*(?:the )?"
+_END = r"[\"')\]}$]*(?:[.!]+[\"')\]]*(?= |$)|$)"
+_I_PLAY = (
+    r"(?:(?:so|then|therefore|ok|okay),? )?(?:I think )?I(?:'ll| will|'m going to| am going to| choose to)?"
+    r" (?:(?:play|lay|choose|pick) (?:my )?|(?=pass))|play |my move is "
 )
-_CLOSING = r"[\s.!\"')\]}$]*"
-# "Move:" starts its line or a sentence, unlike "their last move:".
-_STATED = re.compile(rf"(?:^[#>\- ]*|[.!?>] ?)move ?: ?[\"'(\[]?(?:the )?{_MOVE}{_CLOSING}\Z", re.I | re.M)
-_NAMED = re.compile(_MOVE, re.I)
-_DENIED = re.compile(r"(?:\b(?:not|cannot|never)|n't)\b[^.,;:!?\n]*\Z", re.I)
-_ALSO_WORDS = {"as", "ah", "ad", "As", "Ah", "Ad"}
+_BARE = re.compile(rf"{_OPENING}({_ALONE}){_END}", re.I)
+_LABELLED = re.compile(
+    rf"{_START}(?:my )?(?:final )?(?:move|answer) ?:\s?{_OPENING}({_ALONE}){_END}", re.I | re.M
+)
+_SENTENCE = re.compile(rf"{_START}(?:{_I_PLAY}){_OPENING}({_IN_PROSE}){_END}", re.I | re.M)
+_NAMED = re.compile(rf"(?<![\w'])({_IN_PROSE}|(?:10|[2-9TJQK])S)(?!\w)", re.I)
+_DOUBT = re.compile(
+    r"\?|n't\b|\b(?:wait|no|not|never|cannot|actually|but|instead|or|unless|if|sorry)\b", re.I
+)
 MAX_REPLY = 1_000_000  # letters
 
 
 def read_move(reply: str | None) -> int | None:
     """The action that a language model's `reply` states, legal or not; or None.
 
-    Either its last line ends as the prompt asks, with "Move: 9H", or it names exactly one move and ends with
-    it, as in "I think I will play 9H". A reply that stops inside `<think>` tags, or ends by denying its one
-    move, states none.
+    It is the move alone; or a last "Move: 9H", which starts a line or a sentence; or a sentence such as
+    "I will play 9H", if the reply names no other move. What follows must name no move, and show no doubt.
+    Text in `<think>` tags does not count.
     """
-    text = _plain(reply)
-    if text.lower().rfind("<think") > text.lower().rfind("</think"):
+    text = re.split("(?i)</think[a-z]*>", _plain(reply))[-1]
+    if "<think" in text.lower():
         return None
-    if stated := _STATED.search(text):
-        return card_id(stated[1])
-    named = _named_in(text)
-    if _only_move(named) is None or _DENIED.search(text[: named[-1].start()][-200:]):
+    text = re.split("(?i)<answer>", text)[-1]
+    text = re.sub("(?i)</answer>", "\n", text).strip()
+    if bare := _BARE.fullmatch(text):
+        return card_id(bare[1])
+    stated = list(_LABELLED.finditer(text)) or list(
+        _SENTENCE.finditer(text) if only_move_in(text) is not None else ()
+    )
+    if not stated or _NAMED.search(text, stated[-1].end()) or _DOUBT.search(text, stated[-1].end()):
         return None
-    return _only_move(named) if re.fullmatch(_CLOSING, text[named[-1].end() :]) else None
+    return card_id(stated[-1][1])
 
 
 def only_move_in(reply: str) -> int | None:
     """If it names just one, wherever that stands."""
-    return _only_move(_named_in(_plain(reply)))
+    actions = set(map(card_id, set(_NAMED.findall(_plain(reply)))))
+    return actions.pop() if len(actions) == 1 else None
 
 
 def _plain(reply: str | None) -> str:
@@ -47,12 +61,3 @@ def _plain(reply: str | None) -> str:
         return ""
     text = re.sub(r"[*_`\ufe0e\ufe0f]", "", reply.replace("\u2019", "'"))
     return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
-
-
-def _named_in(text: str) -> list[re.Match[str]]:
-    return [found for found in _NAMED.finditer(text) if found[1] not in _ALSO_WORDS or found[1] == text]
-
-
-def _only_move(named: list[re.Match[str]]) -> int | None:
-    actions = {card_id(name) for name in {found[1] for found in named}}
-    return actions.pop() if len(actions) == 1 else None
