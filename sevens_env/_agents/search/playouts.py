@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sevens_env._agents.player import Player
+from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._agents.rollout import play_on
 from sevens_env._agents.search.merging import Merger
 from sevens_env._engine import kernels
@@ -41,8 +42,10 @@ def play_out(
     Copies of one table share their luck, so two actions are compared on equal terms. Later rounds are dealt
     again, so a move can change only this round's `score` reward, and play stops there, unless `one_round`
     says for each table whether it does.
-    With `merging`, neighbouring rows of one deal that reach the same position share its ending.
+    With `merging`, neighbouring rows of one deal that reach the same position share its ending, unless a
+    player has memory. That is exact only for players who ignore how the position came about.
     """
+    merging = merging and not any(isinstance(agent, RecurrentPlayer) for agent in agents)
     rewards, totals = np.zeros((len(rows), MAX_PLAYERS)), np.zeros((len(rows), MAX_PLAYERS), np.int64)
     stops_early = tables["reward"] == SCORE if one_round is None else one_round
     size = _LARGE_BLOCK if any(agent.has_costly_calls for agent in agents) else _PLAYOUT_BLOCK

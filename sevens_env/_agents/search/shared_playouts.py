@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._agents.networks.moves import MovesNetwork
 from sevens_env._agents.networks.slots import EMPTY
-from sevens_env._agents.player import Player
+from sevens_env._agents.player import NO_RULE, Player
 from sevens_env._agents.search.playouts import play_out
 from sevens_env._engine import batch
 from sevens_env._engine.compiling import kernel
@@ -29,6 +30,8 @@ class SharedPlayouts:
 
     def __init__(self, player: Player, most_played: int, stock: int) -> None:
         self._player, self._most_played, self._size = player, most_played, stock
+        # Any other player may hang on the order of play, which merged playouts do not share.
+        self._merges = player.rule != NO_RULE or isinstance(getattr(player, "network", None), MovesNetwork)
         self._stocks: dict[tuple[int, ...], Array] = {}
 
     def returns(self, dealt: Array, actions: Array) -> Array:
@@ -43,7 +46,7 @@ class SharedPlayouts:
             actions[rows, slots],
             [self._player],
             lineups,
-            merging=True,
+            merging=self._merges,
             one_round=is_long | by_score,
         )
         returns[rows, slots] = played.rewards[:, 0]
