@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from pettingzoo import AECEnv
 
 from sevens_env._envs import spaces
+from sevens_env._envs.fixed import with_fixed
 from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import OnIllegal, RenderMode, environment_rules, step_limit
 from sevens_env._envs.resets import NOT_RESET, MatchFactory, can_compile
@@ -27,6 +28,7 @@ _TURNS_THAT_REPAY_LOADING = 200_000
 _DERIVED_COST = 10  # of a turn with `features`, in plain turns
 
 
+@with_fixed("rules", "render_mode", "possible_agents", "observation_spaces", "action_spaces", "state_space")
 class SevensEnv(DeepCopied, AECEnv):  # type: ignore[misc]
     """Sevens for all seats, as a PettingZoo AEC environment. It checks its own calls, and needs no wrappers.
 

@@ -5,7 +5,8 @@ from typing import Any, Unpack
 from pettingzoo import ParallelEnv
 
 from sevens_env._envs.aec import SevensEnv
-from sevens_env._envs.options import OnIllegal, RenderMode, step_limit
+from sevens_env._envs.fixed import with_fixed
+from sevens_env._envs.options import MAX_STEPS, OnIllegal, RenderMode, step_limit
 from sevens_env._envs.resets import NOT_RESET
 from sevens_env._game.cards import PASS
 from sevens_env._game.game import Game
@@ -18,6 +19,7 @@ from sevens_env._util.errors import IllegalMoveError, SevensError
 ByAgent = dict[str, Any]
 
 
+@with_fixed("rules", "render_mode", "possible_agents", "observation_spaces", "action_spaces", "state_space")
 class SevensParallelEnv(DeepCopied, ParallelEnv):  # type: ignore[misc]
     """Sevens as a PettingZoo parallel environment. One step is one turn.
 
@@ -66,7 +68,16 @@ class SevensParallelEnv(DeepCopied, ParallelEnv):  # type: ignore[misc]
         self.possible_agents, self.state_space = list(turns.possible_agents), turns.state_space
         self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
         self.agents: list[str] = []
-        self._most_steps = step_limit("max_cycles", max_cycles)
+        self.max_cycles = max_cycles
+
+    @property
+    def max_cycles(self) -> int | None:
+        """It may be set, as PettingZoo's tests do, and then holds from the next reset."""
+        return None if self._most_steps == MAX_STEPS else self._most_steps
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int | None) -> None:
+        self._most_steps = step_limit("max_cycles", steps)
 
     @property
     def game(self) -> Game:

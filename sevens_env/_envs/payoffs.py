@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sevens_env._envs.fixed import is_guarded
 from sevens_env._envs.seat_batch import latest_step, learners_position
 from sevens_env._game.rules import Rules
 from sevens_env._util.arrays import Array, as_array
@@ -110,7 +111,7 @@ class Rewarded(DeepCopied):
         return self._payoffs
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("opponents", "opponent_pool"):
+        if "_payoffs" in vars(self) and is_guarded(self.unwrapped, name):
             setattr(self.unwrapped, name, value)
         else:
             super().__setattr__(name, value)

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from sevens_env._envs import spaces
+from sevens_env._envs.fixed import with_fixed
 from sevens_env._envs.payoffs import RewardedBatch
 from sevens_env._envs.seat_batch import SeatBatch
 from sevens_env._util.arrays import Array
@@ -17,6 +18,7 @@ from sevens_env._util.errors import SevensError
 from sevens_env._util.values import one_of
 
 
+@with_fixed("rules", "num_envs", "observation_space", "action_space", "state_space")
 class SevensVecEnv(DeepCopied, SeatBatch, VecEnv):
     """A finished table is reset in the same step, with its last observation in the info."""
 

@@ -12,6 +12,7 @@ from sevens_env._agents.formats.pools import Pool
 from sevens_env._agents.policies import State
 from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._envs import spaces
+from sevens_env._envs.fixed import is_guarded, with_fixed
 from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import OnIllegal, RenderMode, environment_rules
 from sevens_env._envs.resets import NOT_RESET, FollowsNpRandom, MatchFactory
@@ -29,6 +30,7 @@ from sevens_env._util.errors import SevensError
 from sevens_env._util.values import true_or_false
 
 
+@with_fixed("rules", "render_mode", "observation_space", "action_space", "state_space")
 class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Array, Any]):
     """What `gymnasium.make("sevens_env:Sevens-v0")` makes. The learner's forced turns are played for it.
 
@@ -50,6 +52,7 @@ class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Arr
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
+    seat: int
 
     def __init__(
         self,
@@ -110,7 +113,10 @@ class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Arr
         self._follow(seed)
         movers = np.array([match.table.seat]) if options and options.get("game") is not None else None
         seats, lineups = self._seating.draw(self.np_random.random((1, self.rules.players)), movers)
-        self.seat, self._lineup = int(seats[0]), [self._seating.players[index] for index in lineups[0]]
+        vars(self)["seat"], self._lineup = (
+            int(seats[0]),
+            [self._seating.players[index] for index in lineups[0]],
+        )
         self._states = {
             seat: opponent.state_in(match, seat)
             for seat, opponent in enumerate(self._lineup[: self.rules.players])
@@ -143,6 +149,10 @@ class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Arr
             raise
         self._last_reward, (observation, info) = reward, self._shown()
         return observation, reward, self.game.over, False, info
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Or else a vector environment's `set_attr` would leave an argument on a wrapper, unused."""
+        return super().set_wrapper_attr(name, value, force=force or is_guarded(self, name))
 
     def action_masks(self) -> Array:
         """True for each legal action, as MaskablePPO asks for it."""

@@ -8,6 +8,7 @@ import numpy as np
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.records import copied, from_python_tables, python_table, take
 from sevens_env._engine.stepping import Position, Step
+from sevens_env._envs.fixed import with_fixed
 from sevens_env._game.chance import stream
 from sevens_env._game.game import Game, game_of, match_of
 from sevens_env._game.match import Match
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from sevens_env._agents.formats.specs import AgentSpec
 
 
+@with_fixed()
 class Tables:
     """A batch of tables on the compiled engine. No array that it hands out is ever changed.
 

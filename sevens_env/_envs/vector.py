@@ -7,6 +7,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sevens_env._envs import spaces
+from sevens_env._envs.fixed import with_fixed
 from sevens_env._envs.resets import FollowsNpRandom
 from sevens_env._envs.seat_batch import Endings, SeatBatch
 from sevens_env._render.viewer import FRAMES_PER_SECOND
@@ -18,6 +19,17 @@ from sevens_env._util.values import one_of
 _RENDER_MODES = ("ansi", "rgb_array")
 
 
+@with_fixed(
+    "rules",
+    "num_envs",
+    "autoreset_mode",
+    "observation_space",
+    "action_space",
+    "state_space",
+    "single_observation_space",
+    "single_action_space",
+    "single_state_space",
+)
 class SevensVectorEnv(DeepCopied, SeatBatch, FollowsNpRandom, VectorEnv):
     """What `gymnasium.make_vec("sevens_env:Sevens-v0", num_envs)` makes: one learner's seat at many tables.
 
