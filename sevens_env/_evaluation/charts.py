@@ -28,7 +28,7 @@ class Point(NamedTuple):
 
 
 def charts(report: Report) -> list[dict[str, list[Panel]]]:
-    """By heading. A picture file holds the first of the list, and a page all."""
+    """By heading, as a page has them."""
     if isinstance(report, Comparison):
         return [{"Strength": _groups(report), "Differences, on the same deals": _pairs(report)}]
     if isinstance(report, Tournament):
@@ -39,6 +39,11 @@ def charts(report: Report) -> list[dict[str, list[Panel]]]:
             {"Strength": _strengths(report.results)},
         ]
     return [{"Strength": _strengths(report), "Differences, on the same deals": _differences(report)}]
+
+
+def picture_panels(report: Report) -> list[Panel]:
+    """A picture has no room for a tournament's panel for each opponent."""
+    return [panel for group in charts(report)[:2] for panels in group.values() for panel in panels]
 
 
 def strength_panels(
@@ -145,10 +150,11 @@ def _panel(points: Sequence[Point], title: str, measure: str, *names: str) -> Pa
             line = axes.axvline if are_named else axes.axhline
             line(par, color="gray", linestyle="--", linewidth=1, gid="par" if par else None)
         if lines := [line for line in axes.get_lines() if line.get_gid()]:
-            axes.legend(lines, [fill(line.get_gid(), 30) for line in lines], fontsize=8)
+            below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.22), "ncols": 2, "frameon": False}
+            axes.legend(lines, [fill(line.get_gid(), 22) for line in lines], fontsize=8, **below)
 
     if not are_named:
-        return Panel(draw)
+        return Panel(draw, 3.2 + 0.15 * len({point.line for point in points} - {""}))
     lines = max(min(len(str(point.at)), 60) // _NAME_WIDTH for point in points) + 1
     return Panel(draw, 1.6 + len(points) * (0.15 + 0.16 * lines))
 
@@ -165,8 +171,10 @@ def _draw_named(axes: Any, label: Label, points: Sequence[Point]) -> None:
 def _draw_curves(axes: Any, label: Label, points: Sequence[Point]) -> None:
     for line in dict.fromkeys(point.line for point in points):
         steps, values, intervals, *_ = zip(*(point for point in points if point.line == line), strict=True)
-        axes.plot(steps, values, marker="o", markersize=3, gid=label(line))
+        drawn = axes.plot(steps, values, marker="o", markersize=3, gid=label(line))
         axes.fill_between(steps, *np.transpose(intervals), alpha=0.25)
+        if len(steps) == 1:  # a band would have no width
+            axes.vlines(steps, *intervals[0], color=drawn[0].get_color())
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_xlabel("decisions learned from")
 

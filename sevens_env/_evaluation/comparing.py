@@ -163,6 +163,9 @@ def _comparable(
         if any(histories):
             remarks.append(f"no learning curve, for want of checkpoints in {', '.join(bare)}")
         histories = []
+    elif max(map(min, histories)) > min(map(max, histories)):
+        remarks.append("no learning curve, since one run ends before another's first checkpoint")
+        histories = []
     elif len(lengths := sorted(set(map(max, histories)))) > 1:
         remarks.append(
             f"its runs have {lengths[0]:,} to {lengths[-1]:,} steps; the curve ends with the shortest"
@@ -196,7 +199,7 @@ def _figures(values: Array, nash_convs: list[float], rules: Rules) -> dict[str, 
 
 
 def _curve(runs: list[dict[int, tuple[Array, float]]], rules: Rules) -> list[CurvePoint]:
-    """At the first run's checkpoints, as far as all runs reach. The others are interpolated."""
+    """At every run's checkpoints, as far as all runs reach. A run is interpolated between its own."""
 
     def at(run: dict[int, Any], steps: int, part: int) -> Any:
         before, after = max(each for each in run if each <= steps), min(each for each in run if each >= steps)
@@ -204,7 +207,7 @@ def _curve(runs: list[dict[int, tuple[Array, float]]], rules: Rules) -> list[Cur
         return run[before][part] + (run[after][part] - run[before][part]) * share
 
     points = []
-    for steps in runs[0] if runs else ():
+    for steps in sorted(set().union(*runs)):
         if all(min(run) <= steps <= max(run) for run in runs):
             values, nash_convs = ([at(run, steps, part) for run in runs] for part in range(2))
             points.append(CurvePoint(steps=steps, **_figures(np.stack(values), nash_convs, rules)))

@@ -137,7 +137,7 @@ def _as_markdown(report: Report) -> str:
 def _as_png(report: Report) -> bytes:
     from sevens_env._evaluation import charts, drawing
 
-    return drawing.png([panel for panels in charts.charts(report)[0].values() for panel in panels])
+    return drawing.png(charts.picture_panels(report))
 
 
 def _as_html(report: Report) -> str:

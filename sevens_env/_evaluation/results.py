@@ -3,10 +3,16 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sevens_env._game.rules import Rules, describe_rules
+from sevens_env._game.rules import MAX_PLAYERS, NARROW_MIN_PLAYERS, PRESETS, Rules, describe_rules
 
 RESULT_FORMAT_VERSION = 1
 METRICS = ("win_rate", "place", "score", "reward")
+_AGAINST_HEURISTIC = (
+    *(Rules(players=players) for players in range(NARROW_MIN_PLAYERS, MAX_PLAYERS + 1)),
+    *(Rules(**PRESETS[preset]) for preset in PRESETS if preset != "indian"),
+    *(Rules(**PRESETS["shichinarabe"], players=players) for players in (3, 6)),
+)
+BENCHMARK_TABLES = ((Rules(), "random"), *((rules, "heuristic") for rules in _AGAINST_HEURISTIC))
 
 Interval = tuple[float, float]
 

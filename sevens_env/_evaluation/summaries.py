@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from sevens_env._evaluation.measures import chosen_measure
 from sevens_env._evaluation.results import (
+    BENCHMARK_TABLES,
     METRICS,
     Comparison,
     Difference,
@@ -98,8 +100,10 @@ def _against_one(results: list[Result]) -> list[Summary]:
         f"Against {first.opponent}: {describe_rules(first.rules)}; {first.games:,} games, seed {first.seed}"
     )
     rows = [[result.agent, *(figure(result, metric) for metric in METRICS)] for result in results]
-    pars = [_number(metric, getattr(first, f"{metric}_par")) for metric in METRICS]
-    rows.append(["par", f"{pars[0]}%", *pars[1:]])
+    # The mean place and score depend on how the whole table plays, the agent included.
+    pars = [[_number(metric, getattr(each, f"{metric}_par")) for metric in METRICS] for each in results]
+    names = ["par"] if pars.count(pars[0]) == len(pars) else [f"par for {each.agent}" for each in results]
+    rows += [[name, f"{par[0]}%", *par[1:]] for name, par in zip(names, pars, strict=False)]
     headings = [f"place {_LOWER}", f"score {_HIGHER if first.rules.scoring == 'chips' else _LOWER}", _REWARD]
     own = Summary(title, ["agent", _WIN_RATE, *headings], rows, _INTERVALS + _play_note(results))
     if not (paired := [(result.agent, result.difference) for result in results if result.difference]):
@@ -178,16 +182,20 @@ def _ratings(report: Tournament) -> Summary:
 
 def _cross_table(results: list[Result]) -> Summary:
     first, names = results[0], _distinct(result.agent for result in results)
-    rows = [[name, *(figure(each, "win_rate") for each in results if each.agent == name)] for name in names]
-    note = f"{first.games:,} games a cell, seed {first.seed}. Par is {first.win_rate_par:.2%}."
-    title = "Win rate of one seat (row) against a table (column); higher is better"
+    metric = chosen_measure(None, first.rules)
+    rows = [[name, *(figure(each, metric) for each in results if each.agent == name)] for name in names]
+    what, par = ("Win rate", f"{first.win_rate_par:.2%}") if metric == "win_rate" else ("Reward", "0")
+    note = f"{first.games:,} games a cell, seed {first.seed}. Par is {par}."
+    title = f"{what} of one seat (row) against a table (column); higher is better"
     return Summary(title, ["agent", *names], rows, note + _play_note(results))
 
 
 def _benchmark(results: list[Result]) -> list[Summary]:
     tables = [list(table) for _, table in groupby(results, lambda each: (each.opponent, each.rules))]
-    agents, games = [result.agent for result in tables[0]], min(result.games for result in results)
+    agents, games = _distinct(result.agent for result in results), min(result.games for result in results)
     note = f"Benchmark version {results[0].seed}; at least {games:,} games a cell. {_INTERVALS}"
+    if left_out := [rules for rules, _ in BENCHMARK_TABLES if all(each.rules != rules for each in results)]:
+        note += f" Left out, as no agent here played them: {'; '.join(map(describe_rules, left_out))}."
 
     def summary(title: str, metric: str, paired: bool = False) -> Summary:
         rows = []

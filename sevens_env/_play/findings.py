@@ -16,7 +16,7 @@ from sevens_env._play.reviewing import ReviewedMove, Turn
 from sevens_env._play.wording import ValueFormat
 
 FORMAT_VERSION = 1
-_SHOWN = 5
+_SHOWN, MOST_SUSPECTS = 5, 12  # of an agent, since each second look takes about a second
 
 
 def _stage(turn: Turn) -> str:
@@ -111,6 +111,7 @@ def of_an_agent(decisions: list[ReviewedMove], agent: str, games: int, rules: Ru
         "by_stage": split(_stage),
         "by_kind": split(_kind),
         "decisions": list(map(plain_decision, mistakes(decisions))),
+        "unchecked": sum(each.is_unchecked for each in decisions),
     }
 
 
@@ -123,7 +124,7 @@ def finding_tables(found: dict[str, Any], rules: Rules, names: Sequence[str]) ->
         rows.append([str(each["move"]), whose, each["card"], each["best"], loss])
     headings = ["move", "game" if is_agent else "seat", "played", "better", "loss"]
     first = (_where_it_loses if is_agent else _each_seat)(found, shown_as, describe_rules(rules))
-    return [first] + [Summary("The costliest mistakes", headings, rows)] * bool(rows)
+    return [first] + [Summary(f"The costliest mistakes, up to {_SHOWN}", headings, rows)] * bool(rows)
 
 
 def _where_it_loses(found: dict[str, Any], shown_as: ValueFormat, rules: str) -> Summary:
@@ -133,9 +134,10 @@ def _where_it_loses(found: dict[str, Any], shown_as: ValueFormat, rules: str) ->
     ]
     title = f"Where {found['agent']} loses, in {found['games']:,} games ({rules})"
     note = f"In {shown_as.loss_name}, against the search's choice, with 95% intervals over games."
-    return Summary(
-        title, ["where", "decisions", "loss a game"], rows, f"{note} Below 0, the agent knew better."
-    )
+    note += " Below 0, the agent knew better."
+    if found["unchecked"]:
+        note += f" Only its {MOST_SUSPECTS} likeliest mistakes were checked; {found['unchecked']:,} were not."
+    return Summary(title, ["where", "decisions", "loss a game"], rows, note)
 
 
 def _each_seat(found: dict[str, Any], shown_as: ValueFormat, rules: str) -> Summary:

@@ -38,6 +38,7 @@ class ReviewedMove:
     estimates: MoveValues
     fair_loss: float = 0.0  # noisy, but with no lean toward finding fault; for averages
     is_mistake: bool = False
+    is_unchecked: bool = False  # a suspect that got no second look
 
     @property
     def played(self) -> int:
@@ -86,7 +87,10 @@ def review_turns(
         progress(len(decisions), len(turns) * 2)
 
     suspects = [each for each in decisions if each.loss()[0] > large / 2 and sum(each.loss()) > 2 * large]
-    suspects = sorted(suspects, key=lambda each: each.loss()[1] - each.loss()[0])[:most_suspects]
+    suspects = sorted(suspects, key=lambda each: each.loss()[1] - each.loss()[0])
+    for decision in suspects[most_suspects or len(suspects) :]:
+        decision.is_unchecked = True
+    suspects = suspects[:most_suspects]
     closer = _evaluated(
         [each.turn for each in suspects],
         evaluator,

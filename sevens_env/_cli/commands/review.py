@@ -29,7 +29,6 @@ from sevens_env._util.outputs import check_output, write_output
 from sevens_env._util.values import whole_number
 
 MAX_GAMES, USUAL_GAMES = 10_000, 100
-_SUSPECTS_OF_AN_AGENT = 12
 
 _Review = tuple[dict[str, Any], list[Summary], Callable[[], dict[str, Any]]]  # as JSON, tables and a story
 
@@ -106,7 +105,7 @@ def _of_an_agent(options: Namespace) -> _Review:
         seat = game % rules.players
         match = match_of(deals.games(game, players, chairs)[seat])
         turns += real_turns(match, seat, game)
-    decisions = _reviewed(turns, model, options, most_suspects=_SUSPECTS_OF_AN_AGENT)
+    decisions = _reviewed(turns, model, options, most_suspects=findings.MOST_SUSPECTS)
 
     def names_at(turn: Turn) -> list[str]:
         seated = enumerate(np.roll(chairs, turn.before.table.seat))
