@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numba
+from llvmlite import binding as llvm
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import overload, register_jitable
 
 from sevens_env._engine.pipeline import WATCHER, ForgivingCache, InnerPipeline
@@ -26,6 +28,13 @@ _COMPILED_FOLDERS = (
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
     digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")  # which its cache also misses
+    # Unlike processors that share a cache's index can race for one entry's file, and run each other's code.
+    processor = (
+        numba.config.CPU_NAME or llvm.get_host_cpu_name(),
+        numba.config.CPU_FEATURES,
+        get_host_cpu_features(),
+    )
+    digest.update(repr(processor).encode())
     for layer in _COMPILED_FOLDERS:
         for source in sorted((package / layer).glob("*.py")):
             digest.update(source.read_bytes())

@@ -1,9 +1,9 @@
 """Pictures of single cards. No system font is needed."""
 
 from functools import cache
-from importlib.metadata import distribution
 from typing import Any
 
+import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from sevens_env._game.cards import RANKS, SUIT_SYMBOLS
@@ -17,8 +17,7 @@ _FINE = 4  # drawn large and shrunk, for smooth edges
 @cache
 def font(size: int) -> Any:
     """DejaVu Sans, which comes with matplotlib: Pillow's own font has no accented letters."""
-    files = distribution("matplotlib")
-    return ImageFont.truetype(str(files.locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")), size)
+    return ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", size)
 
 
 def _draw_suit(draw: Any, suit: int, x: int, y: int, size: int, ink: Any) -> None:
