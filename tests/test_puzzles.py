@@ -109,3 +109,8 @@ def test_a_better_move_earns_more_and_any_legal_move_more_than_none(in_form):
 def test_lists_that_do_not_belong_together_are_refused(arguments, message):
     with pytest.raises(SevensError, match=message):
         move_rewards(*arguments)
+
+
+def test_a_row_comes_from_any_choice_of_its_game(rows):
+    laid = np.array([sum(row["observation"][52:104]) for row in rows])
+    assert all(0.1 < share < 0.6 for share in np.histogram(laid, [0, 10, 20, 30, 52])[0] / len(rows))

@@ -19,7 +19,7 @@ from sevens_env._evaluation.reports import as_json, write_report, writer_for
 from sevens_env._evaluation.results import Report
 from sevens_env._evaluation.summaries import Summary, summaries
 from sevens_env._util.errors import SevensError
-from sevens_env._util.outputs import check_output
+from sevens_env._util.outputs import AGENT, check_output
 from sevens_env._util.text import printable
 
 _LOG_SECONDS = 10
@@ -64,7 +64,7 @@ def check_reports(options: Namespace) -> None:
 def check_safetensors(path: str) -> None:
     if not path.lower().endswith(".safetensors"):
         raise SevensError(f"cannot write {path}: the name must end in .safetensors")
-    check_output(path)
+    check_output(path, AGENT)
 
 
 def deliver(report: Report, options: Namespace) -> None:

@@ -18,7 +18,7 @@ from sevens_env._game.chance import Purpose, checked_seed
 from sevens_env._game.rules import RuleFields, RulesLike
 from sevens_env._util.errors import SevensError
 from sevens_env._util.files import PathLike
-from sevens_env._util.outputs import check_output
+from sevens_env._util.outputs import RECORD, check_output
 from sevens_env._util.values import real_number, whole_number
 
 DEFAULT_GAMES = 20_000
@@ -97,7 +97,7 @@ def evaluate(
     count = matches.deal_count(games, deals.rules)
     recorded = whole_number("record_games", record_games, 1, MAX_RECORDS)
     if records is not None:
-        check_output(Path(records, "any.json"))
+        check_output(Path(records, "any.json"), RECORD)
     agents, tables = fitted(agents, deals.rules), [table.under(deals.rules) for table in tables]
     if not tables:
         raise SevensError("against needs at least one opponent")

@@ -13,7 +13,7 @@ from sevens_env._game.match import NOT_WHOLE, Deal, Match
 from sevens_env._game.rules import MAX_PLAYERS, MAX_ROUNDS, Rules
 from sevens_env._util.errors import SevensError, blaming
 from sevens_env._util.files import PathLike, read_text, tidy_keys
-from sevens_env._util.outputs import write_output
+from sevens_env._util.outputs import RECORD, write_output
 from sevens_env._util.schema import Document, whole
 
 FORMAT_VERSION = 3
@@ -90,7 +90,7 @@ def read_record(path: PathLike) -> tuple[Record, Match]:
 
 
 def write_record(path: PathLike, match: Match, names: Sequence[str] | None) -> None:
-    write_output(path, record_text(match, names))
+    write_output(path, record_text(match, names), RECORD)
 
 
 def record_text(

@@ -1,11 +1,14 @@
-"""Files that a user asks for: checked before long work, and never written over a training run."""
+"""Files that a user asks for: checked before long work, and never written over a run or another kind."""
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from sevens_env._util.errors import SevensError
 from sevens_env._util.files import PathLike, check_replaceable, write_file
 
+AGENT, RECORD, TRANSCRIPT = "an agent", "a game record", "a transcript"
 RUN_AGENT, RUN_BEST, AGENT_SUFFIXES = "agent", "best", (".safetensors", ".onnx")  # ours, and a user's network
 RUN_STATE, RUN_WEIGHTS, RUN_CHECKPOINTS = "state.safetensors", "weights.safetensors", "checkpoints"
 RUN_CONFIG, RUN_VERSIONS, RUN_STAGES = "config.toml", "versions.json", "stages"
@@ -19,7 +22,17 @@ def run_agent(folder: Path) -> Path:
     return next(filter(os.path.exists, paths), paths[0])
 
 
-def check_output(path: PathLike) -> None:
+def _kind_at(path: Path) -> str | None:
+    """By its keys alone, so that one with a slip in it is kept too."""
+    with suppress(OSError), path.open("rb") as file:
+        if (start := file.read(2**16)) and path.suffix.lower() in (*AGENT_SUFFIXES, ".zip"):
+            return AGENT
+        key = re.match(rb'(?is)\W*?{.*?"(?:(hands)|luck) *"\s*:', start)
+        return key and (RECORD if key[1] else TRANSCRIPT)
+    return None
+
+
+def check_output(path: PathLike, kind: str | None = None) -> None:
     check_replaceable(path)
     target = Path(os.path.realpath(path))
     is_checkpoint = target.parent.name == RUN_CHECKPOINTS and target.name.startswith("step-")
@@ -32,8 +45,10 @@ def check_output(path: PathLike) -> None:
     own = (*_RUN_FILES, RUN_AGENT + suffix, RUN_BEST + suffix, *[RUN_WEIGHTS] * (suffix == ".onnx"))
     if is_run and (target.suffix == suffix if is_checkpoint else target.name.lower() in own):
         raise SevensError(f"cannot write {path}: it belongs to the run in {folder}; choose another name")
+    if (found := _kind_at(target)) not in (None, kind):
+        raise SevensError(f"cannot write {path}: it holds {found}, which would be lost; choose another name")
 
 
-def write_output(path: PathLike, content: bytes | str) -> None:
-    check_output(path)
+def write_output(path: PathLike, content: bytes | str, kind: str | None = None) -> None:
+    check_output(path, kind)
     write_file(path, content)

@@ -14,7 +14,7 @@ from sevens_env._agents.formats.agent_file import (
     agent_bytes,
     header_for,
 )
-from sevens_env._agents.formats.learned import as_tables, rules_to_play
+from sevens_env._agents.formats.learned import as_tables, only_rules_in, rules_to_play
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.onnx_player import OnnxPlayer
 from sevens_env._agents.formats.sb3 import Sb3Player
@@ -27,7 +27,7 @@ from sevens_env._game.observations.encodings import ObservationName, encoding_na
 from sevens_env._game.rules import RulesLike
 from sevens_env._util.errors import SevensError
 from sevens_env._util.files import PathLike
-from sevens_env._util.outputs import AGENT_SUFFIXES, check_output, write_output
+from sevens_env._util.outputs import AGENT, AGENT_SUFFIXES, check_output, write_output
 from sevens_env._util.version import VERSION
 
 
@@ -41,8 +41,8 @@ def export_agent(
             `recurrent_agent` of a torch module, a stateless module itself, or what `solve` returns.
         out: Ends in `.onnx`, or in `.safetensors` for our own networks, plain MLPs and solutions.
         observation: The encoding that a bare torch module takes.
-        rules: For a network that takes both widths of its encoding: rules that call for the one to export as
-            ONNX. By default, the rules that it learned, or else the default rules.
+        rules: Stored as the rules that it learned, so that it plays them by default. They also choose the
+            width of an ONNX file's input, for a network that takes both.
 
     Raises:
         SevensError: The source cannot be written in that format, its export plays differently,
@@ -51,12 +51,15 @@ def export_agent(
     suffix = Path(out).suffix.lower()
     if suffix not in AGENT_SUFFIXES:
         raise SevensError(f"cannot export to {out}: the name must end in .safetensors or .onnx")
-    check_output(out)
+    check_output(out, AGENT)
     if hasattr(source, "forward") and not hasattr(source, "obs_to_tensor") and not isinstance(source, Agent):
         source = policy_agent(source, observation)
     player = load_player(source)
-    if player.adapts:
-        player = player.under(requirements_of(rules_to_play([player], rules, {})))
+    played = rules_to_play([player], rules, {})
+    if player.adapts or rules is not None:
+        player = player.under(requirements_of(played))
+    if rules is not None:
+        player = player.with_changes(learned=played)
     if isinstance(player, RecurrentPlayer):
         player = _cell_of(player, suffix)
     if observation is not None and encoding_named(observation).name != player.encoding.name:
@@ -72,7 +75,7 @@ def export_agent(
         raise SevensError(
             f"cannot export {player.name}: it is larger than the limit of {MAX_AGENT_BYTES // 2**20} MiB"
         )
-    write_output(out, content)
+    write_output(out, content, AGENT)
 
 
 def _cell_of(player: RecurrentPlayer, suffix: str) -> Player:
@@ -94,10 +97,9 @@ def _as_onnx(player: Player) -> bytes:
     from sevens_env._agents.formats.onnx_export import onnx_model, with_metadata
 
     if isinstance(player, OnnxPlayer) and not player.is_preprocessed:
-        if player.deterministic == bool(player.facts.get("deterministic")):
-            return player.model
-        changed = {"format_version": AGENT_VERSION, "deterministic": player.deterministic}
-        return with_metadata(onnx.load_model_from_string(player.model), changed)
+        changed = _changes_to(player, player.facts.get("deterministic") is True, player.facts.get("rules"))
+        changed |= {"format_version": AGENT_VERSION} if changed else {}
+        return with_metadata(onnx.load_model_from_string(player.model), changed) if changed else player.model
     if isinstance(player, Sb3Player):
         player = player.as_module()
     if isinstance(player, ModulePlayer):
@@ -113,8 +115,9 @@ def stored_network(source: Any) -> tuple[Network, Header]:
 
 def _network_in(player: Player) -> tuple[Network, Header]:
     if isinstance(player, StoredPlayer):
-        changed = {name: getattr(player, name) for name in ("deterministic", "temperature")}
-        return player.network, player.header.model_copy(update=changed | {"format_version": AGENT_VERSION})
+        changed = _changes_to(player, player.header.deterministic, player.header.rules)
+        changed |= {"format_version": AGENT_VERSION, "temperature": player.temperature}
+        return player.network, player.header.model_copy(update=changed)
     if not isinstance(player, NetworkPlayer):
         raise SevensError(
             f"{player.name} holds no network that can be copied so; give a .safetensors agent or its run "
@@ -122,6 +125,14 @@ def _network_in(player: Player) -> tuple[Network, Header]:
             ".onnx, and solutions only to .safetensors"
         )
     return player.network, header_for(player.network, _metadata_of(player))
+
+
+def _changes_to(player: Player, deterministic: bool, tables: Any) -> dict[str, Any]:
+    """Where it differs from what its file says."""
+    changed: dict[str, Any] = (
+        {} if player.deterministic == deterministic else {"deterministic": not deterministic}
+    )
+    return changed | ({} if player.learned == only_rules_in(tables) else {"rules": as_tables(player.learned)})
 
 
 def _metadata_of(player: PolicyPlayer) -> AgentMetadata:

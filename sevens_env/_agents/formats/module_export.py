@@ -259,9 +259,12 @@ def _causes_in(warning: str) -> Iterator[str]:
         return
     # From Python 3.14, the code of `warnings` is not in its own file.
     libraries = (str(Path(torch.__file__).parent) + os.sep, warnings.formatwarning.__code__.co_filename)
-    caller = next(
-        each for each in traceback.extract_stack()[-3::-1] if not each.filename.startswith(libraries)
+    stack = traceback.extract_stack()[-3::-1]
+    depth, caller = next(
+        (at, each) for at, each in enumerate(stack) if not each.filename.startswith(libraries)
     )
+    if any(Path(each.filename).is_relative_to(Path(nn.__file__).parent) for each in stack[:depth]):
+        return  # torch's own layers warn of harmless checks
     path, where = Path(caller.filename), f"({Path(caller.filename).name}, line {caller.lineno})"
     if path.parent == Path(__file__).parents[2] / "_util":
         yield (
@@ -270,6 +273,6 @@ def _causes_in(warning: str) -> Iterator[str]:
         )
     elif warning.startswith("Using len"):
         yield f"len(x) fixes the number of rows {where}; write x.shape[0]"
-    elif caller.filename != __file__:  # torch's own layers warn of harmless checks
+    elif caller.filename != __file__:
         what = re.split(r" might |\. ", warning)[0].lower()
         yield f"{what} {where}; its forward must use torch operations alone"

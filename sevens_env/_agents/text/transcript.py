@@ -14,7 +14,7 @@ from sevens_env._agents.formats.migrations import guessed_move
 from sevens_env._agents.text.replies import only_move_in, read_move
 from sevens_env._util.errors import SevensError, blaming
 from sevens_env._util.files import PathLike, check_format_version, read_bytes
-from sevens_env._util.outputs import check_output
+from sevens_env._util.outputs import TRANSCRIPT, check_output
 
 FORMAT_VERSION, MAX_BYTES = 2, 2**32
 _START = b'{"format_version": '
@@ -27,11 +27,11 @@ class Transcript:
     """`luck` tells one turn from another with the same prompt, so that each game gets its own reply."""
 
     def __init__(self, path: PathLike) -> None:
-        check_output(path)
         self.path, self._replies = Path(path).absolute(), dict[bytes, tuple[str, int | None]]()
-        if self.path.exists():
+        if os.path.isfile(path):
             with blaming(path):
                 self._read(read_bytes(path, MAX_BYTES))
+        check_output(path, TRANSCRIPT)
 
     def reply_to(self, agent: str, luck: float, prompt: str) -> tuple[str, int | None] | None:
         """With its move."""

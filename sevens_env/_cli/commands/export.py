@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import sevens_env
-from sevens_env._cli.options import add_rules, chosen_rules, given_rules
+from sevens_env._cli.options import add_rules, given_fields, given_rules
 from sevens_env._util.text import printable
 
 
@@ -18,7 +18,10 @@ def add_options(command: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    sevens_env.export_agent(
-        options.source, options.out, rules=chosen_rules(options) if given_rules(options) else None
-    )
+    from sevens_env._agents.formats.learned import rules_to_play
+    from sevens_env._agents.formats.loading import load_player
+
+    player = load_player(options.source)
+    rules = rules_to_play([player], options.rules, given_fields(options)) if given_rules(options) else None
+    sevens_env.export_agent(player, options.out, rules=rules)
     print(printable(options.out))
