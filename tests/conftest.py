@@ -5,6 +5,7 @@ import threading
 from types import SimpleNamespace
 
 import pytest
+from helpers import TOKENS
 from hypothesis import settings
 
 from sevens_env import Game
@@ -27,6 +28,7 @@ def serve():
     def start(rules=None, people=("You",), opponents=("heuristic",), seed=0, record=None, **fields):
         match = match_of(Game(rules, seed, **fields))
         servers.append(Server(LiveGame(match, list(people), opponents, "heuristic", seed, record), 0))
+        TOKENS[servers[-1].server_port] = servers[-1].token
         threading.Thread(target=servers[-1].serve_forever, args=[0.02], daemon=True).start()
         return servers[-1]
 

@@ -14,6 +14,7 @@ from sevens_env import Game, Rules, SevensError, Tables, card_id, load_agent
 ROOT = Path(__file__).parents[1]
 SAMPLES = Path(__file__).parent / "samples"
 PRESETS = ["indian", "fan-tan", "casual", "points", "stops"]
+TOKENS = {}  # of the tables that tests serve, by port
 
 
 def ids(names):

@@ -7,7 +7,7 @@ import threading
 from functools import partial
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
@@ -18,7 +18,10 @@ from test_server import command_for
 from sevens_env import Game, load_agent, tournament, write_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser's tests need chromium on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="the browser's tests need chromium on the PATH"),
+]
 
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 SIDEWAYS, SMALL = {"width": 844, "height": 390}, {"width": 360, "height": 640}
@@ -185,7 +188,7 @@ def test_a_reload_a_second_tab_and_a_double_click_play_nothing_twice(serve, visi
     assert (late.value.status, len(live.turns), next_phase(first)) == (409, 1, "curtain")
     server.shutdown()
     server.server_close()
-    expect(first.locator("#trouble")).to_contain_text("The server has stopped. The game so far is in")
+    expect(first.locator("#trouble")).to_contain_text("If the server was stopped, the game so far is in")
     assert len(Game.load(tmp_path / "game.json").moves) == 1
 
 
@@ -382,13 +385,27 @@ def test_a_review_file_tells_a_match_with_six_long_names(sevens, visit, tmp_path
     own = [each for each in mistakes if each["seat"] == mistakes[-1]["seat"]]
     page.select_option("#seat", str(own[0]["seat"]))
     assert page.locator("#tab .jump").count() == len(own)
+    expect(page.locator(".legend")).to_contain_text(f"Only {LONG_NAMES[own[0]['seat']]}'s choices")
     expect(page.locator("#caption")).to_contain_text(f"{max(own, key=lambda each: each['loss'])['move']}. ")
     expect(page.locator("#caption .costliest")).to_be_visible()
-    for size in (NARROW, SIDEWAYS):
+    page.focus("#seat")
+    page.keyboard.press("Home")
+    expect(page.locator("#caption")).to_contain_text("1. ")
+    for size, control in product((NARROW, SIDEWAYS), ("#tab .jump", "#mistake")):
         page.set_viewport_size(size)
         page.evaluate("scrollTo(0, 1e5)")
-        page.locator("#tab .jump").last.tap()
+        page.locator(control).last.tap()
         expect(page.locator("#layout")).to_be_in_viewport(ratio=0.99, timeout=2000)
+    page.reload()
+    expect(page.locator("#caption")).to_contain_text(
+        f"{max(mistakes, key=lambda each: each['loss'])['move']}. "
+    )
+    expect(page.locator("#caption .costliest")).to_have_text("costliest for this seat")
+    page.set_viewport_size({"width": 1280, "height": 620})
+    stepper = page.locator("#stepper").bounding_box()["y"]
+    assert all(
+        (box := each.bounding_box())["y"] + box["height"] <= stepper for each in page.locator(".seat").all()
+    )
 
 
 def test_an_agents_review_and_a_seats_review_open(sevens, visit, tmp_path):
@@ -418,3 +435,109 @@ def test_a_tournaments_charts_keep_names_as_text_and_are_legible_on_a_phone(visi
     )
     page.goto(page.locator("img").first.get_attribute("src"))
     assert "आशा देवी शर्मा" in "".join(page.locator("text").all_text_contents())
+
+
+def at_a_turn(server, moves=0):
+    table = server.table
+    while (state := table.state())["phase"] != "turn" or state["moves"] < moves:
+        table.obey(*command_for(state))
+    return server
+
+
+def test_a_second_tap_never_shows_the_next_hand_even_where_the_button_comes_under_the_finger(serve, visit):
+    server = at_a_turn(serve("badam-satti", ["A", "B"], players=2, seed=3), 3)
+    page = visit(server.address, {"width": 740, "height": 280})
+    page.add_style_tag(content=".reveal { position: fixed; inset: 0; z-index: 9 }")
+    page.touchscreen.tap(*(spot := centre(page.locator(".playable").first)))
+    for pause in (450, 1200, 1200):
+        page.wait_for_timeout(pause)
+        page.touchscreen.tap(*spot)
+        check_no_hand_appears(page)
+    act(page, page.locator(".reveal").tap)
+    assert next_phase(page) == "turn"
+
+
+def test_a_hand_is_hidden_at_once_whatever_the_server_does_and_a_hung_request_is_noticed(serve, visit):
+    server = at_a_turn(serve(people=["Asha", "Ben"], players=2))
+    page = visit(server.address)
+    hand = page.inner_text(".hand")
+    with server.table.lock:  # as during a hint
+        page.click("#hide")
+        assert (page.locator(".hand").count(), next_phase(page)) == (0, "curtain")
+        expect(page.locator("#trouble")).to_contain_text("Waiting for the table")
+    expect(page.locator("#trouble")).to_be_hidden()
+    page.click(".reveal")
+    assert page.inner_text(".hand") == hand
+    page.route("**/*", lambda route: route.abort())
+    page.keyboard.press("Escape")
+    expect(page.locator("#trouble")).to_contain_text("If the connection has dropped")
+    page.unroute("**/*")
+    expect(page.locator("#trouble")).to_be_hidden()
+    check_no_hand_appears(page)
+    page.click(".reveal")
+    assert page.inner_text(".hand") == hand
+
+
+def test_the_page_does_not_send_anyone_to_a_record_that_was_not_saved(serve, visit, tmp_path):
+    server = at_a_turn(serve(record=str(tmp_path / "game.json")))
+    (tmp_path / "game.json").chmod(0o400)
+    page = visit(server.address)
+    page.locator(".playable").first.click()
+    expect(page.locator("#trouble")).to_contain_text("not saved")
+    page.route("**/*", lambda route: route.abort())
+    expect(page.locator("#trouble")).to_contain_text("game.json lacks the latest moves")
+
+
+def test_a_new_game_warns_of_the_one_that_it_ends_and_gives_a_refusal_in_its_dialog(serve, visit):
+    server = at_a_turn(serve(players=6), 3)
+    page, live = visit(server.address), server.table.live
+    next_phase(page)
+    page.click("#again")
+    expect(page.locator("#rematch-note")).to_have_text(
+        "This game is not over. It is not saved, and will be lost."
+    )
+    page.select_option("#preset", "tiny")
+    page.get_by_text("Leave it and deal").click()
+    expect(page.locator("#rematch-note")).to_contain_text("has too few cards for 6 players")
+    assert server.table.live is live
+    page.goto(server.address.replace("?", "review?"))
+    assert (next_phase(page), page.url) == ("turn", server.address)
+    page.goto(server.address.partition("?")[0])
+    assert page.inner_text("body").startswith("this table needs its token")
+
+
+def test_a_phone_shows_a_new_round_from_its_top_and_leads_to_the_rules(serve, visit):
+    server = serve("points", players=8)
+    while (state := server.table.state())["phase"] != "round":
+        server.table.obey(*command_for(state))
+    page = visit(server.address, SMALL)
+    next_phase(page)
+    page.evaluate("scrollTo(0, 200)")
+    act(page, page.get_by_text("Next round").tap)
+    assert page.evaluate("scrollY") == 0
+    page.get_by_text("Rules ↓").tap()
+    expect(page.locator("#goal")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("size", [SMALL, SIDEWAYS, {"width": 740, "height": 280}], ids=str)
+def test_the_last_of_eight_friends_sees_the_button_and_two_players_can_read_the_layout(size, serve, visit):
+    server = serve(people=list("ABCDEFGH"), players=8)
+    while server.table.live.match.table.seat != 7:
+        server.table.obey(*command_for(server.table.state()))
+    expect(visit(server.address, size).locator(".reveal")).to_be_in_viewport(ratio=0.99, timeout=2000)
+    page = visit(at_a_turn(serve("shichinarabe", ["Alexandra"], players=2)).address, size)
+    assert page.locator("#layout .card").first.bounding_box()["width"] > 18
+    assert page.locator("#seats .name").bounding_box()["height"] < 20
+
+
+def test_a_knocked_out_player_has_no_pass_to_play(serve, visit):
+    server = serve("shichinarabe", passes=1, players=6, opponents=["greedy"], seed=1)
+    while server.table.live.match.table.hands[0]:
+        server.table.obey(*command_for(server.table.state()))
+    state = server.table.state()
+    assert state["phase"] == "agent"
+    page = visit("about:blank")
+    page.route("**/st*", lambda route: route.fulfill(json=state))
+    page.goto(server.address)
+    expect(page.locator("#front .out")).to_be_visible()
+    assert page.locator(".hand .card").count() == 0

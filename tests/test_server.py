@@ -9,9 +9,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import SAMPLES, house_rules, play_randomly
+from helpers import SAMPLES, TOKENS, house_rules, play_randomly
 
-from sevens_env import Game
+from sevens_env import Game, SevensError
 from sevens_env._game.cards import card_symbol
 from sevens_env._game.game import game_of, match_of
 from sevens_env._game.rules import PRESETS
@@ -22,6 +22,8 @@ COMMAND_IN = {"agent": "step", "curtain": "reveal", "round": "next", "turn": "mo
 
 
 def call(port, path, body=None, **headers):
+    """With the token, unless the headers say otherwise."""
+    headers = {"X_Sevens_Token": TOKENS[port]} | headers
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
     text = body if isinstance(body, str | None) else json.dumps(body)
     named = {name.replace("_", "-"): value for name, value in headers.items()}
@@ -86,9 +88,11 @@ def test_foreign_bad_and_oversized_requests_are_refused_and_the_game_goes_on(ser
     state = go_on(port, "turn")
     good, now = command_for(state)[1], {"version": state["version"]}
     for status, words, path, body, headers in [
-        (403, "needs its token", "/state", None, {"Host": f"other.example:{port}"}),
-        (403, "other sites", "/move", good, {"Origin": "http://other.example"}),
-        (403, "other sites", "/move", good, {"Origin": "http://127.0.0.1:1"}),
+        *(
+            (403, "needs its token", path, None, {"X_Sevens_Token": ""})
+            for path in ("/", "/state", "/record")
+        ),
+        (403, "needs its token", "/move", good, {"X_Sevens_Token": "", "Origin": f"http://127.0.0.1:{port}"}),
         (403, "other sites", "/state", None, {"Sec_Fetch_Site": "cross-site"}),
         (415, "application/json", "/move", good, {"Content_Type": "text/plain"}),
         (413, "limited to", "/move", good | {"more": "x" * 5000}, {}),
@@ -113,7 +117,8 @@ def test_the_token_opens_the_table_under_any_name_and_prefix_but_not_to_other_si
     good, token = command_for(go_on(port, "turn"))[1], {"X_Sevens_Token": server.token}
     link = {"Sec_Fetch_Site": "cross-site", "Sec_Fetch_Mode": "navigate"}
     for status, path, body, headers in [
-        (200, "/state", None, {"Host": "localhost:9000", "Origin": "http://localhost:9000"}),
+        (403, "/state", None, {"Host": "localhost:9000"}),
+        (200, "/state", None, {"Host": "localhost:9000"} | token),
         (200, f"/state?token={server.token}", None, link),
         (200, "/proxy/8000/state", None, proxy | token),
         (403, "/state", None, link),
@@ -124,7 +129,7 @@ def test_the_token_opens_the_table_under_any_name_and_prefix_but_not_to_other_si
         (403, "/move", good, link | token),
         (200, "/move", good, {"Origin": "https://hub.example"} | token),
     ]:
-        assert call(port, path, body, **headers)[0] == status, (path, headers)
+        assert call(port, path, body, **{"X_Sevens_Token": ""} | headers)[0] == status, (path, headers)
     assert (server.server_address[0], server.address.endswith(server.token)) == ("127.0.0.1", True)
 
 
@@ -227,9 +232,46 @@ def test_the_command_prints_its_address_and_its_record_survives_a_kill(tmp_path,
         [sys.executable, "-m", "sevens_env", *arguments], stdout=subprocess.PIPE
     ) as process:
         try:
-            port = int(re.search(rb"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1])
+            address = re.search(
+                r"http://127\.0\.0\.1:(\d+)/\?token=(\S+)", process.stdout.readline().decode()
+            )
+            port, TOKENS[port] = int(address[1]), address[2]
+            in_use = sevens("play", "--from", tmp_path / "game.json")
             state, taken = go_on(port, "round"), sevens("play", "--web", "--port", port)
         finally:
             process.send_signal(signal.SIGKILL)
     assert Game.load(tmp_path / "game.json").scores == state["sheet"][0]
     assert (taken.code, "choose another --port" in taken.err) == (1, True)
+    assert (in_use.code, "is in use at another table" in in_use.err) == (1, True)
+    assert sevens("play", "--from", tmp_path / "game.json").code == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["game.json"]
+
+
+@pytest.mark.parametrize("people", [["You"], ["Asha", "Ben"]])
+def test_the_record_is_refused_in_every_phase_before_the_end(people, serve):
+    table, phases = serve("tiny", people, rounds=2).table, set()
+    while (state := table.state())["phase"] != "over":
+        with pytest.raises(SevensError, match="shows every hand"):
+            table.record()
+        phases.add(state["phase"])
+        table.obey(*command_for(state))
+    assert (phases >= {"agent", "turn", "round"}, "curtain" in phases) == (True, len(people) > 1)
+
+
+def test_a_table_holds_only_the_record_that_it_is_writing(serve, tmp_path):
+    table = serve("casual", record=str(tmp_path / "game.json"), players=2).table
+    table.obey("rematch", table.state())
+    serve("tiny", record=str(tmp_path / "game.json"))
+    while (state := table.state())["phase"] != "over":
+        table.obey(*command_for(state))
+    with pytest.raises(SevensError, match="in use"):
+        serve(record=str(tmp_path / "game-2.json"))
+    table.live.undo()
+    serve(record=str(tmp_path / "game-2.json"))
+    with pytest.raises(SevensError, match="in use"):
+        serve(record=str(tmp_path / "game-3.json"))
+
+
+@pytest.mark.parametrize("names", [["Asha", "asha "], ["Asha", " "]])
+def test_people_need_names_that_tell_them_apart(names, sevens):
+    assert "a different name for each person" in sevens("play", "--names", *names).err

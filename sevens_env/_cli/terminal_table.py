@@ -23,21 +23,24 @@ _ROUNDS_SHOWN = 10
 
 
 def play_in_terminal(live: LiveGame) -> None:
-    while True:
-        table = _TerminalGame(live)
-        try:
-            table.run()
-        except EOFError:
-            print("\nYou left the table.")
-        finally:
-            live.save()
-        if live.deal_seed is not None:
-            print(f"To be dealt these cards again, use --seed {live.seed}")
-        if not (live.people and live.match.table.over and table.wants_rematch()):
-            return
-        live = live.rematch()
-        if live.record:
-            Screen().say(f"This game is saved as {live.record}")
+    try:
+        while True:
+            table = _TerminalGame(live)
+            try:
+                table.run()
+            except EOFError:
+                print("\nYou left the table.")
+            finally:
+                live.save()
+            if live.deal_seed is not None:
+                print(f"To be dealt these cards again, use --seed {live.seed}")
+            if not (live.people and live.match.table.over and table.wants_rematch()):
+                return
+            live = live.rematch()
+            if live.record:
+                Screen().say(f"This game is saved as {live.record}")
+    finally:
+        live.close()
 
 
 class _TerminalGame:

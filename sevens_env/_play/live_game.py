@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from itertools import count, cycle
 from pathlib import Path
+
+import filelock
 
 from sevens_env._agents.agent import agent_for
 from sevens_env._agents.formats.loading import load_player
@@ -18,7 +21,7 @@ from sevens_env._game.record import record_text
 from sevens_env._game.rules import Rules
 from sevens_env._render.narration import round_end, round_scores
 from sevens_env._util.errors import SevensError
-from sevens_env._util.outputs import check_output, write_output
+from sevens_env._util.outputs import RECORD, check_output, write_output
 from sevens_env._util.text import printable
 
 Opponent = AgentSpec | Spec
@@ -50,8 +53,7 @@ class LiveGame:
         dealt = _as_dealt_by(seed, match)
         self.deal_seed, self.turns = seed if dealt else None, dealt[:-1] if dealt else list(match.positions())
         self.match = dealt[-1][0] if dealt else match
-        if record:
-            check_output(record)
+        self._claim = _claimed(record)
 
     @property
     def shown_names(self) -> list[str]:
@@ -94,7 +96,10 @@ class LiveGame:
         if (index := self.last_choice) is None:
             raise SevensError("There is no choice to take back")
         if self.match.table.over:  # the finished game keeps its file
-            self.record = self._next_record()
+            record = self._next_record()
+            claim = _claimed(record)
+            self.close()
+            self.record, self._claim = record, claim
         self.match, action = self.turns[index]
         del self.turns[index:]
         return action
@@ -114,7 +119,11 @@ class LiveGame:
 
     def save(self) -> None:
         if self.record:
-            write_output(self.record, self.record_text)
+            write_output(self.record, self.record_text, RECORD)
+
+    def close(self) -> None:
+        """Lets another table go on with its record."""
+        self._claim.close()
 
     def _next_record(self) -> str | None:
         """Beside the first one, under the next free number."""
@@ -132,7 +141,28 @@ class LiveGame:
         opponents = self._opponents if opponent is None else [opponent]
         following = LiveGame(Match.dealt(rules, seed), self.people, opponents, self._adviser, seed, record)
         following._first_record = self._first_record
+        self.close()
         return following
+
+
+def _claimed(record: str | None) -> ExitStack:
+    """Two tables would overwrite each other's moves. The lock goes with the process, however it ends."""
+    claim = ExitStack()
+    if record:
+        check_output(record, RECORD)
+        path = Path(os.path.realpath(record))
+        lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False)
+        try:
+            claim.enter_context(lock)
+        except filelock.Timeout:
+            raise SevensError(
+                f"{record} is in use at another table; go on there, or stop that one first"
+            ) from None
+        except OSError as error:
+            raise SevensError(f"cannot write {record}: {error.strerror}") from None
+        claim.enter_context(suppress(OSError))  # Windows does not let an open file go
+        claim.callback(os.remove, lock.lock_file)
+    return claim
 
 
 def _stored_spec(spec: Opponent) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from sevens_env._agents.formats.learned import rules_to_play
 from sevens_env._agents.formats.loading import load_each
@@ -68,8 +68,9 @@ def run(options: Namespace) -> None:
 def _serve(live: LiveGame, port: int) -> None:
     from sevens_env._play.web.server import Server
 
-    with Server(live, port) as server, suppress(KeyboardInterrupt):
+    with closing(live), Server(live, port) as server, suppress(KeyboardInterrupt):
         print(f"Open {server.address} in your browser. Ctrl-C stops the server.", flush=True)
+        server.table.warm_up()
         server.serve_forever()
 
 
@@ -127,6 +128,8 @@ def _people(
     )
     if names and len(names) != count:
         raise SevensError(f"--names needs one name for each of the {count} people, not {len(names)}")
+    if names and (len({name.strip().casefold() for name in names} - {""}) < count):
+        raise SevensError("--names needs a different name for each person, and none may be empty")
     return (
         names
         or recorded[:count]

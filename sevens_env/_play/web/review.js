@@ -10,6 +10,7 @@ const isMistake = step => step.grade && isPicked(step), isChoice = step => step.
 const costliest = new Set([...Map.groupBy(steps.filter(isMistake), step => story.curves.length && step.seat).values()]
   .map(own => own.reduce((worst, step) => step.loss > worst.loss ? step : worst)));
 
+const worstTag = step => costliest.has(step) && make("span", "tag costliest", story.curves.length ? "costliest for this seat" : "costliest");
 const sign = step => step.grade && make("span", `sign ${step.grade}`, SIGNS[step.grade]);
 
 function shape(tag, attributes, ...children) {
@@ -40,17 +41,18 @@ function drawGraph() {
     plot.append(dot);
   });
   const legend = story.curves.map(({seat}) => {
-    const choice = button("follow", () => (pick(seat), part("graph").querySelector("[aria-pressed=true]").focus()), badge(seat));
+    const choice = button("follow", () => (pick(seat === picked ? null : seat), part("graph").querySelector("[aria-pressed=true]").focus()), badge(seat));
     return Object.assign(choice, {ariaPressed: seat === followed, title: story.names[seat], ariaLabel: story.names[seat]});
   });
   fill("graph", make("div", "axes", make("div", "ticks", ["100%", "50%", "0%"].map(text => make("span", "", text))), plot),
-    make("div", "legend", make("span", "note", "Chance to win, as each seat could judge it"), make("span", "", legend)));
+    make("div", "legend", make("span", "note", picked === null ? "Chance to win, as each seat could judge it"
+      : `Only ${story.names[picked]}'s choices and mistakes. Press the letter again for everyone's.`), make("span", "", legend)));
 }
 
 // On a phone, the lists lie below the board.
 function showBoard() {
-  const {top, bottom} = part("layout").getBoundingClientRect();
-  if (top < 0 || bottom > innerHeight) part("middle").scrollIntoView();
+  const {top} = part("layout").getBoundingClientRect(), {bottom} = (part("seats").querySelector(".moving") ?? part("layout")).getBoundingClientRect();
+  if (top < 0 || bottom > Math.min(innerHeight, part("stepper").getBoundingClientRect().top)) part("middle").scrollIntoView();
 }
 
 // null is every seat.
@@ -59,8 +61,9 @@ function pick(seat) {
   part("decision").disabled = !steps.some(isChoice);
   part("mistake").disabled = !steps.some(isMistake);
   showTab(openTab);
-  const worst = steps.findIndex(step => costliest.has(step) && step.seat === followed);
-  if (steps.length) show(worst < 0 ? at : worst);
+  const [worst] = steps.filter(isMistake).sort((one, other) => other.loss - one.loss);
+  if (story.curves.length) followed = worst?.seat ?? followed;
+  if (steps.length) show(worst ? steps.indexOf(worst) : at);
 }
 
 function seatPicker() {
@@ -92,7 +95,7 @@ function moveList() {
 function mistakeList() {
   const listed = steps.map((step, index) => isMistake(step) && jump(index, "wide", sign(step),
     make("span", "", `${step.game === undefined ? "Move" : `Game ${step.game}, move`} ${step.number}: ${step.caption} `, chip(step.better), ` was better by ${step.cost}.`,
-      costliest.has(step) && make("span", "tag costliest", "costliest"))));
+      worstTag(step))));
   return [story.curves.length > 1 && seatPicker(), steps.some(isMistake) ? listed : make("p", "", "No move was a clear mistake.")];
 }
 
@@ -151,7 +154,7 @@ function show(index) {
     seatOf(board, index, seat.to_move ? smallHand(seat, card => mark(card) || (seat.playable.includes(card) ? "" : "idle"), extra) : smallHand(seat))));
   fill("caption", sign(step), step.number && `${step.number}. `, step.caption,
     step.grade && ` ${step.grade === "inaccuracy" ? "An" : "A"} ${step.grade}: ${spell(step.better)} was better by ${step.cost}.`,
-    costliest.has(step) && make("span", "tag costliest", "costliest"));
+    worstTag(step));
   const isForced = board.seats[step.seat]?.hand;
   fill("values", values
     ? movesOf(values, action => mark(action) && make("span", `tag ${mark(action)}`, mark(action)))
@@ -170,10 +173,10 @@ const MOVES = {
   first: () => 0, back: () => at - 1, next: () => at + 1, last: () => steps.length,
   decision: () => following(isChoice), mistake: () => following(isMistake),
 };
-for (const [id, target] of Object.entries(MOVES)) part(id).onclick = () => show(target());
+for (const [id, target] of Object.entries(MOVES)) part(id).onclick = () => (show(target()), showBoard());
 document.onkeydown = event => {
   const id = {Home: "first", ArrowLeft: "back", ArrowRight: "next", End: "last", c: "decision", m: "mistake"}[event.key];
-  if (id && steps.length && event.target.tagName !== "SELECT" && !event.altKey && !event.ctrlKey && !event.metaKey) event.preventDefault(), part(id).click();
+  if (id && steps.length && !event.altKey && !event.ctrlKey && !event.metaKey) event.preventDefault(), part(id).click();
 };
 if (location.hostname && location.pathname.endsWith("/review")) {
   fill("links", link("Back to the table", address("")), link("Save review", address("review"), {download: "sevens-review.html"}));
@@ -183,5 +186,4 @@ fill("headline", story.headline);
 fill("tabs", Object.keys(TABS).map(name => Object.assign(button("", () => showTab(name), name), {role: "tab"})));
 openTab = story.curves.length ? "Moves" : "Results";
 part("felt").hidden = part("values").hidden = !steps.length;
-at = Math.max(0, steps.findIndex(step => costliest.has(step)));
 pick(null);

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import sys
 from contextlib import suppress
@@ -17,7 +16,6 @@ from sevens_env._play.web.table import COMMANDS, BrowserTable, OutOfDateError
 from sevens_env._util.errors import SevensError
 
 HOST, MAX_REQUEST_BYTES = "127.0.0.1", 4096
-_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # at any port, for a tunnel
 _WHERE_IT_IS = "Open the whole address that the terminal shows, with its ?token="
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -43,6 +41,11 @@ class Server(ThreadingHTTPServer):
         self.table, self.token = BrowserTable(live), secrets.token_urlsafe(24)
         self.address = f"http://{HOST}:{self.server_port}/?token={self.token}"
 
+    def server_close(self) -> None:
+        super().server_close()
+        if hasattr(self, "table"):
+            self.table.live.close()
+
 
 class _RefusalError(Exception):
     """Its arguments are the status and the reason."""
@@ -64,24 +67,30 @@ class _Handler(BaseHTTPRequestHandler):
         except _RefusalError as refusal:
             self.send_error(*refusal.args)
         except SevensError as error:
+            if self._is_a_page:  # a review or a record that is gone, reached by the browser's history
+                return self._send(
+                    HTTPStatus.SEE_OTHER, "text/plain", "", Location=f"./?token={self.server.token}"
+                )
             self.send_error(HTTPStatus.CONFLICT if isinstance(error, OutOfDateError) else 400, str(error))
 
     do_POST = do_GET
 
-    def _check_sender(self, query: str) -> None:
-        """Another site can make a browser send requests here, and can point its own name at 127.0.0.1.
+    @property
+    def _is_a_page(self) -> bool:
+        return "text/html" in getattr(self, "headers", {}).get("Accept", "")
 
-        It cannot know the token, nor add a header. So with the token, a link or a proxy may have any name.
+    def _check_sender(self, query: str) -> None:
+        """Other users of this computer can reach the port, and other sites can make a browser do so.
+
+        Neither can know the token. So with it, a tunnel, a link or a proxy may have any name.
         """
-        header, host = self.headers.get, self.headers.get("Host", "").lower()
+        header = self.headers.get
         in_a_link = parse_qs(query).get("token", [""])[0] if self.command == "GET" else ""
         given = header("X-Sevens-Token") or in_a_link
-        has_token = secrets.compare_digest(given.encode(errors="replace"), self.server.token.encode())
-        is_followed_link = has_token and self.command == "GET" and header("Sec-Fetch-Mode") == "navigate"
-        if not has_token and not _LOCAL_HOST.fullmatch(host):
+        if not secrets.compare_digest(given.encode(errors="replace"), self.server.token.encode()):
             raise _RefusalError(HTTPStatus.FORBIDDEN, f"this table needs its token. {_WHERE_IT_IS}")
-        is_foreign = header("Sec-Fetch-Site", "none") not in ("none", "same-origin") and not is_followed_link
-        if is_foreign or (not has_token and header("Origin", f"http://{host}") != f"http://{host}"):
+        is_followed_link = self.command == "GET" and header("Sec-Fetch-Mode") == "navigate"
+        if header("Sec-Fetch-Site", "none") not in ("none", "same-origin") and not is_followed_link:
             raise _RefusalError(
                 HTTPStatus.FORBIDDEN, f"requests from other sites are refused. {_WHERE_IT_IS}"
             )
@@ -116,13 +125,19 @@ class _Handler(BaseHTTPRequestHandler):
         raise SevensError("a command must be a JSON object")
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        self._send(code, "application/json", json.dumps({"error": message or HTTPStatus(code).phrase}))
+        reason = message or HTTPStatus(code).phrase
+        self._send(
+            code,
+            *("text/plain", reason)
+            if self._is_a_page
+            else ("application/json", json.dumps({"error": reason})),
+        )
 
-    def _send(self, status: int, kind: str, text: str) -> None:
+    def _send(self, status: int, kind: str, text: str, **more: str) -> None:
         content = text.encode(errors="replace")
         self.send_response(status)
         sized = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(content))}
-        for name, value in (_HEADERS | sized).items():
+        for name, value in (_HEADERS | sized | more).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)

@@ -1,35 +1,60 @@
 // The live table. It shows the server's state, and each command names the version that it was chosen in.
 
-const POLL_MS = 1500, STOPPED = "The server has stopped.";
-const TOAST_MS = 3500;
-let state, timer, toastTimer, wantsReview = false, usesKeys = false;
-let waiting = 0, queue = Promise.resolve();
-let pressedIn, isPressing = false;  // the state that was on show when the finger or the key went down
+const POLL_MS = 1500, SLOW_MS = 4000, GIVE_UP_MS = 30000, TOAST_MS = 3500;
+const REVEAL_MS = 700, SAME_PLACE_MS = 2000, FINGER_PX = 24;
+let state, timer, toastTimer, revealTimer, wantsReview = false, usesKeys = false, isVeiled = false;
+let waiting = 0, queue = Promise.resolve(), lasting = "";  // a warning that outlives a slow answer
+let pressedIn, pressedAt, isPressing = false;  // what was on show when the finger or the key went down, and where
 
+function unreachable() {
+  const stopped = state?.is_saved ? `the game so far is in ${state.record}; go on with --from.`
+    : state?.record ? `${state.record} lacks the latest moves, which could not be saved.` : "the game is gone. Start the next with --record.";
+  return `The table does not answer. If the connection has dropped, the game goes on here once it is back. If the server was stopped, ${stopped}`;
+}
+
+// Gives the reason if the server refuses.
 async function request(name, body) {
   let response, answer;
+  const slow = setTimeout(() => part("trouble").hidden && warn("Waiting for the table to answer…", false), SLOW_MS);
   try {
-    const command = body && {method: "POST", body: JSON.stringify(body)};
-    response = await fetch(address(name), {headers: {"Content-Type": "application/json", "X-Sevens-Token": TOKEN}, ...command});
+    const command = body && {method: "POST", body: JSON.stringify(body), keepalive: name === "hide"};
+    const headers = {"Content-Type": "application/json", "X-Sevens-Token": TOKEN};
+    response = await fetch(address(name), {headers, signal: AbortSignal.timeout(GIVE_UP_MS), ...command});
     answer = await response.json();
   } catch {
-    const kept = state?.record ? `The game so far is in ${state.record}; go on with --from.` : "Start it with --record to keep your games.";
-    return warn(`${STOPPED} ${kept}`);
+    return warn(unreachable(), false), "The table does not answer.";
+  } finally {
+    clearTimeout(slow);
   }
-  if (part("trouble").textContent.startsWith(STOPPED)) state = null, warn("");
-  if (response.ok) return show(answer);
+  if (part("trouble").textContent !== lasting) warn(lasting), state && schedule();
+  if (response.ok) return isVeiled &&= answer.phase === "turn" && name !== "reveal", show(answer);
   const reason = answer.error[0].toUpperCase() + answer.error.slice(1);
-  if (response.status === 403) return warn(reason);
-  if (name === "step" && response.status !== 409) return warn(`${answer.error} Start a new game, or reload to try again.`);
-  if (name !== "step") toast(response.status === 409 ? "The game had moved on, so that did nothing." : reason);
-  if (response.status === 409) return request("state");
+  if (response.status === 403) warn(reason, false);
+  else if (response.status === 409) name === "step" || toast("The game had moved on, so that did nothing."), await request("state");
+  else if (name === "step") warn(`${answer.error} Start a new game, or reload to try again.`);
+  else if (name !== "rematch") toast(reason);
+  return response.status === 409 ? "The game had moved on. Try again." : reason;
 }
 
 // Commands go one at a time, so none is dropped for coming while another is under way.
 function send(command, more, seen = pressedIn ?? state) {
   if (!seen) return;
+  // Hiding a hand gives the same turn a new version.
+  const version = () => command === "reveal" && seen.phase === "curtain" && seen.moves === state.moves ? state.version : seen.version;
   waiting++;
-  queue = queue.then(() => request(command, {version: seen.version, ...more})).finally(() => waiting--);
+  return queue = queue.then(() => request(command, {version: version(), ...more})).finally(() => waiting--);
+}
+
+// The hand goes at once, whatever the server is doing, and with it all that was told to its owner alone.
+function hide() {
+  isVeiled = true;
+  show(state);
+  request("hide", {version: state.version});
+}
+
+function veiled(turn) {
+  const seats = turn.board.seats.map(seat => ({...seat, hand: null, playable: []}));
+  return {...turn, phase: "curtain", viewer: -1, board: {...turn.board, seats}, refusals: {}, hint: null, warning: "", event: "", news: []};
 }
 
 function toast(text) {
@@ -38,7 +63,8 @@ function toast(text) {
   toastTimer = setTimeout(() => part("toast").hidden = true, TOAST_MS);
 }
 
-function warn(text) {
+function warn(text, lasts = true) {
+  if (lasts) lasting = text;
   Object.assign(part("trouble"), {textContent: text, hidden: !text});
 }
 
@@ -56,7 +82,7 @@ function choose(card, event) {
 
 function handOf(seat) {
   const isTurn = state.phase === "turn", best = state.hint?.moves[0].action;
-  const cards = [...seat.hand, ...(seat.playable.includes(PASS) || seat.passes_allowed ? [PASS] : [])].map(card => {
+  const cards = [...seat.hand, ...(seat.playable.includes(PASS) || seat.passes_allowed && seat.size ? [PASS] : [])].map(card => {
     const isPlayable = seat.playable.includes(card);
     const element = cardOf(card, `${isPlayable ? "playable" : isTurn ? "idle" : ""} ${card === best ? "better" : ""}`, "button");
     element.ariaDisabled = !isPlayable;
@@ -83,10 +109,20 @@ function openReview() {
   send("review");
 }
 
-// It lies in its owner's own seat, where no other friend's last tap can have been, and never takes the focus.
+// It lies in its owner's own seat, and never takes the focus.
 function revealButton(seat) {
-  const element = button("primary reveal", event => event.detail > 1 || send("reveal"), "Show my cards");
+  const element = button("primary reveal", event => event.detail > 1 || element.ariaDisabled === "true" || send("reveal"), "Show my cards");
   return Object.assign(element, {ariaKeyShortcuts: `${seat + 1}`, ariaLabel: `${state.names[seat]}: show my cards`});
+}
+
+// The last friend may still be tapping. So it waits a moment, and longer where that finger was.
+function armReveal() {
+  const element = part("seats").querySelector(".reveal");
+  if (!element || !pressedAt) return;
+  const box = element.getBoundingClientRect(), gaps = [box.left - pressedAt.x, pressedAt.x - box.right, box.top - pressedAt.y, pressedAt.y - box.bottom];
+  element.ariaDisabled = true;
+  clearTimeout(revealTimer);
+  revealTimer = setTimeout(() => element.ariaDisabled = false, Math.max(...gaps) < FINGER_PX ? SAME_PLACE_MS : REVEAL_MS);
 }
 
 // What lies nearest the player: a hand, or whatever asks for an answer in its place.
@@ -126,7 +162,8 @@ function flyIn(seat, card) {
 }
 
 function show(next) {
-  const before = state, isSame = before && next.version === before.version && !next.hint === !before.hint && next.review === before.review;
+  if (isVeiled && next.phase === "turn") next = veiled(next);
+  const before = state, isSame = before && next.version === before.version && next.phase === before.phase && !next.hint === !before.hint && next.review === before.review;
   if (isSame || next.version < before?.version) return;
   state = next;
   if (wantsReview && state.review === 1) return wantsReview = false, location.assign(address("review"));
@@ -134,11 +171,11 @@ function show(next) {
   const hasHand = board.seats[viewer] && phase !== "round", [lastSeat, lastCard] = board.last_move ?? [];
   const hadFocus = part("front").contains(document.activeElement) || document.activeElement === document.body;
   document.body.dataset.phase = phase;
-  fill("title", [state.title, state.rounds > 1 && ` · round ${board.round} of ${state.rounds}`, board.pot > 0 && ` · pot ${board.pot}`]);
+  fill("title", [state.title, state.rounds > 1 && ` · round ${board.round} of ${state.rounds}`, board.pot > 0 && ` · pot ${board.pot}`,
+    button("below", () => (part("help").open = true, part("goal").scrollIntoView()), "Rules ↓")]);
   const seats = board.seats.map((_, at) => hasHand ? (viewer + at) % count : at).slice(hasHand ? 1 : 0);
   const isAsked = seat => phase === "curtain" && board.seats[seat].to_move;
   fill("seats", seats.map(seat => seatOf(board, seat, isAsked(seat) ? revealButton(seat) : smallHand(board.seats[seat]))));
-  if (phase === "curtain") part("seats").scrollTop = part("seats").querySelector(".moving").offsetTop - part("seats").offsetTop;
   drawLayout(board, card => card === lastCard && board.laid.includes(card) ? "newest" : "");
   fill("front", front());
   say(status(mover), state.warning ? "refused" : phase);
@@ -165,6 +202,10 @@ function show(next) {
   if (state.title !== before?.title) part("help").open = state.moves < 2 * count;
   const choices = {level: state.choices.level, preset: Object.keys(state.choices.preset)};
   for (const id in choices) if (part(id).length === 1) part(id).append(...choices[id].map(name => new Option(name)));
+  if (["round", "over"].includes(before?.phase) && phase !== before.phase) scrollTo(0, 0), part("felt").scrollTop = 0;
+  part("seats").querySelector(".reveal")?.parentElement.scrollIntoView({block: "nearest"});
+  part("seats").querySelector(".reveal")?.scrollIntoView({block: "nearest"});
+  armReveal();
   if (before?.moves === state.moves - 1) flyIn(lastSeat, lastCard);
   if (usesKeys && hadFocus && phase !== "curtain") part("front").querySelector(".better, .playable, .primary")?.focus();
   schedule();
@@ -185,7 +226,7 @@ async function poll() {
 }
 
 function moveFocus(step) {
-  const buttons = [...part("felt").querySelectorAll("button, a")];
+  const buttons = [...part("felt").querySelectorAll("button:not(.below), a")];
   const at = buttons.indexOf(document.activeElement);
   (at < 0 ? part("front").querySelector(".playable") ?? buttons[0] : buttons.at((at + step) % buttons.length))?.focus();
 }
@@ -193,6 +234,10 @@ function moveFocus(step) {
 function openRematch() {
   part("rematch").firstElementChild.reset();
   fill("preset-note", state.about);
+  const isUnfinished = state.phase !== "over" && state.moves > 0;
+  const fate = state.is_saved ? `It stays in ${state.record}, and --from goes on with it.` : "It is not saved, and will be lost.";
+  fill("rematch-note", isUnfinished && `This game is not over. ${fate}`);
+  fill("deal", isUnfinished ? "Leave it and deal" : "Deal");
   part("rematch").showModal();
 }
 
@@ -206,10 +251,18 @@ control("hint", "A hint is for a choice on your own turn.", () => {
   send("hint");
 });
 control("undo", "There is no move to take back.", () => send("undo"));
-control("hide", "No hand is on show.", () => send("hide"));
+control("hide", "No hand is on show.", hide);
 control("again", "", openRematch);
 part("preset").onchange = () => fill("preset-note", state.choices.preset[part("preset").value] ?? state.about);
-part("rematch").onsubmit = event => event.submitter.value && send("rematch", {level: part("level").value, preset: part("preset").value});
+part("rematch").onsubmit = async event => {
+  if (!event.submitter.value) return;
+  event.preventDefault();
+  if (part("deal").ariaBusy === "true") return;
+  part("deal").ariaBusy = true;
+  const refusal = await send("rematch", {level: part("level").value, preset: part("preset").value});
+  part("deal").ariaBusy = false;
+  refusal ? fill("rematch-note", refusal) : part("rematch").close();
+};
 for (const [id, property] of [["pace", "value"], ["forced", "checked"]]) {
   part(id)[property] = JSON.parse(localStorage.getItem(id)) ?? part(id)[property];
   part(id).onchange = () => {
@@ -217,11 +270,14 @@ for (const [id, property] of [["pace", "value"], ["forced", "checked"]]) {
     schedule();
   };
 }
-document.onpointerdown = () => { usesKeys = false, isPressing = true, pressedIn = state; };
+document.onpointerdown = event => {
+  usesKeys = false, isPressing = true, pressedIn = state, pressedAt = {x: event.clientX, y: event.clientY};
+  if (event.target.matches(".reveal[aria-disabled=true]")) armReveal();
+};
 document.onpointerup = document.onpointercancel = window.onblur = () => { isPressing = false; };
 document.onclick = () => { pressedIn = undefined; };
 document.onkeydown = event => {
-  usesKeys = true, pressedIn = undefined;
+  usesKeys = true, pressedIn = pressedAt = undefined;
   if (event.repeat && !/^(Arrow|Page|Tab)/.test(event.key)) return event.preventDefault();
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.tagName === "SELECT" || part("rematch").open) return;
   const act = {

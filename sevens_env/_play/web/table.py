@@ -17,13 +17,13 @@ from sevens_env._game.refusals import broken_rule, checked_action
 from sevens_env._game.rule_words import PRESET_NOTES, counted
 from sevens_env._game.rules import PRESETS, Rules
 from sevens_env._game.turns import empties_hand
-from sevens_env._play.advice import move_values_at
+from sevens_env._play.advice import CHAINS, move_values_at
 from sevens_env._play.live_game import LiveGame
 from sevens_env._play.reviewing import real_turns, review_turns
 from sevens_env._play.web import panels, story
 from sevens_env._render.narration import match_result, round_end, round_result, told
 from sevens_env._render.scene import NOBODY
-from sevens_env._util.errors import AgentError, SevensError
+from sevens_env._util.errors import AgentError, SevensError, UnplayableError
 from sevens_env._util.text import printable
 from sevens_env._util.values import one_of
 
@@ -46,6 +46,12 @@ class BrowserTable:
         self._version = time.time_ns() // 10**6  # so that a page left from an earlier server is out of date
         self._changed()
         self._steps_from = self._version  # only agents have moved since
+
+    def warm_up(self) -> None:
+        """Compile what a hint needs while the people are still reading the rules."""
+        match = Match.dealt(self.live.match.rules, 0)
+        work = match, load_player(MASTER), 0, CHAINS
+        threading.Thread(target=move_values_at, args=work, daemon=True).start()
 
     def _changed(self, ended: Match | None = None) -> None:
         self._version += 1
@@ -98,6 +104,7 @@ class BrowserTable:
                 "review": self._review.get("progress"),
                 "trouble": self._trouble or self._review.get("trouble", ""),
                 "record": live.record,
+                "is_saved": bool(live.record) and not self._trouble,
                 "seed": str(live.seed) if phase == "over" and live.deal_seed is not None else None,
                 "choices": {"level": list(_LEVELS), "preset": PRESET_NOTES},
             }
@@ -125,8 +132,11 @@ class BrowserTable:
             oldest = self._steps_from if command in _AT_ANY_STEP else self._version
             if type(version := asked.get("version")) is not int or not oldest <= version <= self._version:
                 raise OutOfDateError("the game has moved on since this page last saw it")
-            needed = {"move": "turn", "hint": "turn", "step": "agent", "reveal": "curtain", "next": "round"}
-            if self._phase != (needed | {"review": "over"}).get(command, self._phase):
+            needed = {"move": "turn", "hint": "turn", "step": "agent", "next": "round", "review": "over"}
+            if self._phase != needed.get(command, self._phase) or (
+                command == "reveal"
+                and self._phase not in ("curtain", "turn")  # a page may hide a hand itself
+            ):
                 raise SevensError(f"this is not the moment for {command}")
             before = self._version
             try:
@@ -195,9 +205,19 @@ class BrowserTable:
         level = one_of("level", asked.get("level", _SAME), (_SAME, *_LEVELS))
         preset = one_of("preset", asked.get("preset", _SAME), (_SAME, *PRESETS))
         rules = self.live.match.rules
-        if preset != _SAME:
-            rules = replace(Rules(**PRESETS[preset]), players=rules.players)
-        self.live = self.live.rematch(rules, _LEVELS.get(level))
+        try:
+            rules = rules if preset == _SAME else replace(Rules(**PRESETS[preset]), players=rules.players)
+        except SevensError:
+            raise SevensError(
+                f"{preset} has too few cards for {rules.players} players. Choose other rules."
+            ) from None
+        try:
+            self.live = self.live.rematch(rules, _LEVELS.get(level))
+        except UnplayableError:
+            raise SevensError(
+                f"an opponent or the adviser cannot play {preset}, as it never learned such rules. Choose "
+                "other opponents or rules."
+            ) from None
         self._changed()
 
     def _do_review(self, _: dict[str, Any]) -> None:
