@@ -3,11 +3,12 @@
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from sevens_env._agents.networks import clues
-from sevens_env._agents.networks.bags import Bags, find_clues
+from sevens_env._agents.networks.bags import Bags, Clues, find_clues
 from sevens_env._agents.networks.compiled_moves import CompiledMoves
 from sevens_env._agents.networks.moves import MovesNetwork
 from sevens_env._agents.networks.reading_layers import (
@@ -20,12 +21,16 @@ from sevens_env._agents.networks.reading_layers import (
     dense_sizes,
     reading_shape,
 )
-from sevens_env._game.arms import ROW_ENDS
+from sevens_env._game.arms import LINES, ROW_ENDS
+from sevens_env._game.cards import DECK_SIZE
 from sevens_env._game.legality import MAX_CHOICES
+from sevens_env._game.observations.layout import ACE_RULE, BUILD
 from sevens_env._game.rules import MAX_PLAYERS
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._models.embedding import BagSums
 from sevens_env.training._models.model import ABSENT, ModelOutput, StoredModel, Tensors
+
+_GUESSED, _NO_RIVAL = 6, -30.0
 
 
 class _FlatGroups(NamedTuple):
@@ -67,6 +72,7 @@ class ReadingModel(StoredModel):
         )
         self.trust = nn.Parameter(torch.tensor([temperature / ODDS_SCALE]))
         self.own_threat = nn.Linear(widths[1], 1)  # completes the guess at the winner, in training alone
+        self.guess = nn.Linear(widths[0], _GUESSED)
         with torch.no_grad():
             self.get_parameter("dense.logit.weight").zero_()  # so that it starts with the base's play
 
@@ -75,7 +81,7 @@ class ReadingModel(StoredModel):
 
     def load(self, tensors: Tensors) -> None:
         unused_in_play = {
-            name: each for name, each in super().tensors().items() if name.startswith("own_threat")
+            name: each for name, each in super().tensors().items() if name.startswith(("own_threat", "guess"))
         }
         super().load(
             unused_in_play | {name: each for name, each in tensors.items() if not name.startswith(BASE)}
@@ -111,9 +117,28 @@ class ReadingModel(StoredModel):
             torch.clamp_min,
             lambda *parts: torch.cat(parts, dim=1),
         )
-        logits, threats, tables = apply_layers(given, links, self.trust, backend)
+        logits, threats, tables, cells = apply_layers(given, links, self.trust, backend)
         winners = torch.cat([self.own_threat(tables), by_seat.padded(threats)[:, 1:]], dim=1)
-        return ModelOutput(by_slot.padded(logits), {"winners": winners})
+        holders = self._holders(observations, found, self.guess(cells))
+        return ModelOutput(by_slot.padded(logits), {"winners": winners, "holders": holders})
+
+    def _holders(self, observations: Array, found: Clues, guesses: Tensor) -> Tensor:
+        """[position, card, seat], from each cell's logits for the unseen cards of its arm, nearest first."""
+        parts, (rows, arms) = self.encoding.parts, np.divmod(found.cells.second, ROW_ENDS)
+        is_unseen = np.pad(
+            observations[:, parts["hand"]] + observations[:, parts["layout"]] == 0, ((0, 0), (0, 1))
+        )
+        lines = LINES[observations[rows, ACE_RULE] + 2 * observations[rows, BUILD], arms]
+        is_guessed = is_unseen[rows[:, np.newaxis], lines]
+        cells, steps = np.nonzero(is_guessed)
+        depths = (is_guessed.cumsum(axis=1)[cells, steps] - 1).clip(max=_GUESSED - 1)
+        places = (rows[cells] * DECK_SIZE + lines[cells, steps]) * MAX_PLAYERS + found.seats.second[
+            found.cells.first[cells]
+        ]
+        blank = np.full((len(observations), DECK_SIZE, MAX_PLAYERS), _NO_RIVAL, np.float32)
+        blank[found.seats.first, :, found.seats.second] = 0
+        picked = guesses.flatten().index_select(0, self.tensor(cells * _GUESSED + depths))
+        return self.tensor(blank).flatten().index_add(0, self.tensor(places), picked).view(blank.shape)
 
     @staticmethod
     def _joined(*kinds: Bags) -> tuple[Tensor, Tensor]:

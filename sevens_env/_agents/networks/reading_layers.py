@@ -62,6 +62,7 @@ class Outputs(NamedTuple):
     logits: Any  # by move
     threats: Any  # by seat: a logit for winning
     table: Any
+    cells: Any
 
 
 def apply_layers(given: Inputs, links: Links, trust: Any, backend: Backend) -> Outputs:
@@ -86,7 +87,7 @@ def apply_layers(given: Inputs, links: Links, trust: Any, backend: Backend) -> O
     pairs = relu(by_move.each(moves) + dense("pair_cell", opened) + of_rival(dense("pair_rival", rivals)))
     pooled = by_move.total(pairs * of_rival(backend.exp(by_table.log_softmax(threats))))
     verdicts = relu(dense("verdict_pairs", pooled) + dense("verdict_move", relu(moves)))
-    return Outputs(dense("logit", verdicts) + low_odds * trust, threats, table)
+    return Outputs(dense("logit", verdicts) + low_odds * trust, threats, table, cells)
 
 
 class _Axis(NamedTuple):
