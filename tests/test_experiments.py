@@ -9,7 +9,7 @@ import pytest
 from scipy.special import ndtr
 
 from sevens_env import Game, Rules, SevensError, Tables, compare, evaluate, load_agent
-from sevens_env._evaluation.comparing import _curve
+from sevens_env._evaluation.groups import curve_through
 from sevens_env._evaluation.seeds import contrast, mean_with_interval
 from sevens_env.training import train
 
@@ -134,7 +134,7 @@ def test_a_curve_interpolates_a_run_whose_checkpoints_lie_elsewhere():
         {steps: (np.full((2, 9), value), value) for steps, value in run}
         for run in ([(30, 0.2)], [(0, 0.0), (40, 0.8)])
     )
-    assert [(point.steps, point.win_rate) for point in _curve([first, second], Rules())] == [
+    assert [(point.steps, point.win_rate) for point in curve_through([first, second], Rules())] == [
         (30, pytest.approx(0.4))
     ]
 

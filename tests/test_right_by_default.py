@@ -16,7 +16,7 @@ import sevens_env
 from sevens_env import Game, Rules, SevensError, advise, evaluate, export_agent
 from sevens_env._envs.single import SingleSeatEnv
 from sevens_env._evaluation import charts, drawing
-from sevens_env._evaluation.comparing import _curve
+from sevens_env._evaluation.groups import curve_through
 from sevens_env._evaluation.summaries import summaries
 
 NAME = "sevens_env:Sevens-v0"
@@ -161,7 +161,7 @@ def test_each_agent_has_its_own_par_where_they_differ():
 
 def test_a_curve_has_every_runs_checkpoints_within_the_range_that_they_share():
     runs = [{steps: (np.full((2, 9), steps / 100), 0) for steps in run} for run in ([10, 90], [20, 40])]
-    assert [(each.steps, each.win_rate) for each in _curve(runs, Rules())] == [
+    assert [(each.steps, each.win_rate) for each in curve_through(runs, Rules())] == [
         (20, pytest.approx(0.2)),
         (40, pytest.approx(0.4)),
     ]

@@ -55,7 +55,7 @@ def add_matches(command: ArgumentParser, games: str, has_report: bool = True) ->
     add_threads(command)
     command.add_argument("--json", action="store_true", help="print JSON in place of text")
     if has_report:
-        add_report(command, "a .json, .csv, .html, .md or .png")
+        add_report(command, "a .json, .csv, .html, .md, .png, .pdf or .svg")
 
 
 def add_threads(command: ArgumentParser) -> None:

@@ -1,12 +1,12 @@
 """Who sits where, in the environments with one learner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.pools import Pool, pool_shares
-from sevens_env._agents.formats.specs import AgentSpec, listed_specs
+from sevens_env._agents.formats.specs import AgentSpec, listed_specs, spec_key
 from sevens_env._agents.rollout import CALLER
 from sevens_env._envs.options import OnIllegal
 from sevens_env._game.observations.encodings import Encoding, ObservationName
@@ -44,6 +44,8 @@ class Seating:
         specs, shares = listed_specs("heuristic" if opponents is None else opponents), [1.0]
         if pool is not None:
             specs, shares = pool_shares(pool)
+            given = list(map(spec_key, pool if isinstance(pool, Mapping) else listed_specs(pool)))
+            self.members = np.array([given.index(spec_key(spec)) for spec in specs])  # at first mention
         self._thresholds = np.cumsum(shares)[:-1]
         self._is_listed = isinstance(opponents, list | tuple)
         if self._is_listed and len(specs) != players - 1:

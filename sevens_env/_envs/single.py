@@ -44,7 +44,8 @@ class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Arr
         illegal_penalty: What that costs.
         render_mode: What `render` gives: text, a window or an image.
         observation: "compact", "history" or "features".
-        full_info: Every info has "score" and "place" so far, as recorders need; else only the last.
+        full_info: Every info has "score" and "place" so far, as recorders need; else only the last. With
+            a pool, it also has "opponents": an index into the pool for each other seat, clockwise.
         **rule_fields: Override fields of `rules`.
 
     Raises:
@@ -117,6 +118,10 @@ class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Arr
             int(seats[0]),
             [self._seating.players[index] for index in lineups[0]],
         )
+        self._members: dict[str, Array] = {}
+        if self._has_full_info and self._seating.pool is not None:
+            clockwise = np.roll(lineups[0, : self.rules.players], -self.seat)[1:]
+            self._members = {"opponents": self._seating.members[clockwise]}
         self._states = {
             seat: opponent.state_in(match, seat)
             for seat, opponent in enumerate(self._lineup[: self.rules.players])
@@ -174,6 +179,7 @@ class SingleSeatEnv(DeepCopied, HasOpponents, FollowsNpRandom, gymnasium.Env[Arr
         if self.render_mode == "human":
             self.render()
         match, info = match_of(self.game), {"action_mask": self.action_masks().view(np.int8)}
+        info |= {name: each.copy() for name, each in self._members.items()}
         ending = match.ending(self.seat) if match.table.over or self._has_full_info else {}
         return match.observe(self.seat, self._encoding)["observation"].astype(np.float32), info | ending
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from textwrap import fill
 from typing import Any, NamedTuple
@@ -42,7 +43,9 @@ def charts(report: Report) -> list[dict[str, list[Panel]]]:
 
 
 def picture_panels(report: Report) -> list[Panel]:
-    """A picture has no room for a tournament's panel for each opponent."""
+    """Without a tournament's panel for each opponent. A track's picture is that of its measure alone."""
+    if isinstance(report, Comparison) and report.track:
+        return _groups(report)[:1]
     return [panel for group in charts(report)[:2] for panels in group.values() for panel in panels]
 
 
@@ -118,6 +121,7 @@ def _groups(report: Comparison) -> list[Panel]:
         )
         for at, found in [(each.steps, each) for each in group.curve] or level:
             line = f"{group.name} ({len(group.runs)} run{'s' * (len(group.runs) > 1)})" if steps else ""
+            line = group.name if group.config else line  # a track's baseline
             points.append(_point(at, found, metric, first, line))
             if found.nash_conv is not None and found.nash_conv_range is not None:
                 exact.append(Point(at, found.nash_conv, found.nash_conv_range, 0, line))
@@ -138,7 +142,9 @@ def _panel(points: Sequence[Point], title: str, measure: str, *names: str) -> Pa
         (_draw_named if are_named else _draw_curves)(axes, label, points)
         axis = axes.xaxis if are_named else axes.yaxis
         axis.set_label_text(f"{measure},\nwith 95% interval" if "NashConv" not in measure else measure)
-        axes.set_title(fill(title.format(*map(label, names)), _TITLE_WIDTH - 14 * are_named), fontsize=10)
+        axes.set_title(
+            fill(title.format(*map(label, names)), _TITLE_WIDTH - 14 * are_named), fontsize="medium"
+        )
         axes.grid(alpha=0.25)
         if measure == _WIN_RATE:
             axis.set_major_formatter(PercentFormatter(1))
@@ -151,7 +157,7 @@ def _panel(points: Sequence[Point], title: str, measure: str, *names: str) -> Pa
             line(par, color="gray", linestyle="--", linewidth=1, gid="par" if par else None)
         if lines := [line for line in axes.get_lines() if line.get_gid()]:
             below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.22), "ncols": 2, "frameon": False}
-            axes.legend(lines, [fill(line.get_gid(), 22) for line in lines], fontsize=8, **below)
+            axes.legend(lines, [fill(line.get_gid(), 22) for line in lines], fontsize=7.5, **below)
 
     if not are_named:
         return Panel(draw, 3.2 + 0.15 * len({point.line for point in points} - {""}))
@@ -169,10 +175,10 @@ def _draw_named(axes: Any, label: Label, points: Sequence[Point]) -> None:
 
 
 def _draw_curves(axes: Any, label: Label, points: Sequence[Point]) -> None:
-    for line in dict.fromkeys(point.line for point in points):
+    for line, marker in zip(dict.fromkeys(point.line for point in points), cycle("os^vDPX<>*")):
         steps, values, intervals, *_ = zip(*(point for point in points if point.line == line), strict=True)
-        drawn = axes.plot(steps, values, marker="o", markersize=3, gid=label(line))
-        axes.fill_between(steps, *np.transpose(intervals), alpha=0.25)
+        drawn = axes.plot(steps, values, marker=marker, markersize=3, gid=label(line))
+        axes.fill_between(steps, *np.transpose(intervals), alpha=0.2, linewidth=0)
         if len(steps) == 1:  # a band would have no width
             axes.vlines(steps, *intervals[0], color=drawn[0].get_color())
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -195,7 +201,7 @@ def _draw_heat_map(axes: Any, label: Label, names: list[str], rates: Any, par: f
     axes.set_xticks(rows, [str(row + 1) for row in rows])
     axes.set_yticks(rows, [fill(f"{row + 1}. {label(names[row])}", _NAME_WIDTH) for row in rows], fontsize=9)
     axes.set_xlabel("against a table of")
-    axes.set_title(f"{what}; par is {par:.3g}", fontsize=10)
+    axes.set_title(f"{what}; par is {par:.3g}", fontsize="medium")
     for (row, column), rate in np.ndenumerate(rates if len(names) <= 24 else np.empty((0, 0))):
         ink = "white" if abs(rate - par) > 0.6 * reach else "black"
         axes.text(

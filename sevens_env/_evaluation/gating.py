@@ -14,13 +14,12 @@ from sevens_env._evaluation.exact.exploitability import NashConv
 from sevens_env._evaluation.exact.tree import build_tree
 from sevens_env._evaluation.matches import LARGEST_BLOCK, Deals, Progress, deal_count
 from sevens_env._evaluation.measures import chosen_measure, typical_size, widest_gap
-from sevens_env._evaluation.opponents import load_pool, load_table
+from sevens_env._evaluation.opponents import load_one
 from sevens_env._evaluation.results import Gate
 from sevens_env._evaluation.verdicts import amount, lead_in_words
 from sevens_env._game.chance import Purpose, checked_seed
 from sevens_env._game.rules import RuleFields, RulesLike, describe_rules
 from sevens_env._util.arrays import Array
-from sevens_env._util.errors import SevensError
 from sevens_env._util.values import real_number
 
 _ERROR_RATE, _USUAL_MARGIN = 0.05, 0.003
@@ -71,13 +70,8 @@ def gate(
         SevensError: An argument is not valid.
         AgentError: An agent failed, or chose an illegal action.
     """
-    if opponent_pool is not None and against is not None:
-        raise SevensError("gate plays at one table: give against or an opponent_pool, and not both")
+    table = load_one(against, opponent_pool, deterministic)
     agents = [load_player(spec, deterministic) for spec in (old, new)]
-    if opponent_pool is None:
-        table = load_table("heuristic" if against is None else against, deterministic)
-    else:
-        table = load_pool(opponent_pool, deterministic)
     played = rules_to_play([*agents, *table.others], rules, rule_fields)
     measure, count = chosen_measure(measure, played), deal_count(games, played)
     size, widest = typical_size(measure, played), widest_gap(measure.replace("nash_conv", "reward"), played)

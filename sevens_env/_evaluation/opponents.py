@@ -77,6 +77,15 @@ def load_pool(pool: Pool, deterministic: bool) -> Opponents:
     return Opponents([load_player(spec, deterministic) for spec in specs], shares)
 
 
+def load_one(against: Any, pool: Pool | None, deterministic: bool) -> Opponents:
+    """With neither, a table of `heuristic`."""
+    if pool is None:
+        return load_table("heuristic" if against is None else against, deterministic)
+    if against is not None:
+        raise SevensError("there is one table: give against or an opponent_pool, and not both")
+    return load_pool(pool, deterministic)
+
+
 def named_apart(players: list[Player]) -> list[Player]:
     seen, renamed = Counter[str](), []
     for each in players:

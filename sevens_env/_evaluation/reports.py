@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def write_report(report: Result | Sequence[Result] | Tournament | Comparison, pa
 
     Args:
         report: What one of them returned, or a single `Result`.
-        path: Ends in .json, .csv, .md, .png or .html, which sets the format.
+        path: Ends in .json, .csv, .md, .png, .pdf, .svg or .html, which sets the format.
 
     Raises:
         SevensError: There is nothing to report, or the file cannot be written.
@@ -37,12 +38,14 @@ def write_report(report: Result | Sequence[Result] | Tournament | Comparison, pa
 
 
 def writer_for(path: PathLike) -> Callable[[Report], str | bytes]:
-    writers = {".json": as_json, ".csv": _as_csv, ".html": _as_html, ".md": _as_markdown, ".png": _as_png}
+    writers: dict[str, Callable[[Report], str | bytes]]
+    writers = {".json": as_json, ".csv": _as_csv, ".html": _as_html, ".md": _as_markdown}
+    writers |= {f".{kind}": partial(_as_picture, kind) for kind in ("png", "pdf", "svg")}
     if Path(path).suffix.lower() not in writers:
         raise SevensError(
             f"cannot write a report to {path}: the name must end in one of {', '.join(writers)}"
         )
-    return writers[Path(path).suffix.lower()]  # type: ignore[return-value]
+    return writers[Path(path).suffix.lower()]
 
 
 def _results(report: Report) -> list[Result]:
@@ -61,7 +64,9 @@ def _columns(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
         if name in ("positions", "places"):
             for number, part in enumerate(value, 1):
                 yield from _columns(dict(list(part.items())[1:]), f"{prefix}{name[:-1]}_{number}.")
-        elif name in ("deal_values", "runs", "curve") or (name.startswith("nash_conv") and value is None):
+        elif name in ("deal_values", "runs", "curve", "config") or (
+            name.startswith(("nash_conv", "cpu")) and value is None
+        ):
             continue
         elif isinstance(value, dict):
             yield from _columns(value, f"{prefix}{name}.")
@@ -134,10 +139,10 @@ def _as_markdown(report: Report) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _as_png(report: Report) -> bytes:
+def _as_picture(kind: str, report: Report) -> bytes:
     from sevens_env._evaluation import charts, drawing
 
-    return drawing.png(charts.picture_panels(report))
+    return drawing.picture(charts.picture_panels(report), kind)
 
 
 def _as_html(report: Report) -> str:

@@ -166,7 +166,7 @@ class Group:
     """The final means of a group's `runs` and its `curve`, with 95% intervals over seeds and deals.
 
     On a deck that fits, it and each point have the runs' mean exact `nash_conv`, and their lowest and
-    highest.
+    highest. A track's baseline also has its `config`, and the mean `cpu_seconds` of its runs.
     """
 
     name: str
@@ -178,6 +178,8 @@ class Group:
     curve: list[CurvePoint]
     nash_conv: float | None = None
     nash_conv_range: Interval | None = None
+    config: dict[str, Any] | None = None
+    cpu_seconds: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,7 +207,8 @@ class Pair:
 class Comparison:
     """What `compare` found: its `groups` in the order given, their `pairs`, and `notes` on odd runs.
 
-    The pairs' verdicts are about its `measure`.
+    The pairs' verdicts are about its `measure`. With a `track`, which is its name and version, the
+    baselines follow the groups.
     """
 
     groups: list[Group]
@@ -213,6 +216,7 @@ class Comparison:
     format_version: int = RESULT_FORMAT_VERSION
     notes: tuple[str, ...] = ()
     measure: str = "win_rate"
+    track: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as in the JSON report."""

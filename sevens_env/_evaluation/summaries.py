@@ -134,9 +134,9 @@ def _details(results: list[Result]) -> list[Summary]:
 def _comparison(report: Comparison) -> list[Summary]:
     first, metrics = report.groups[0].runs[0], ("win_rate", "reward")
     title = f"Against {first.opponent}: {describe_rules(first.rules)}; {first.games:,} games a run, "
-    title += f"seed {first.seed}"
+    title += f"the deals of the track {report.track}" if report.track else f"seed {first.seed}"
     note = f"Brackets hold 95% intervals over seeds and deals. Par is {first.win_rate_par:.2%}."
-    if alone := [group.name for group in report.groups if len(group.runs) == 1]:
+    if alone := [group.name for group in report.groups if len(group.runs) == 1 and not group.config]:
         note += f" With one run, nothing is known of how seeds differ in {', '.join(alone)}."
     rows = [
         [
@@ -153,6 +153,10 @@ def _comparison(report: Comparison) -> list[Summary]:
         for row, group in zip(rows, report.groups, strict=True):
             ends = group.nash_conv_range
             row.append(f"{group.nash_conv:.3g} [{ends[0]:.3g}, {ends[1]:.3g}]" if ends else "unknown")
+    if report.track:
+        columns.append("CPU seconds a run")
+        for row, group in zip(rows, report.groups, strict=True):
+            row.append("unknown" if group.cpu_seconds is None else f"{group.cpu_seconds:.0f}")
     is_exact = all(pair.nash_conv is not None for pair in report.pairs)
     runs, pairs = {group.name: len(group.runs) for group in report.groups}, []
     for pair in report.pairs:

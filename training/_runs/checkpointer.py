@@ -6,15 +6,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from sevens_env._agents.formats.learned import only_rules_in
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import Player
 from sevens_env._evaluation.charts import Point, strength_panels
 from sevens_env._evaluation.contest import Contest
-from sevens_env._evaluation.drawing import png
+from sevens_env._evaluation.drawing import picture
 from sevens_env._evaluation.exact.exploitability import NashConv
 from sevens_env._evaluation.matches import Deals, deal_count
 from sevens_env._evaluation.opponents import Opponents
 from sevens_env._game.chance import Purpose
+from sevens_env._game.rules import describe_rules
 from sevens_env._util import outputs
 from sevens_env._util.files import write_file
 from sevens_env._util.version import commit, versions
@@ -98,6 +100,9 @@ class Checkpointer:
                 {
                     "name": name,
                     "steps": min(info.steps - self._plan.steps_before(index), config.steps),
+                    "rules": describe_rules(only)
+                    if (only := only_rules_in(config.as_stored()["tables"]))
+                    else "mixed",
                     "config": {key: value for key, value in used_by(shown).items() if key != "tables"},
                     "parents": {
                         Path(each).name: info.files[each] for each in config.files if each in info.files
@@ -121,6 +126,7 @@ class Checkpointer:
             found |= exact | {
                 "steps": info.steps,
                 "seconds": info.seconds,
+                "cpu_seconds": sum(info.cpu_seconds.values()),
                 "opponent": spec,
                 "stage": self._stage,
             }
@@ -151,4 +157,6 @@ class Checkpointer:
         self._folder.write_json(
             outputs.RUN_EVALUATIONS, [each.model_dump(exclude_none=True) for each in info.evaluations]
         )
-        write_file(self._folder.path / outputs.RUN_CURVE, png(strength_panels(curves, list(exact.values()))))
+        write_file(
+            self._folder.path / outputs.RUN_CURVE, picture(strength_panels(curves, list(exact.values())))
+        )

@@ -34,6 +34,7 @@ class Evaluation(Document):
     steps: int
     stage: str | None = None
     seconds: float
+    cpu_seconds: float | None = None
     opponent: str
     games: int
     win_rate: float
