@@ -57,3 +57,35 @@ class Convolutional(nn.Module):
     def forward(self, observations):
         suits = observations[:, :104].reshape(-1, 2, 4, 13).transpose(1, 2).reshape(-1, 2, 13)
         return nn.functional.pad(self.layers(suits).reshape(-1, 52), (0, 1))
+
+
+class Lstm(nn.Module):
+    """As the manual has it."""
+
+    observation = "features"
+
+    def __init__(self, width=12):
+        super().__init__()
+        self.cell, self.head = nn.LSTMCell(410, width), nn.Linear(width, 53)
+
+    def initial_state(self, rows):
+        return torch.zeros(rows, self.head.in_features), torch.zeros(rows, self.head.in_features)
+
+    def forward(self, observations, masks, state):
+        state = self.cell(observations, state)
+        return 20 * self.head(state[0]), state
+
+
+class Gru(nn.Module):
+    """Its state is one tensor, and it learns the first."""
+
+    def __init__(self):
+        super().__init__()
+        self.cell, self.head, self.first = nn.GRUCell(266, 8), nn.Linear(8, 53), nn.Parameter(torch.randn(8))
+
+    def initial_state(self, rows):
+        return self.first.expand(rows, 8)
+
+    def forward(self, observations, masks, state):
+        state = self.cell(observations, state)
+        return 20 * self.head(state), state

@@ -6,7 +6,13 @@ with _needing_train_extra("training"):
     from sevens_env.training._belief_network import BeliefNetwork
     from sevens_env.training._exploit import exploit
     from sevens_env.training._methods.ppo import Batch, ppo_loss
-    from sevens_env.training._networks import ArmNetwork, DeckNetwork, MoveTransformer, SuitNetwork
+    from sevens_env.training._networks import (
+        ArmNetwork,
+        DeckNetwork,
+        LstmNetwork,
+        MoveTransformer,
+        SuitNetwork,
+    )
     from sevens_env.training._run import train
     from sevens_env.training._sb3 import SelfPlay, SuitPolicy
     from sevens_env.training._tensors import decode_moves_tensor
@@ -16,6 +22,7 @@ __all__ = [
     "Batch",
     "BeliefNetwork",
     "DeckNetwork",
+    "LstmNetwork",
     "MoveTransformer",
     "SelfPlay",
     "SuitNetwork",
@@ -27,5 +34,5 @@ __all__ = [
 ]
 
 # Runs and Stable-Baselines3 files store a class by its module's name, which must outlive any move.
-for _stored in (ArmNetwork, BeliefNetwork, DeckNetwork, MoveTransformer, SuitNetwork, SuitPolicy, ppo_loss):
-    _stored.__module__ = __name__
+for _name in {*__all__} - {"Batch", "SelfPlay", "decode_moves_tensor", "exploit", "train"}:
+    globals()[_name].__module__ = __name__

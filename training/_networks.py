@@ -60,19 +60,50 @@ class SuitNetwork(nn.Module):
 
     def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """From float32 `observations`: logits [row, 53], and a summary [row, width] for a value head."""
+        by_card, suits, summary = self._parts(observations)
+        return self._logits(by_card, suits, summary), summary
+
+    def _parts(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         by_card = torch.stack([observations[:, _FEATURES[name]][:, :52] for name in _BY_CARD], dim=2)
         by_arm = observations[:, _FEATURES["waited"].start : _FEATURES["interest"].stop].reshape(-1, 8, 4, 2)
         suits = self.suit(
             torch.cat([by_card.reshape(-1, 4, 13 * len(_BY_CARD)), by_arm.transpose(1, 2).flatten(2)], dim=2)
         )
         table = self.table(torch.cat([observations[:, _FEATURES[name]] for name in _TABLE], dim=1))
-        summary = table + self.others(suits.relu().mean(dim=1))
+        return by_card, suits, table + self.others(suits.relu().mean(dim=1))
+
+    def _logits(self, by_card: Tensor, suits: Tensor, summary: Tensor) -> Tensor:
         logits = self.cards(suits + summary[:, None]).flatten(1) + 8 * self.outlook(by_card)[:, :, 0]
-        return nn.functional.pad(logits, (0, 1)), summary
+        return nn.functional.pad(logits, (0, 1))
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         """Logits [row, 53], from float32 `observations` [row, width]. The `masks` are among the features."""
         return self.read(observations)[0]
+
+
+class LstmNetwork(SuitNetwork):
+    """On `features`, with memory: `SuitNetwork`, with an LSTM that all four suits share.
+
+    Args:
+        width: The size of each hidden layer, and of a suit's memory.
+    """
+
+    def __init__(self, width: int = 32) -> None:
+        super().__init__(width)
+        self.memory = nn.LSTMCell(width, width)
+
+    def initial_state(self, rows: int) -> tuple[Tensor, ...]:
+        """For so many `rows`. Having this method is what gives a network memory."""
+        return tuple(torch.zeros(rows, 4, self.memory.hidden_size) for _ in range(2))
+
+    def forward(self, observations: Tensor, masks: Tensor, state: Any) -> Any:  # type: ignore[override]
+        """Logits [row, 53] and the next `state`. The `masks` are among the float32 `observations`."""
+        by_card, suits, summary = self._parts(observations)
+        inputs = (suits + summary[:, None]).relu().flatten(0, 1)
+        state = tuple(
+            part.view_as(suits) for part in self.memory(inputs, tuple(each.flatten(0, 1) for each in state))
+        )
+        return self._logits(by_card, suits + state[0], summary), state
 
 
 class MoveTransformer(nn.Module):

@@ -83,7 +83,15 @@ def _check_memories(learner: Learner, judges: dict[str, Player]) -> None:
 
 def _check_module(learner: Learner, folder: RunFolder) -> None:
     config, model, name = learner.config, learner.model, f"the network {learner.config.network}"
-    player, trials = model.player(learner.weights, name), trial_positions(model.encoding)
+    if model.has_memory and not learner.method.takes_memory:
+        raise SevensError(
+            f"{name} has memory, so it learns from whole matches, by critic; not by {config.method}"
+        )
+    if model.has_memory and hasattr(model.module, "named_outputs"):
+        raise SevensError(f"{name} has memory, so the trainer cannot call its named_outputs")
+    whole: Any = model.player(learner.weights, name)
+    player = getattr(whole, "cell", whole)  # which plays a first turn
+    trials = player.trials()
     try:
         if not learner.steps:
             player.check_sees(config.requirements)
@@ -102,7 +110,10 @@ def _check_module(learner: Learner, folder: RunFolder) -> None:
         twin = model.player(weights, name).with_changes(
             temperature=temperature_of(getattr(agent, "cell", agent).facts)
         )
-        if np.abs(twin.probabilities(*trials) - agent.probabilities(*trials)).max() > _SAME_PLAY:
+        if (
+            np.abs(twin.probabilities(*whole.trials()) - agent.probabilities(*whole.trials())).max()
+            > _SAME_PLAY
+        ):
             raise folder.not_the_same(
                 f"network: with the saved weights, it no longer plays as {path.name} does"
             )
@@ -133,7 +144,12 @@ def _check_module(learner: Learner, folder: RunFolder) -> None:
 def _try_a_step(learner: Learner) -> None:
     config, random = learner.config, np.random.default_rng(0)
     rows = next(learner.method.minibatches(learner.collect(_DECISIONS, random), random, 1))
-    learner.method.loss(learner.model, rows, 0.0).total.backward()
+    try:
+        learner.method.loss(learner.model, rows, 0.0).total.backward()
+    except SevensError:
+        raise
+    except Exception as error:  # in training mode, which play never tries
+        raise SevensError(f"the network {config.network} fails when it learns: {error!r}") from error
     culprit = f"the loss {config.loss}" if config.loss else f"the network {config.network}"
     if not (gradients := [each.grad for each in learner.model.parameters() if each.grad is not None]):
         raise SevensError(f"{culprit} has no gradient for the network; compute it from batch.logits")

@@ -46,10 +46,10 @@ def start_of(spec: str) -> Start:
                 player = load_player(agent) if agent != spec and os.path.exists(agent) else None
                 facts = getattr(player, "facts", {}) | temperature_in(metadata)
                 return Start(OWN, weights, temperature_of(facts), player)
-        if isinstance(player := load_player(spec), OnnxPlayer):
-            stored = onnx.load_model_from_string(player.model).graph.initializer
+        if isinstance(cell := getattr(player := load_player(spec), "cell", player), OnnxPlayer):
+            stored = onnx.load_model_from_string(cell.model).graph.initializer
             weights = {each.name.removeprefix("module."): onnx.numpy_helper.to_array(each) for each in stored}
-            return Start(OWN, weights, temperature_of(player.facts) * player.temperature, player)
+            return Start(OWN, weights, temperature_of(cell.facts) * getattr(player, "temperature", 1), player)
         network, header = stored_network(player)
         return Start(network.shape.kind, network.tensors, header.temperature, player, network.shape.widths)
 
@@ -64,7 +64,10 @@ def carried_by(spec: str) -> Settings:
     if start.kind in OBSERVATIONS:
         carried |= {"network": start.kind, "widths": start.widths}
     if start.player:
-        carried |= {"observation": start.player.encoding.name, "deterministic": start.player.deterministic}
+        carried |= {
+            "observation": getattr(start.player, "cell", start.player).encoding.name,
+            "deterministic": start.player.deterministic,
+        }
     if start.player and start.player.learned:
         carried["tables"] = list(map(RuleMix.parse, as_tables(start.player.learned)))
     return carried

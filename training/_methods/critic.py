@@ -37,6 +37,7 @@ class CriticBatch(NamedTuple):
     log_probabilities: Array  # [position, slot]
     advantages: Array  # [position, 1]
     returns: Array
+    starts: Array  # of episodes, whose rows follow in order. Without a memory, each row is one.
 
 
 class _Seen(NamedTuple):
@@ -50,7 +51,7 @@ class _Seen(NamedTuple):
 
 
 class Critic(Method):
-    reads = (*OF_PPO, "gae_lambda")
+    reads, takes_memory = (*OF_PPO, "gae_lambda"), True
 
     def __init__(self, config: Config, own_loss: OwnLoss | None) -> None:
         super().__init__(config, own_loss)
@@ -86,18 +87,20 @@ class Critic(Method):
     def gather(self, rollout: Rollout) -> CriticBatch:
         parts: list[tuple[Array, ...]] = []
         for tables, lineups in rollout.matches(lambda: sum(len(part[0]) for part in parts)):
-            parts.extend(self._play(rollout, tables, lineups))
-        chosen = rollout.chosen(sum(len(part[0]) for part in parts))
-        observations, masks, states, actions, advantages, returns = (
-            np.concatenate(each)[chosen] for each in zip(*parts, strict=True)
-        )
-        cards, log_probabilities = rollout.policy(observations, masks)
+            parts.extend(self._play(rollout, tables, lineups, len(parts) << 32))
+        *columns, episodes = map(np.concatenate, zip(*parts, strict=True))
+        chosen, starts = rollout.chosen_from(episodes)
+        observations, masks, states, actions, advantages, returns = (each[chosen] for each in columns)
+        cards, log_probabilities = rollout.policy(observations, masks, starts)
         slots = (cards == actions[:, np.newaxis]).argmax(axis=1)[:, np.newaxis]
         scaled = (advantages - advantages.mean())[:, np.newaxis] / (advantages.std() + 1e-8)
-        floats = (log_probabilities, scaled, returns)
-        return CriticBatch(observations, masks, states, slots, *(each.astype(np.float32) for each in floats))
+        floats = (each.astype(np.float32) for each in (log_probabilities, scaled, returns))
+        return CriticBatch._make((observations, masks, states, slots, *floats, starts))
 
-    def _play(self, rollout: Rollout, tables: Array, lineups: Array) -> Sequence[tuple[Array, ...]]:
+    def _play(
+        self, rollout: Rollout, tables: Array, lineups: Array, first: int
+    ) -> Sequence[tuple[Array, ...]]:
+        """The latest choices come first. Episodes are numbered from `first`."""
         rewards, moments = np.zeros((len(tables), MAX_PLAYERS)), []
 
         def keep(choices: Choices) -> None:
@@ -122,9 +125,8 @@ class Critic(Method):
             returns = (rewards[at] - paid) / sizes[rows] + ahead[at] * is_chained
             ahead[at] = self.config.gae_lambda * returns + (1 - self.config.gae_lambda) * values
             rewards[at], next_rounds[at] = paid, rounds
-            parts.append(
-                (choices.observations, choices.masks, states, choices.actions, returns - values, returns)
-            )
+            learned = choices.actions, returns - values, returns, first + MAX_PLAYERS * rows + seats
+            parts.append((choices.observations, choices.masks, states, *learned))
         return parts
 
     def loss(self, model: Model, batch: CriticBatch, progress: float) -> Loss:

@@ -23,6 +23,7 @@ class Method(Weighted, ABC):
 
     reads: ClassVar[tuple[str, ...]]  # its settings, among those that not every method has
     trains: ClassVar[tuple[str, ...]] = ()  # a module's auxiliary outputs
+    takes_memory: ClassVar[bool] = False
 
     def __init__(self, config: Config, own_loss: OwnLoss | None) -> None:
         super().__init__()
@@ -38,15 +39,18 @@ class Method(Weighted, ABC):
 
     def minibatches(self, batch: Any, random: np.random.Generator, count: int) -> Iterator[Any]:
         """One pass over the batch. A fixed number of them keeps ranks in step."""
-        order = random.permutation(len(batch.masks))
-        for rows in np.array_split(
+        firsts = np.flatnonzero(getattr(batch, "starts", np.ones(len(batch.masks))))  # episodes stay whole
+        lengths, order = np.diff(firsts, append=len(batch.masks)), random.permutation(len(firsts))
+        for some in np.array_split(
             np.resize(order, max(len(order), 2 * count)), count
         ):  # two, for batch norm
+            ends = lengths[some].cumsum()
+            rows = np.arange(ends[-1]) + np.repeat(firsts[some] + lengths[some] - ends, lengths[some])
             yield batch._make(part[rows] for part in batch)
 
     def policy_loss(self, model: Model, tried: Any, progress: float, weights: Tensor | None = None) -> Loss:
         """PPO's or the user's. `tried` has `slots` and `advantages` as [position, move]."""
-        logits, outputs = model(tried.observations, tried.masks)
+        logits, outputs = model(tried.observations, tried.masks, getattr(tried, "starts", None))
         bonus = self.config.scheduled("entropy", progress)
         slots, old, advantages = map(model.tensor, (tried.slots, tried.log_probabilities, tried.advantages))
         if self.own_loss is None:

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from sevens_env._agents.networks.slots import EMPTY
 from sevens_env._agents.player import Player
 from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._agents.rollout import Choices, play_on
 from sevens_env._engine import kernels
 from sevens_env._engine.records import TABLE, join, take
@@ -69,6 +70,15 @@ class Rollout(NamedTuple):
     def chosen(self, available: int) -> Array:
         return np.sort(self.random.permutation(available)[: self.decisions])
 
+    def chosen_from(self, episodes: Array) -> tuple[Array, Array]:
+        """Of rows that come latest first, and which of them start an episode. A memory needs whole ones."""
+        if not isinstance(self.learner, RecurrentPlayer):
+            return self.chosen(len(episodes)), np.ones(self.decisions, np.bool_)
+        distinct, which = np.unique(episodes, return_inverse=True)
+        shuffled = self.random.permutation(len(distinct))[which]
+        rows = np.lexsort((-np.arange(len(which)), shuffled))[: self.decisions]
+        return rows, np.diff(which[rows], prepend=-1) != 0
+
     def positions(self) -> tuple[Array, Array]:
         """The tables, and their lineups, at the learner's choices in whole matches."""
         seen: list[tuple[Array, Array]] = []
@@ -84,11 +94,14 @@ class Rollout(NamedTuple):
         chosen = self.chosen(sum(map(len, seated)))
         return take(join(list(found)), chosen), np.concatenate(seated)[chosen]
 
-    def policy(self, observations: Array, masks: Bytes) -> tuple[Array, Array]:
+    def policy(self, observations: Array, masks: Bytes, starts: Array | None = None) -> tuple[Array, Array]:
         """[position, slot]: the legal actions, and the learner's log-probabilities."""
-        parts = slices(len(masks), -(-len(masks) // self.learner.rows_at_once))
-        scores = [self.learner.scores(observations[part], masks[part]) for part in parts]
-        legal, logits = map(np.concatenate, zip(*scores, strict=True))
+        if isinstance(self.learner, RecurrentPlayer) and starts is not None:
+            legal, logits = self.learner.scores_along(observations, masks, starts)
+        else:
+            parts = slices(len(masks), -(-len(masks) // self.learner.rows_at_once))
+            scores = [self.learner.scores(observations[part], masks[part]) for part in parts]
+            legal, logits = map(np.concatenate, zip(*scores, strict=True))
         return legal, log_softmax(np.where(legal == EMPTY, -np.inf, logits), axis=1)
 
 

@@ -51,15 +51,16 @@ class Weighted(nn.Module):
 class Model(Weighted, ABC):
     encoding: Encoding
     suffix: ClassVar[str]
+    has_memory = False
     temperature = 1.0  # as in its agent's file
 
-    def forward(self, observations: Array, masks: Bytes) -> ModelOutput:
-        """With the logits that its agent plays with."""
-        logits, auxiliary = self.outputs(observations, masks)
+    def forward(self, observations: Array, masks: Bytes, starts: Array | None = None) -> ModelOutput:
+        """With the logits that its agent plays with. For a memory, `starts` marks episodes' first rows."""
+        logits, auxiliary = self.outputs(observations, masks, starts)
         return ModelOutput(logits / self.temperature, auxiliary)
 
     @abstractmethod
-    def outputs(self, observations: Array, masks: Bytes) -> ModelOutput: ...
+    def outputs(self, observations: Array, masks: Bytes, starts: Array | None) -> ModelOutput: ...
 
     @abstractmethod
     def player(self, tensors: Tensors, name: str) -> PolicyPlayer:

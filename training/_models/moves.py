@@ -24,7 +24,7 @@ class MovesModel(StoredModel):
         with torch.no_grad():
             self.embedding.weight[0] = 0  # padding
 
-    def outputs(self, observations: Array, masks: Bytes) -> ModelOutput:
+    def outputs(self, observations: Array, masks: Bytes, starts: Array | None) -> ModelOutput:
         found = features(observations, masks, self.encoding.house)
         legal = np.nonzero(found.cards != EMPTY)
         bags = (found.of_position, found.of_moves[legal])

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from sevens_env._agents.batched import ModulePlayer
 from sevens_env._agents.formats.agent_file import AgentMetadata
@@ -13,6 +13,8 @@ from sevens_env._agents.formats.specs import imported
 from sevens_env._agents.modules import declared_observation, module_inputs, plain_copy, unwrapped
 from sevens_env._agents.networks.slots import EMPTY, actions_by_slot
 from sevens_env._agents.policies import PolicyPlayer
+from sevens_env._agents.recurrent.player import RecurrentPlayer, turns_in
+from sevens_env._agents.recurrent.steps import ModuleCell
 from sevens_env._game.observations.encodings import COMPACT, ENCODINGS, encoding_named
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import AgentError, SevensError
@@ -32,7 +34,10 @@ def _module_player(config: Config, supplied: dict[str, Any]) -> ModulePlayer:
         raise SevensError(f"cannot make the network {name}: {type(error).__name__}: {error}") from error
     if not isinstance(module, nn.Module):
         raise SevensError(f"the network {name} must return a torch module, not a {type(module).__name__}")
-    return ModulePlayer(unwrapped(module), ENCODINGS[config.observation], f"the network {name}")
+    module, named = unwrapped(module), (ENCODINGS[config.observation], f"the network {name}")
+    if hasattr(module, "initial_state"):
+        return ModuleCell(module, module.initial_state, *named)
+    return ModulePlayer(module, *named)
 
 
 def observations_of(config: Config, supplied: dict[str, Any]) -> tuple[str | None, str]:
@@ -52,6 +57,7 @@ class OwnModel(Model):
         # The rehearsal holds a new run against `made_for`, and a stored one goes on.
         made = _module_player(config, supplied)
         player = cast(ModulePlayer, made.with_changes(made_for=None).under(config.requirements))
+        self.has_memory = player.has_state
         self.encoding, self._player = player.encoding, player.with_changes(made_for=made.made_for)
         try:
             self._player.with_changes(name=config.network).probabilities(
@@ -80,9 +86,12 @@ class OwnModel(Model):
         """A module may keep a mask of infinities."""
         return not any(np.isnan(values).any() for values in tensors.values())
 
-    def outputs(self, observations: Array, masks: Bytes) -> ModelOutput:
+    def outputs(self, observations: Array, masks: Bytes, starts: Array | None) -> ModelOutput:
         inputs = module_inputs(self.module, observations, masks)
-        if hasattr(self.module, "named_outputs"):
+        if self.has_memory:
+            starts = np.ones(len(masks), bool) if starts is None else starts
+            found = {"logits": self._replayed(inputs[0], inputs[1], starts)}
+        elif hasattr(self.module, "named_outputs"):
             found = dict(self.module.named_outputs(*inputs))
         elif hasattr(self.module, "logits_and_holders"):  # BeliefNetwork's way to say the same
             found = dict(zip(("logits", "holders"), self.module.logits_and_holders(inputs[0]), strict=True))
@@ -92,16 +101,31 @@ class OwnModel(Model):
         by_slot = self._as_logits(found.pop("logits")).gather(1, legal.clamp(min=0)).clamp(min=ABSENT)
         return ModelOutput(by_slot.masked_fill(legal == EMPTY, ABSENT), found)
 
+    def _replayed(self, observations: Tensor, masks: Tensor, starts: Array) -> Tensor:
+        """Each episode from the initial state on, so that the gradient runs through all its moves."""
+        cell, turns = cast(ModuleCell, self._player), turns_in(starts)
+        state, logits = self.module.initial_state(len(turns[0])), []
+        for rows in map(self.tensor, turns):
+            given = map(self.tensor, state if isinstance(state, tuple | list) else [state])
+            parts = (part.to(observations.dtype) if part.is_floating_point() else part for part in given)
+            before = cell.in_users_form([part[: len(rows)] for part in parts])
+            found, state = self.module(observations[rows], masks[rows], before)
+            logits.append(found)
+        return torch.cat(logits)[self.tensor(np.argsort(np.concatenate(turns)))]
+
     def player(self, tensors: Tensors, name: str) -> PolicyPlayer:
-        module, is_on_gpu = plain_copy(self.module).eval(), next(self.parameters()).is_cuda
-        module.load_state_dict({name: torch.tensor(values) for name, values in tensors.items()})
-        return self._player.with_changes(
-            policy=module,
-            name=name,
+        frozen, is_on_gpu = self._frozen(tensors, name), next(self.parameters()).is_cuda
+        return (RecurrentPlayer(frozen) if self.has_memory else frozen).with_changes(
             temperature=self.temperature,
             rows_at_once=_ROWS_ON_A_GPU if is_on_gpu else _ROWS_IN_THE_CACHE,
-            has_costly_calls=is_on_gpu or bool(getattr(module, "has_costly_calls", False)),
+            has_costly_calls=is_on_gpu or bool(getattr(self.module, "has_costly_calls", False)),
         )
 
     def agent_file(self, tensors: Tensors, metadata: AgentMetadata) -> bytes:
-        return module_as_onnx(cast(ModulePlayer, self.player(tensors, self._player.name)), metadata)
+        return module_as_onnx(self._frozen(tensors, self._player.name), metadata)
+
+    def _frozen(self, tensors: Tensors, name: str) -> ModulePlayer:
+        module = plain_copy(self.module).eval()
+        module.load_state_dict({key: torch.tensor(values) for key, values in tensors.items()})
+        own = {"_initial_state": module.initial_state} if self.has_memory else {}
+        return self._player.with_changes(policy=module, name=name, temperature=self.temperature, **own)

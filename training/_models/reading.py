@@ -87,7 +87,7 @@ class ReadingModel(StoredModel):
             unused_in_play | {name: each for name, each in tensors.items() if not name.startswith(BASE)}
         )
 
-    def outputs(self, observations: Array, masks: Bytes) -> ModelOutput:
+    def outputs(self, observations: Array, masks: Bytes, starts: Array | None) -> ModelOutput:
         """On flat lists of cells, seats and moves, with no padding."""
         cards, base_logits, hidden = self._base.judge(observations, masks)
         found = find_clues(observations, cards, self.encoding.house)

@@ -55,6 +55,17 @@ class RecurrentPlayer(PolicyPlayer):
         logits, state = self._step(observations, masks, state)
         return self.picked(by_slot(logits / self.temperature, masks), observations, masks, chances), state
 
+    def scores_along(self, observations: Array, masks: Bytes, starts: Array) -> tuple[Array, Array]:
+        """`scores` for whole episodes, one after another, in the cell's encoding."""
+        from sevens_env._agents.networks.slots import by_slot
+
+        logits, state = np.empty(masks.shape), self.cell.initial_state(int(starts.sum()))
+        for rows in turns_in(starts):
+            logits[rows], state = self._step(
+                observations[rows], masks[rows], rows_in(state, slice(len(rows)))
+            )
+        return by_slot(logits / self.temperature, masks)
+
     def _step(self, observations: Array, masks: Bytes, state: State) -> tuple[Array, State]:
         outputs, state = self.cell.step(observations, masks, state)
         if self.cell.forced_moves:  # what it says of a forced move does not matter
@@ -116,6 +127,14 @@ def caught_up(agent: Agent, match: Match) -> Agent:
     """For the turn that is due, in whatever round. A state follows from the moves, so undo need keep none."""
     player = player_of(agent)
     return playing_as(agent, player.in_match(match)) if isinstance(player, RecurrentPlayer) else agent
+
+
+def turns_in(starts: Array) -> list[Array]:
+    """For each turn, its rows. The longest episodes come first, so those that end drop off the back."""
+    firsts = np.flatnonzero(starts)
+    lengths = np.diff(firsts, append=len(starts))
+    firsts = firsts[np.argsort(-lengths, kind="stable")]
+    return [firsts[: (lengths > turn).sum()] + turn for turn in range(lengths.max())]
 
 
 def rows_in(state: State, rows: Array | slice) -> State:
