@@ -5,7 +5,7 @@ LAYOUT := build/layout
 export OMP_NUM_THREADS ?= 1
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: quickstart test pytest lint test-toolkits bench results api pictures
+.PHONY: quickstart test pytest lint test-toolkits bench baselines results api pictures
 
 quickstart: .venv/ready
 	$(BIN)/sevens train --out runs/quickstart $(if $(wildcard runs/quickstart/config.toml),--resume)
@@ -40,6 +40,9 @@ test-toolkits: .venv-toolkits/ready .venv-agilerl/ready .venv-benchmarl/ready .v
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(PARTS)
+
+baselines: .venv/ready
+	$(BIN)/python -m benchmarks.baselines
 
 results: .venv/ready
 	$(BIN)/sevens benchmark --report build/benchmark.md

@@ -1,4 +1,4 @@
-"""Time to a competent agent beside stock MaskablePPO, and where training's time and memory go."""
+"""Time to a competent agent beside a one-file PPO, and where training's time and memory go."""
 
 import cProfile
 import pstats
@@ -9,17 +9,14 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import gymnasium
 import torch
-from sb3_contrib import MaskablePPO
 
 import sevens_env
 from benchmarks.timing import peak_megabytes, print_table
 from examples import tables_ppo
 from sevens_env.training import train
 
-_GOAL, _SEEDS, _PEER_SECONDS = 0.45, range(3), 30
-_STRONG, _METHODS = 0.5, ("critic", "playouts")
+_SEEDS, _STRONG, _METHODS = range(3), 0.5, ("critic", "playouts")
 
 
 def _win_rate(agent: Any, games: int = 8000, **options: Any) -> float:
@@ -77,52 +74,6 @@ def _suits_race(folder: Path) -> None:
     print_table(f"Seconds to {_STRONG:.0%} wins against random", headings, rows)
 
 
-def _methods_race(folder: Path, seconds: float = 20) -> None:
-    """The schedules barely move in so short a run, so both methods learn at their first rates."""
-
-    def win_rate(config: str, method: str) -> str:
-        until, out = time.perf_counter() + seconds, folder / f"{config}-{method}"
-        settings = {"steps": 10**8, "threads": 1, "method": method, "reading_share": 0}
-        train(config, out=out, callback=lambda _: time.perf_counter() < until, **settings)
-        result = sevens_env.evaluate(out, "heuristic", games=8000, deterministic=True)[0]
-        return "{:.1%} [{:.1%}, {:.1%}]".format(result.win_rate, *result.win_rate_interval)
-
-    rows = [
-        [f"`{config}`", *(win_rate(config, method) for method in _METHODS)]
-        for config in ("quick", "suits", "transformer")
-    ]
-    title = f"Wins in 8,000 games against heuristic, after {seconds:g} s on one thread"
-    print_table(title, ["config", *(f"`{method}`" for method in _METHODS)], rows)
-
-
-def _stock(seed: int, folder: Path) -> tuple[float, float]:
-    """Seconds to the goal, or to the cap, and the last win rate."""
-    model = MaskablePPO("MlpPolicy", gymnasium.make("sevens_env:Sevens-v0", opponents="random"), seed=seed)
-    spent = win_rate = 0.0
-    while spent < _PEER_SECONDS and win_rate < _GOAL:
-        started = time.perf_counter()
-        model.learn(4096, reset_num_timesteps=False)
-        spent += time.perf_counter() - started
-        model.save(folder / "stock.zip")
-        win_rate = _win_rate(folder / "stock.zip")
-    return spent, win_rate
-
-
-def _race(folder: Path) -> None:
-    ours = [_ours("quick", seed, folder / str(seed), lambda run: _win_rate(run) >= _GOAL) for seed in _SEEDS]
-    stock = [_stock(seed, folder) for seed in _SEEDS]
-    stock_seconds, stock_rate = map(median, zip(*stock, strict=True))
-    bound = "" if stock_rate >= _GOAL else "over "
-    row = [
-        f"{median(ours):.1f}",
-        f"{bound}{stock_seconds:.0f} (at {stock_rate:.0%})",
-        f"{bound}{stock_seconds / median(ours):.0f}",
-    ]
-    print_table(
-        f"Seconds to {_GOAL:.0%} wins against random", ["`sevens train`", "stock MaskablePPO", "ratio"], [row]
-    )
-
-
 def _breakdown(folder: Path, steps: int = 2_000_000) -> None:
     with cProfile.Profile() as profile:
         train(out=folder, steps=steps, threads=1, evaluations=1, evaluation_games=4)
@@ -159,7 +110,5 @@ def run() -> None:
         folder = Path(name)
         train(out=folder / "warm-up", steps=64, evaluation_games=4)
         train("suits", out=folder / "warm-up-suits", steps=64, evaluation_games=4)
-        _race(folder)
         _suits_race(folder)
-        _methods_race(folder)
         _breakdown(folder / "profiled")
