@@ -45,9 +45,7 @@ baselines: .venv/ready
 	$(BIN)/python -m benchmarks.baselines
 
 results: .venv/ready
-	$(BIN)/sevens benchmark --report build/benchmark.md
-	{ sed '/^## Win rate/,$$d' docs/results.md; sed '1,2d; /^## Reward/,$$d' build/benchmark.md; } > build/results.md
-	mv build/results.md docs/results.md
+	$(BIN)/python -m benchmarks.results $(PARTS)
 
 api: .venv/ready
 	$(BIN)/python docs/write_api.py > docs/api.md

@@ -47,10 +47,13 @@ def peak_megabytes(script: str) -> float:
     return int(in_new_process(script + report).split()[-1]) / 1024
 
 
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (headings, *rows)]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n## {title}\n")
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print(f"\n## {title}\n\n{table(headings, rows)}", flush=True)
 
 
 def print_races(title: str, unit: str, races: Iterable[tuple[str, Work, str, Work]]) -> None:

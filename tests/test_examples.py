@@ -37,10 +37,6 @@ def test_magnetic_mirror_descent_is_far_less_exploitable_than_even_play(tmp_path
     assert run("magnetic_mirror_descent", tmp_path, "100000") < 0.12  # even play has 0.27
 
 
-def test_an_lstm_learns_to_beat_greedy_by_more_than_random_play_does(tmp_path):
-    assert run("lstm_ppo", "60000", tmp_path / "lstm.onnx").win_rate_interval[0] > 0.4
-
-
 def test_a_gru_over_the_moves_trains_and_exports(tmp_path):
     network = runpy.run_path(str(ROOT / "examples/gru_policy.py"))["Recurrent"]
     agent = train(network=network, out=tmp_path, steps=500, evaluations=1, evaluation_games=8)

@@ -158,3 +158,20 @@ def test_stable_baselines_own_factory_makes_it():
     assert envs.reset().shape == (2, 266)
     assert np.stack(envs.env_method("action_masks")).shape == (2, 53)
     assert not sevens_env.sb3_vec_env(1).has_attr("no_such_thing")
+
+
+def test_full_info_says_which_member_of_the_pool_sits_in_each_seat():
+    pool = ["greedy", "heuristic", "greedy", "easy"]
+    env, seen = gymnasium.make("sevens_env:Sevens-v0", opponent_pool=pool, full_info=True), set()
+    for seed in range(6):
+        info, is_over = env.reset(seed=seed)[1], False
+        members = info["opponents"].tolist()
+        while not is_over:
+            _, _, is_over, _, info = env.step(int(info["action_mask"].argmax()))
+            assert info["opponents"].tolist() == members
+        for game, action in env.unwrapped.game.positions():
+            if away := (game.seat - env.unwrapped.seat) % 4:
+                assert sevens_env.load_agent(pool[members[away - 1]])(game.observe(game.seat)) == action
+        seen |= set(members)
+    assert seen == {0, 1, 3}
+    assert "opponents" not in gymnasium.make("sevens_env:Sevens-v0", opponent_pool=pool).reset()[1]

@@ -95,3 +95,9 @@ def test_the_other_methods_refuse_it(more, tmp_path):
     with pytest.raises(SevensError, match=f"has memory, so it learns .* by critic; not by {more['method']}"):
         train(out=tmp_path / "run", network=Lstm, **more, **teacher, **TINY)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+def test_the_shipped_config_beats_greedy_by_more_than_random_play_does(tmp_path):
+    agent = train("lstm", out=tmp_path, steps=60_000, **BRIEF)
+    assert evaluate(agent, "greedy", games=2000)[0].win_rate_interval[0] > 0.4
