@@ -7,11 +7,13 @@ import numpy as np
 
 from sevens_env._agents.baselines import choose_at_table
 from sevens_env._agents.player import NO_RULE, Player
+from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._agents.recurrent.memories import Memories
 from sevens_env._agents.recurrent.player import RecurrentPlayer
 from sevens_env._engine import batch, kernels
 from sevens_env._engine.compiling import kernel
 from sevens_env._engine.kernels import draw_chance
+from sevens_env._engine.pipeline import WATCHER
 from sevens_env._engine.threads import stop_if_abandoned
 from sevens_env._game.cards import lowest_card
 from sevens_env._game.legality import is_forced, legal_actions
@@ -56,6 +58,9 @@ def play_on(
     sees a rule player's choices, so that all tables reach the network together.
     Without `memories` from an earlier call, recurrent players' states are rebuilt from the round's moves.
     """
+    for agent in agents if WATCHER.fills_the_cache else ():
+        if isinstance(agent, NetworkPlayer) and agent.network.is_compiled:
+            agent.network.scorer  # noqa: B018 (it may then compile ahead)
     memories = memories or Memories().begin(tables, rows, agents, lineups)
     sees_forced = np.array([isinstance(each, RecurrentPlayer) and each.cell.forced_moves for each in agents])
     if waiting_seats is None:

@@ -11,7 +11,7 @@ from llvmlite import binding as llvm
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import overload, register_jitable
 
-from sevens_env._engine.pipeline import WATCHER, ForgivingCache, InnerPipeline
+from sevens_env._engine.pipeline import WATCHER, ForgivingCache, InnerPipeline, KernelPipeline
 from sevens_env._game.shared import SHARED_FUNCTIONS, Function
 from sevens_env._util.errors import SevensError
 
@@ -59,7 +59,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         inlined(SHARED_FUNCTIONS.pop())
     # numba names a cache entry after its function, and notices no change in the files that it calls.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, pipeline_class=KernelPipeline, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled._cache = ForgivingCache(function)  # noqa: SLF001 (as `enable_caching` does with its own)
     WATCHER.kernels.add(compiled)

@@ -25,10 +25,25 @@ class _OnlyLinked(JITCodeLibrary):  # type: ignore[misc]
             function.linkage = "available_externally"  # LLVM emits no machine code for these
 
 
+class _OptimisedOnce(JITCodeLibrary):  # type: ignore[misc]
+    """numba's first pass serves reference counts, which we lack. Level 3 is slower, for no faster code."""
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager(opt=2)  # noqa: SLF001
+        passes.run(self._final_module, builder)
+
+
 class InnerPipeline(Compiler):  # type: ignore[misc]
+    library = _OnlyLinked
+
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _OnlyLinked(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         return super().compile_extra(function)
+
+
+class KernelPipeline(InnerPipeline):
+    library = _OptimisedOnce
 
 
 class ForgivingCache(FunctionCache):  # type: ignore[misc]
@@ -56,12 +71,14 @@ class _Watcher(event.Listener):  # type: ignore[misc]
 
     def __init__(self) -> None:
         self.kernels, self._has_spoken, self._was_collecting = set[Any](), False, False
+        self.fills_the_cache = False  # this process has missed it, and can write to it
 
     def on_start(self, compiling: Any) -> None:
         if (kernel := compiling.data["dispatcher"]) in self.kernels:
+            self.fills_the_cache = bool(kernel.stats.cache_path)
             if not self._has_spoken:
                 often = (
-                    "It happens once" if kernel.stats.cache_path else "Set NUMBA_CACHE_DIR to do it only once"
+                    "It happens once" if self.fills_the_cache else "Set NUMBA_CACHE_DIR to do it only once"
                 )
                 logging.getLogger("sevens_env").info(
                     "compiling for this computer, for some seconds. %s.", often

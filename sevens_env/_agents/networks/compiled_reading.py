@@ -15,16 +15,17 @@ from sevens_env._agents.networks.lanes import (
     padded_size,
     two_dense_lanes,
 )
-from sevens_env._agents.networks.moves import MovesNetwork
-from sevens_env._agents.networks.network import Network
+from sevens_env._agents.networks.reading import ReadingNetwork
 from sevens_env._agents.networks.reading_layers import (
     BASE_SCALE,
     LOWEST_ODDS,
     ODDS_SCALE,
     dense_layer,
     dense_sizes,
+    reading_shape,
 )
-from sevens_env._agents.networks.slots import EMPTY
+from sevens_env._agents.networks.slots import EMPTY, blank_slots
+from sevens_env._engine.ahead import Ahead
 from sevens_env._engine.compiling import called, inlined, kernel
 from sevens_env._engine.intrinsics import (
     LANES,
@@ -38,6 +39,7 @@ from sevens_env._engine.intrinsics import (
 )
 from sevens_env._game.arms import ROW_ENDS
 from sevens_env._game.legality import MAX_CHOICES
+from sevens_env._game.observations.encodings import HISTORY
 from sevens_env._game.rules import MAX_PLAYERS
 from sevens_env._util.arrays import Array, Bytes
 
@@ -52,8 +54,9 @@ _VECTORS = _CELLS + MAX_PLAYERS * ROW_ENDS
 
 
 class CompiledReading:
-    def __init__(self, network: Network, base: MovesNetwork) -> None:
-        self._base, tensors, layers = CompiledMoves(base), network.tensors, []
+    def __init__(self, network: ReadingNetwork) -> None:
+        _AHEAD.start()
+        self._base, tensors, layers = CompiledMoves(network.base), network.tensors, []
         self._wide_parts = network.wide_parts
         weights: list[Array] = []
         for name, (outputs, inputs) in dense_sizes(network.shape).items():
@@ -70,13 +73,29 @@ class CompiledReading:
         self._trust = float(tensors["trust"][0])
 
     def scores(self, observations: Bytes, masks: Bytes) -> tuple[Array, Array]:
-        cards, logits, hidden = self._base.judge(observations, masks)
+        judged = self._base.judge(observations, masks)
+        _AHEAD.wait()
+        return self.corrected(observations, *judged)
+
+    def corrected(
+        self, observations: Bytes, cards: Array, logits: Array, hidden: Array
+    ) -> tuple[Array, Array]:
         vectors = aligned(np.zeros(_VECTORS * self._stride))
         scratch = np.zeros(clues.NOTES, np.int64), np.empty(clues.MOST_ROWS, np.int64), np.empty(MAX_PLAYERS)
         net = vectors, self._stride, *self._parts, *self._sizes
         wide_parts = self._wide_parts(observations)
         _score(net, scratch, self._trust, observations, wide_parts, cards, logits, hidden)
         return cards, logits
+
+
+def _warm_up() -> None:
+    shape = reading_shape((1, 1), (1,), False)
+    zeros = {name: np.zeros(size, np.float32) for name, size in ReadingNetwork.tensor_shapes(shape).items()}
+    observations, hidden = np.zeros((0, HISTORY.size), np.int8), np.zeros((0, 0, 0), np.float32)
+    CompiledReading(ReadingNetwork(shape, zeros)).corrected(observations, *blank_slots(0), hidden)
+
+
+_AHEAD = Ahead(_warm_up)  # its kernel takes as long to compile as all others that a game needs
 
 
 @inlined

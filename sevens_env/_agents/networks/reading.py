@@ -68,7 +68,7 @@ class ReadingNetwork(Network):
     def compiled(self) -> Scorer:
         from sevens_env._agents.networks.compiled_reading import CompiledReading
 
-        return CompiledReading(self, self.base)
+        return CompiledReading(self)
 
     def graph(self, node: "Graph", encoding: Encoding) -> str:
         from sevens_env._agents.networks.reading_graph import reading_graph
