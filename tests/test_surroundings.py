@@ -9,6 +9,7 @@ import pytest
 from helpers import ROOT, python
 
 from sevens_env import Tables, evaluate
+from sevens_env._engine.threads import usable_cores
 
 STEP = "import sevens_env; t = sevens_env.Tables(2, seed=0); t.step([31, 31]); print(t.seats.tolist())"
 
@@ -36,6 +37,18 @@ def test_several_processes_compile_at_once_and_leave_a_cache_that_works(tmp_path
     assert outputs == [cached.splitlines(keepends=True)[-1]] * 3
     assert "data loaded" in cached
     assert "data saved" not in cached
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+def test_a_second_core_compiles_the_reading_network(tmp_path):
+    script = "import sevens_env; print(sevens_env.evaluate('master', 'random', games=400)[0].reward)"
+    log = python("-c", script, env={"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}).stdout
+    assert re.findall(r"data (\w+) .*(compiled_\w+)\._score", log) == [
+        ("saved", "compiled_moves"),
+        ("loaded", "compiled_reading"),
+    ]
+    assert float(log.split()[-1]) == evaluate("master", "random", games=400)[0].reward
 
 
 def test_a_command_says_that_it_compiles_and_only_when_it_does(tmp_path):

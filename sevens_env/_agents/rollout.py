@@ -22,7 +22,7 @@ from sevens_env._game.turns import take_turn
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import rows_of
 
-_NO_SEAT = -1
+_NO_SEAT, _NONE = -1, np.empty(0, np.int64)
 CALLER = -1  # in a lineup: play stops at this seat's choices
 
 
@@ -63,10 +63,7 @@ def play_on(
             agent.network.scorer  # noqa: B018 (it may then compile ahead)
     memories = memories or Memories().begin(tables, rows, agents, lineups)
     sees_forced = np.array([isinstance(each, RecurrentPlayer) and each.cell.forced_moves for each in agents])
-    if waiting_seats is None:
-        waiting_seats = np.full(len(tables), _NO_SEAT)
-    if last_rounds is None:
-        last_rounds = np.full(len(tables), MAX_ROUNDS)
+    waiting_seats, last_rounds = (_NONE if each is None else each for each in (waiting_seats, last_rounds))
     sees_rules = (watch or going_on) and not any(agent.has_costly_calls for agent in agents)
     rules = np.array([NO_RULE if sees_rules else agent.rule for agent in agents])
     while len(rows):
@@ -119,8 +116,8 @@ def _queue_movers(
     for row in rows:
         table = tables[row]
         paid = rewards[row]
-        waiting_seat = waiting_seats[row]
-        last_round = last_rounds[row]
+        waiting_seat = waiting_seats[row] if len(waiting_seats) else _NO_SEAT
+        last_round = last_rounds[row] if len(last_rounds) else MAX_ROUNDS
         while not table.over and table.seat != waiting_seat and table.round <= last_round:
             legal = legal_actions(table)
             action, agent = lowest_card(legal), lineups[row, table.seat]

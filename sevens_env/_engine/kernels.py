@@ -78,6 +78,13 @@ def observe(tables: Array, rows: Array, seats: Array, observations: Array, masks
 
 
 @kernel
+def widen(values: Array, floats: Array) -> None:
+    """numpy's own cast is slower."""
+    for index in range(len(values)):
+        floats[index] = values[index]
+
+
+@kernel
 def pay_learners(
     tables: Array,
     rows: Array,

@@ -136,9 +136,9 @@ class RewardedBatch(Rewarded):
         payoffs = self._payoffs
         paid, endings = latest_step(self.unwrapped)
         places = self.unwrapped.final_places
-        cut = payoffs.potentials(endings.observations[~endings.is_over])
         after = self._position()[0].copy() if payoffs.is_shaped else np.zeros(len(rewards))
-        after[endings.rows[~endings.is_over]] = cut
+        if endings.views:
+            after[endings.rows[~endings.is_over]] = payoffs.potentials(endings.views[0][~endings.is_over])
         shaping = payoffs.shaping(before, after, places[:, 0] > 0) * ~resting
         return self._topped_up(rewards, shaping + payoffs.for_places(places)[:, 0], paid)
 

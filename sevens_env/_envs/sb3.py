@@ -46,9 +46,10 @@ class SevensVecEnv(DeepCopied, SeatBatch, VecEnv):
     def step(self, actions: Array) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         observations, masks, rewards, ended, endings = self._step(actions, AutoresetMode.SAME_STEP)
         infos: list[dict[str, Any]] = [{"action_mask": mask, "TimeLimit.truncated": False} for mask in masks]
+        assert endings.views
         results = (endings.rows, endings.is_over, endings.scores, endings.places[:, 0])
         for last, row, is_over, score, place in zip(
-            endings.observations, *(each.tolist() for each in results), strict=True
+            endings.views[0], *(each.tolist() for each in results), strict=True
         ):
             info = infos[row]
             self.reset_infos[row], info["terminal_observation"] = {"action_mask": info["action_mask"]}, last

@@ -10,7 +10,7 @@ from sevens_env._agents.player import Player
 from sevens_env._agents.recurrent.memories import Memories
 from sevens_env._agents.rollout import CALLER, play_on
 from sevens_env._engine import batch, kernels
-from sevens_env._engine.records import copied, from_python_tables, put, python_table, take
+from sevens_env._engine.records import copied, from_python_tables, join, put, python_table, take
 from sevens_env._envs.illegal_moves import IllegalMoveHandler
 from sevens_env._envs.options import environment_rules, step_limit
 from sevens_env._envs.resets import NOT_RESET, fixed_deal, given_matches, reset_seed
@@ -37,14 +37,20 @@ class BatchState(NamedTuple):
     owed: Array
     steps: Array
     ended: Array  # the learner has been shown the end
-    # A match in which the learner has no choice is played at once, and its first turn shown for one step.
-    is_choiceless: Array
     memories: Memories
-    shown: Array  # the tables, with those first turns in their place
+    # A match in which the learner has no choice is played at once, and its first turn shown for one step.
+    choiceless: Array  # the rows
+    played_out: Array  # their tables at the end
     players: list[Player]  # the seating's, then earlier opponents who have an episode to finish
 
     def copy(self) -> "BatchState":
-        return BatchState._make([copied(self.tables), *(array.copy() for array in self[1:-2]), *self[-2:]])
+        return BatchState._make([copied(self.tables), *(array.copy() for array in self[1:-3]), *self[-3:]])
+
+    def with_played_out(self, rows: Array) -> "BatchState":
+        """With those of `rows` put in place."""
+        due, waiting = map(np.flatnonzero, (is_due := np.isin(self.choiceless, rows), ~is_due))
+        put(self.tables, self.choiceless[due], take(self.played_out, due))
+        return self._replace(choiceless=self.choiceless[waiting], played_out=take(self.played_out, waiting))
 
 
 class Endings(NamedTuple):
@@ -54,8 +60,7 @@ class Endings(NamedTuple):
     is_over: Array  # or else cut short by `max_episode_steps`
     scores: Array
     places: Array  # [ending, seat], counted from the learner
-    observations: Array
-    masks: Bytes
+    views: tuple[Array, Bytes] | None  # the last observations and masks, unless they are still on show
 
 
 class StepResult(NamedTuple):
@@ -107,6 +112,7 @@ class SeatBatch(HasOpponents):
         with self._lock:
             new = self._unseated() if self._seats is None and rows is None else self._now.copy()
             rows = self._rows if rows is None else rows
+            new = new.with_played_out(rows)
             tables = take(new.tables, rows)
             self._seed(tables, rows, seed)
             kernels.start_matches(tables, np.arange(len(rows)))
@@ -126,13 +132,9 @@ class SeatBatch(HasOpponents):
 
     def _unseated(self) -> BatchState:
         tables, by_seat = batch.deal_tables(self.rules, stream(None), self._rows), (self._count, MAX_PLAYERS)
-        (seats, steps), (ended, choiceless) = (
-            np.zeros((2, self._count), kind) for kind in (np.int64, np.bool_)
-        )
-        lineups = np.full(by_seat, CALLER)
-        return BatchState(
-            tables, seats, lineups, np.zeros(by_seat), steps, ended, choiceless, Memories(), tables, []
-        )
+        (seats, steps), ended = np.zeros((2, self._count), np.int64), np.zeros(self._count, np.bool_)
+        lineups, owed = np.full(by_seat, CALLER), np.zeros(by_seat)
+        return BatchState(tables, seats, lineups, owed, steps, ended, Memories(), seats[:0], tables[:0], [])
 
     def _seed(self, tables: Array, rows: Array, seed: Any) -> None:
         if isinstance(seed, list | tuple):
@@ -155,15 +157,17 @@ class SeatBatch(HasOpponents):
                 )
             moves, rewards = batch.checked_actions(actions, self._count)[rows], np.zeros(self._count)
             self._replace_illegal(before, moves, rows, rewards)
-            new, playing = before.copy(), ~before.is_choiceless[rows]
+            new, playing = before.copy(), np.ones(len(rows), np.bool_)
+            playing[rows.searchsorted(new.choiceless)] = False
             kernels.take_turns(new.tables, rows[playing], moves[playing], new.owed)
+            put(new.tables, new.choiceless, new.played_out)
             self._play_on(new, rows)
             kernels.pay_learners(
                 new.tables, rows, new.seats, new.owed, rewards, new.steps, self._most_steps, new.ended
             )
-            new.is_choiceless[:], new.ended[resting] = False, False
-            new, ended = new._replace(shown=new.tables), new.ended.copy()
-            endings = self._endings_at(new, ended.nonzero()[0])
+            new.ended[resting] = False
+            new, ended = new._replace(choiceless=rows[:0], played_out=new.played_out[:0]), new.ended.copy()
+            endings = self._endings_at(new, ended.nonzero()[0], mode is AutoresetMode.SAME_STEP)
             restarting = endings.rows if mode is AutoresetMode.SAME_STEP else resting
             if len(restarting):
                 kernels.start_matches(new.tables, restarting)
@@ -174,14 +178,14 @@ class SeatBatch(HasOpponents):
 
     def action_masks(self) -> Array:
         """True for each legal action, [table, 53]. A finished table has only the pass."""
-        shown = self._now.shown
-        legal = np.where(shown["over"], ONLY_PASS, batch.legal_actions(shown, self._rows)).astype("<i8")
+        tables = self._now.tables
+        legal = np.where(tables["over"], ONLY_PASS, batch.legal_actions(tables, self._rows)).astype("<i8")
         return np.unpackbits(legal.view(np.uint8).reshape(-1, 8), 1, ACTIONS, "little").view(np.bool_)
 
     def state(self) -> Bytes:
         """The full states for a critic, int8 [table, width], with seats counted from each learner."""
         now = self._now
-        return batch.states(now.shown, now.seats, state_encoding(self.rules))
+        return batch.states(now.tables, now.seats, state_encoding(self.rules))
 
     @property
     def final_places(self) -> Array:
@@ -193,21 +197,24 @@ class SeatBatch(HasOpponents):
 
     def _pictures(self, mode: str | None) -> list[Any]:
         now, viewer = self._now, Viewer(mode)
-        tables = (python_table(now.shown, row, self.rules) for row in range(self._count))
+        tables = (python_table(now.tables, row, self.rules) for row in range(self._count))
         return [
             viewer.render(Match(self.rules, table), seat)
             for table, seat in zip(tables, now.seats.tolist(), strict=True)
         ]
 
     def _observe(self, seats: BatchState, rows: Array) -> tuple[Array, Bytes]:
-        observations, masks = batch.observe(seats.shown, rows, self._encoding, seats.seats[rows])
-        return observations.astype(np.float32, copy=False), masks
+        observations, masks = batch.observe(seats.tables, rows, self._encoding, seats.seats[rows])
+        if observations.dtype == np.float32:
+            return observations, masks
+        kernels.widen(observations.ravel(), (floats := np.empty(observations.shape, np.float32)).ravel())
+        return floats, masks
 
-    def _endings_at(self, seats: BatchState, rows: Array) -> Endings:
+    def _endings_at(self, seats: BatchState, rows: Array, are_dealt_again: bool) -> Endings:
         is_over, scores = np.empty(len(rows), np.bool_), np.empty(len(rows), np.int64)
         places = np.empty((len(rows), self.rules.players), np.int64)
         kernels.list_endings(seats.tables, rows, seats.seats, is_over, scores, places)
-        return Endings(rows, is_over, scores, places, *self._observe(seats, rows))
+        return Endings(rows, is_over, scores, places, self._observe(seats, rows) if are_dealt_again else None)
 
     def _seated(self, new: BatchState, rows: Array, movers: Array | None = None) -> BatchState:
         """Draw the seats at freshly dealt tables, and play on to the learner's first choice."""
@@ -216,18 +223,16 @@ class SeatBatch(HasOpponents):
             new = _with_players_first(new, seating.players)
         chances = batch.draw_seat_chances(new.tables, rows, self.rules.players)
         new.seats[rows], new.lineups[rows] = seating.draw(chances, movers)
-        new.owed[rows], new.steps[rows], new.ended[rows], new.is_choiceless[rows] = 0, 0, False, False
+        new.owed[rows], new.steps[rows], new.ended[rows] = 0, 0, False
         new.memories.begin(new.tables, rows, new.players, new.lineups)
         self._play_on(new, rows, waiting_seats=new.seats)
-        first_turns, waiting = take(new.tables, rows), new.is_choiceless.nonzero()[0]
+        first_turns = take(new.tables, rows)
         self._play_on(new, rows)
-        new.is_choiceless[rows] = choiceless = new.tables["over"][rows]
-        if not new.is_choiceless.any():
-            return new._replace(shown=new.tables)
-        shown = copied(new.tables)
-        put(shown, waiting, take(new.shown, waiting))
-        put(shown, rows[choiceless], take(first_turns, np.flatnonzero(choiceless)))
-        return new._replace(shown=shown)
+        if not len(over := new.tables["over"][rows].nonzero()[0]):
+            return new
+        played_out = join([new.played_out, take(new.tables, rows[over])])
+        put(new.tables, rows[over], take(first_turns, over))
+        return new._replace(choiceless=np.concatenate([new.choiceless, rows[over]]), played_out=played_out)
 
     def _play_on(self, seats: BatchState, rows: Array, waiting_seats: Array | None = None) -> None:
         play_on(
@@ -241,13 +246,13 @@ class SeatBatch(HasOpponents):
         )
 
     def _replace_illegal(self, seats: BatchState, moves: Array, rows: Array, rewards: Array) -> None:
-        legal = batch.legal_actions(seats.shown, rows)
+        legal = batch.legal_actions(seats.tables, rows)
         if kernels.first_refused(legal, moves) < 0:
             return
         outside = (moves < 0) | (moves > PASS)
         illegal = outside | (legal >> moves.clip(0, PASS) & 1 == 0)
         first = outside.argmax() if outside.any() else illegal.argmax()
-        error = batch.refusal(python_table(seats.shown, rows[first], self.rules), rows[first], moves[first])
+        error = batch.refusal(python_table(seats.tables, rows[first], self.rules), rows[first], moves[first])
         if outside.any():
             raise error
         rewards[rows[illegal]] = -self._illegal_moves.penalty_for(error)

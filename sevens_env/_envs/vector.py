@@ -86,10 +86,10 @@ class SevensVectorEnv(DeepCopied, SeatBatch, FollowsNpRandom, VectorEnv):
         observations, masks, rewards, ended, endings = self._step(actions, self.autoreset_mode)
         infos, terminated = self._infos(masks), self._spread(endings, endings.is_over)
         last = infos
-        if len(endings.rows) and self.autoreset_mode is AutoresetMode.SAME_STEP:
+        if len(endings.rows) and endings.views:
             seen = np.full(self.num_envs, None)
-            seen[endings.rows] = np.fromiter(endings.observations, object)
-            last = {"action_mask": self._spread(endings, endings.masks), "_action_mask": ended.copy()}
+            seen[endings.rows] = np.fromiter(endings.views[0], object)
+            last = {"action_mask": self._spread(endings, endings.views[1]), "_action_mask": ended.copy()}
             infos |= {
                 "final_obs": seen,
                 "_final_obs": ended.copy(),

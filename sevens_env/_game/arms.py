@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sevens_env._game.cards import DECK_SIZE, SEVEN, CardSet, count_cards, lowest_card
+from sevens_env._game.cards import DECK_SIZE, SEVEN, CardSet, count_cards
 from sevens_env._game.legality import row_ranks
 from sevens_env._game.shared import shared
 from sevens_env._util.arrays import Array
@@ -32,14 +32,14 @@ def _tables() -> tuple[Array, ...]:
 # empty under build="up". INNER[shape, card]: the card that this one is laid beside, or NO_CARD for a seven.
 # As sets: ARMS[shape, arm], and the cards BEYOND[shape, card] and INWARD[shape, card], itself included.
 LINES, INNER, ARMS, BEYOND, INWARD = _tables()
+_HELD = np.arange(2**13)[:, np.newaxis] >> np.arange(13) & 1
+# [shape, one suit's cards]: all that lie inward of them.
+_REACH = np.bitwise_or.reduce(_HELD * INWARD[:, np.newaxis, :13], axis=2).astype(np.int16)
 
 
 @shared
 def outlook(shape: int, hand: CardSet, unseen: CardSet, card: int) -> tuple[int, int]:
     """How many of the others' cards beyond `card` lie before one of ours, and how many do not."""
-    beyond, reach = int(BEYOND[shape, card]), 0
-    ours = beyond & hand
-    while ours:
-        reach |= int(INWARD[shape, lowest_card(ours)])
-        ours &= ours - 1
+    beyond, suit = int(BEYOND[shape, card]), card // 13 * 13
+    reach = int(_REACH[shape, (beyond & hand) >> suit]) << suit
     return count_cards(beyond & unseen & reach), count_cards(beyond & unseen & ~reach)
