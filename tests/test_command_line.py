@@ -86,7 +86,7 @@ def test_tables_of_results_are_printed(sevens, tmp_path):
         ("evaluate random --plyers 4", "--plyers"),
         ("evaluate random --games lots", "games must be"),
         ("evaluate random --rules nowhere.toml", "nowhere.toml: cannot be read"),
-        ("evaluate random --report out.pdf", "must end in"),
+        ("evaluate random --report out.doc", "must end in"),
         ("evaluate random --report /dev/null/out.csv", "cannot write"),
         ("evaluate helpers:broken", "helpers:broken raised KeyError"),
         ("tournament random", "2 to 64 agents"),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from functools import partial
 
 import numpy as np
@@ -237,6 +238,7 @@ NETWORKS = {"moves": MOVES, "module": {"network": partial(SuitNetwork, width=4)}
 STEPS = ["resume", "onnx", "safetensors", "likeliest", "playouts", "critic", "ranking"]
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(
     st.sampled_from(list(NETWORKS)),
@@ -247,10 +249,18 @@ STEPS = ["resume", "onnx", "safetensors", "likeliest", "playouts", "critic", "ra
 def test_any_chain_of_hand_overs_keeps_an_agents_play_or_is_refused(
     tmp_path_factory, kind, rules, method, chain
 ):
+    hand_over(tmp_path_factory.mktemp("chain"), kind, rules, method, chain)
+
+
+def test_one_chain_of_hand_overs_keeps_an_agents_play(tmp_path):
+    hand_over(tmp_path, "moves", "tiny", "ranking", ["likeliest", "critic", "resume", "safetensors"])
+
+
+def hand_over(folder, kind, rules, method, chain):
     def carried(agent):
         return load_agent(agent).observation, load_player(agent).learned, load_agent(agent).deterministic
 
-    folder, network = tmp_path_factory.mktemp("chain"), NETWORKS[kind]
+    network = NETWORKS[kind]
     agent = run = train(out=folder / "first", rules=rules, method=method, **BRIEF | network).parent
     expected, facts = probabilities(agent, rules), carried(agent)
     assert facts[1:] == (Rules.load(rules), False)
@@ -260,7 +270,7 @@ def test_any_chain_of_hand_overs_keeps_an_agents_play_or_is_refused(
         try:
             if step == "resume":
                 agent = train(out=run, resume=True, steps=512 + 256 * number, **STILL | network)
-                facts = (*facts[:2], read_config(run / "config.toml").deterministic)
+                facts = (*facts[:2], tomllib.loads((run / "config.toml").read_text())["deterministic"])
             elif step in STEPS[-3:]:
                 agent = run = train(
                     out=folder / str(number), start_from=agent, method=step, **BRIEF | STILL | network

@@ -1,10 +1,14 @@
 """Every method and every network reaches a known figure. An untrained network wins 25% against `random`."""
 
+import threading
+
 import numpy as np
 import pytest
+import torch
 from helpers import SAMPLES, state_of
 
 from sevens_env import Game, SevensError, evaluate, load_agent
+from sevens_env._engine.threads import in_order
 from sevens_env.training import train
 
 BRIEF = {"evaluations": 1, "evaluation_games": 4, "evaluate_against": "random"}
@@ -104,6 +108,22 @@ def test_one_run_mixes_old_and_new_rules_and_resumes_exactly(method, tmp_path):
     for rules in ("indian", "shichinarabe"):
         game = Game(rules, 0)
         assert agent(game.observe(game.seat, agent.observation)) in game.legal_actions()
+
+
+def test_a_run_repeats_whatever_its_threads_did_before(tmp_path):
+    def use_torch(count):
+        meeting.wait()  # so that each thread takes one
+        torch.get_num_threads(), torch.set_num_threads(count)
+
+    before, meeting = torch.get_num_threads(), threading.Barrier(2)
+    for count in (1, 2):
+        with in_order(use_torch, [count] * 2, 2) as done:
+            list(done)
+        torch.set_num_threads(before)
+        train(
+            out=tmp_path / str(count), method="critic", steps=2048, batch=1024, rules="shichinarabe", **BRIEF
+        )
+    assert state_of(tmp_path / "1") == state_of(tmp_path / "2")
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_checkpoints_are_plotted(tmp_path):
     )
     assert Image.open(tmp_path / "out.png").size == (3 * 504, 2 * 384)  # two curves, and two differences
     with pytest.raises(SevensError, match="must end in"):
-        write_report(results, tmp_path / "out.pdf")
+        write_report(results, tmp_path / "out.doc")
 
 
 @pytest.mark.parametrize(("rules", "measure"), [("indian", "win rate"), ("fan-tan", "reward")])

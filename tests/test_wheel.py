@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, python
 
-TRAIN_EXTRA = ("torch", "functorch", "stable_baselines3", "sb3_contrib", "tensorboard", "tomli_w", "filelock")
+TRAIN_EXTRA = ("torch", "functorch", "stable_baselines3", "sb3_contrib", "tensorboard", "tomli_w")
 
 
 @pytest.fixture(scope="module")

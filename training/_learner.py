@@ -78,7 +78,13 @@ class Learner:
             Rollout(self.config, self.league, learner, opponents, share.stop - share.start, own_random)
             for share, own_random in zip(shares, random.spawn(len(shares)), strict=True)
         ]
-        with in_order(self.method.gather, rollouts, len(rollouts)) as gathered:
+        torch_threads = torch.get_num_threads()
+
+        def gather(rollout: Rollout) -> Any:
+            torch.set_num_threads(torch_threads)  # or a thread keeps an old count, and rounds otherwise
+            return self.method.gather(rollout)
+
+        with in_order(gather, rollouts, len(rollouts)) as gathered:
             parts = list(gathered)
         return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
 
