@@ -5,10 +5,10 @@ LAYOUT := build/layout
 export OMP_NUM_THREADS ?= 1
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: quickstart test pytest lint test-toolkits bench baselines results api pictures
+.PHONY: quickstart test test-slow pytest lint test-toolkits bench baselines results api pictures
 
 quickstart: .venv/ready
-	$(BIN)/sevens train --out runs/quickstart $(if $(wildcard runs/quickstart/config.toml),--resume)
+	$(BIN)/sevens train --out runs/quickstart --resume auto
 	$(BIN)/sevens export runs/quickstart --out runs/quickstart.safetensors
 	$(BIN)/sevens evaluate runs/quickstart.safetensors --against random greedy heuristic --games 100000
 
@@ -16,8 +16,13 @@ quickstart: .venv/ready
 test: .venv/ready
 	$(MAKE) --no-print-directory -j 2 lint pytest
 
+PYTEST := NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -rs -n 2 --dist worksteal
 pytest: .venv/ready
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -rs -n 2 --dist worksteal
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python tests/compile_first.py
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/ready
+	$(PYTEST) -m slow
 
 lint: .venv/ready
 	$(BIN)/ruff check .

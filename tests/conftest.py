@@ -1,6 +1,7 @@
 import io
 import os
 import re
+import sys
 import threading
 from types import SimpleNamespace
 
@@ -52,3 +53,11 @@ def sevens(capsys, monkeypatch):
         return SimpleNamespace(code=code, out=out, err=re.sub("sevens: compiling .*\n", "", err))
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def no_learning_curve(request, monkeypatch):
+    """Drawing it takes a third of a tiny run, so only the tests of the run folder do."""
+    checkpointer = sys.modules.get("sevens_env.training._runs.checkpointer")
+    if checkpointer and request.path.stem not in ("test_training", "test_stages"):
+        monkeypatch.setattr(checkpointer, "picture", lambda _: b"")

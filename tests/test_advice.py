@@ -71,6 +71,7 @@ def test_a_card_has_many_spellings_alone_or_in_a_hand(typed, name):
     assert sevens_env.card_id(name) in Game.from_moves(hand, opening="any").hand(0)
 
 
+@pytest.mark.slow
 def test_a_hand_can_be_pasted_as_advise_prints_it(sevens):
     options = ["--moves", MOVES, "--deals", 64, "--model", "heuristic"]
     shown = sevens("advise", "--hand", HAND, *options).out
@@ -122,6 +123,7 @@ def test_every_form_starts_from_a_game_and_leaves_it_as_it_was():
         sevens_env.env("points").reset(options=options)
 
 
+@pytest.mark.slow
 def test_advice_is_sorted_and_uses_only_what_the_mover_knows():
     game = choice_in(0)
     advice = advise(game, deals=256)
@@ -204,6 +206,7 @@ def test_printed_advice_is_in_chances_to_win(sevens):
     assert float(loss) > 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounds", [2, 30])
 def test_in_a_long_match_values_have_honest_intervals_from_all_their_deals(rounds):
     game = choice_in(5, rounds=rounds, scoring="pips")
@@ -270,6 +273,7 @@ def record_of(specs, seed, path):
     return game
 
 
+@pytest.mark.slow
 def test_a_review_finds_a_weak_seats_mistakes_and_leaves_a_strong_one_nearly_clean(sevens, tmp_path):
     mistakes = np.zeros(4)
     for seed in range(3):

@@ -32,6 +32,7 @@ def choice_of(agent, *hands, moves, **rules):
     return card_name(load_agent(agent)(game.observe(game.seat)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", SPECS)
 def test_every_agent_plays_legally_and_repeats_for_a_seed(spec, batch):
     observations, masks = batch

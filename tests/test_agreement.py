@@ -107,6 +107,7 @@ def check_match(rules, seed):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", range(3, 9))
 def test_every_combination_of_rules_agrees_with_the_naive_rules(players):
     fields = [["7H", "7D", "any"], [True, False], ["high", "low"], ["both", "up"], ["cards", "pips", "chips"]]
@@ -115,6 +116,7 @@ def test_every_combination_of_rules_agrees_with_the_naive_rules(players):
         check_match(Rules(players, *values, drawn.ace_points, drawn.rounds, reward), seed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", range(4))
 def test_random_combinations_of_house_rules_agree_with_the_naive_rules(part):
     for seed in range(part, 600, 4):

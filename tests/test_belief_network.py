@@ -95,6 +95,7 @@ def test_only_a_seat_with_cards_is_thought_to_hold_one():
     assert (beliefs * is_rival[:, None]).sum(2)[is_hidden].min() > 0.9999
 
 
+@pytest.mark.slow
 def test_ranking_teaches_it_where_the_hidden_cards_lie(tmp_path):
     settings = {"steps": 163_840, "batch": 32_768, "minibatches": 48, "learning_rate": 0.02}
     settings |= {"behaviour_agent": "heuristic", "opponents": {"self": 1}}
@@ -119,6 +120,7 @@ def test_ranking_teaches_it_where_the_hidden_cards_lie(tmp_path):
     assert figures[-1]["train/holder_loss"] < figures[0]["train/holder_loss"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["playouts", "critic"])
 def test_it_trains_under_narrow_rules_too_and_then_plays_all(method, tmp_path):
     agent = train(
@@ -127,12 +129,14 @@ def test_it_trains_under_narrow_rules_too_and_then_plays_all(method, tmp_path):
     assert evaluate(agent, "random", "shichinarabe", games=4)[0].games == 4
 
 
+@pytest.mark.slow
 def test_a_best_response_can_start_from_one(tmp_path):
     start = train(out=tmp_path / "start", steps=64, **SMALL)
     exploit("greedy", "tiny", steps=64, games=6, start_from=start, out=tmp_path / "response")
     assert read_config(tmp_path / "response/config.toml").network == "sevens_env.training:BeliefNetwork"
 
 
+@pytest.mark.slow
 def test_a_run_with_muon_resumes_exactly_and_keeps_its_optimizer(tmp_path):
     settings = SMALL | {"steps": 1024, "batch": 512, "optimizer": " Muon"}
     whole = state_of(train(out=tmp_path / "whole", **settings).parent)

@@ -44,6 +44,7 @@ def test_a_sampling_agent_against_its_copies_scores_par(spec):
     assert evaluate(spec, spec, games=20_000)[0].win_rate == pytest.approx(0.25, abs=0.01)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_about_95_times_in_100():
     agents = [load_agent(name) for name in ("greedy", "heuristic")]
     truth = evaluate(agents, "random", games=400_000, seed=10**6)[1]

@@ -11,6 +11,8 @@ from helpers import ROOT
 from sevens_env import export_agent, load_agent
 from sevens_env.training import train
 
+pytestmark = pytest.mark.slow
+
 
 def run(example, *arguments):
     return runpy.run_path(str(ROOT / f"examples/{example}.py"))["main"](*arguments)

@@ -100,6 +100,7 @@ def runs(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_groups_of_runs_are_compared_with_curves_and_a_probability(sevens, runs):
     reports = [each for suffix in ("html", "png", "md", "csv") for each in ("--report", runs / f"r.{suffix}")]
     groups = [f"quick={runs}/quick-*", f"<i>still={runs}/still-0, {runs}/still-1,{runs}/still-2"]

@@ -262,6 +262,7 @@ def test_a_wrapper_that_keeps_the_space_of_features_is_noticed(change, tmp_path)
         load_agent(path, preprocess=signed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("observation", ["compact", "features"])
 def test_statistics_must_be_those_of_the_models_own_run_from_any_later_moment(observation, tmp_path):
     def run(seed, **rules):

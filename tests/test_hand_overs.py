@@ -109,6 +109,7 @@ def test_an_export_picks_its_moves_as_its_source_did(source, suffix, rules, tmp_
     assert load_agent(out).deterministic
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["", "agent.onnx", "weights.safetensors"])
 def test_a_start_keeps_the_scale_of_a_rankings_logits(part, tmp_path):
     first = train("suits", out=tmp_path / "a", method="ranking", **BRIEF)

@@ -124,6 +124,7 @@ def test_a_teacher_and_distillation_go_together(tmp_path):
             train(out=tmp_path, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [512, 1024, 1536])
 def test_the_default_run_ends_with_a_reading_network_and_resumes_exactly_in_either_stage(stop, tmp_path):
     settings = BRIEF | {"steps": 2048, "reading_share": 0.5, "evaluations": 2, "rules": "shichinarabe"}

@@ -285,6 +285,7 @@ def test_advice_prices_the_pass_beside_the_cards():
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules", [["--rules", "shichinarabe"], ["--rules", "tiny", "--players", 2, "--passes", 1]]
 )

@@ -75,6 +75,7 @@ def usual_weights(tmp_path_factory):
     return weights, {method: weights(method) for method in ("playouts", "critic", "ranking")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "setting"),
     [
@@ -175,6 +176,7 @@ def test_snapshots_are_past_weights_and_are_played(tmp_path, monkeypatch):
     assert {name.split("/")[1] for name in state_of(tmp_path) if name.startswith("snapshot/")} == {"0"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["playouts", "critic"])
 def test_a_callback_stops_a_run_of_ones_own_network_which_resumes_exactly(method, tmp_path):
     whole = train(out=tmp_path / "whole", method=method, **OWN).parent
@@ -185,6 +187,7 @@ def test_a_callback_stops_a_run_of_ones_own_network_which_resumes_exactly(method
     assert state_of(tmp_path / "cut") == state_of(whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["history", "features"])
 def test_a_run_plays_as_its_module_does_without_the_code_or_torch(kind, tmp_path):
     inputs = max(part.stop for part in observation_parts(kind).values())

@@ -116,6 +116,7 @@ def test_ranking_adds_a_loss_for_each_auxiliary_output_that_it_knows(name, shape
     assert (loss.total - loss.figures["ranking_loss"]).item() == pytest.approx(weight * expected, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_users_copy_of_the_belief_network_learns_as_ours_does(tmp_path):
     exec(inspect.getsource(_belief_network), copied := {"__name__": "mine"})
     settings, figures = TINY | {"method": "ranking", "network_options": {"width": 8, "layers": 1}}, ([], [])

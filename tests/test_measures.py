@@ -165,6 +165,7 @@ def spiteful(observations, masks):
     return np.outer(np.where(totals[:, 0] < totals[:, 2], 9.0, -9.0), np.arange(53) == 52)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reward", ["win", "score"])
 def test_reduced_luck_is_exact_over_rounds_against_an_opponent_who_reads_the_totals(reward):
     rules = {"rules": "tiny", "players": 2, "passes": 2, "rounds": 3, "reward": reward, "scoring": "pips"}
@@ -191,6 +192,7 @@ def test_reduced_luck_is_exact_against_a_network_that_takes_its_likeliest_move()
     assert found[0].reward == pytest.approx(found[1].reward, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_or_a_full_disk_costs_only_a_compilation(tmp_path):
     script = """
 import resource, signal, sys

@@ -15,6 +15,7 @@ BRIEF = {"evaluations": 1, "evaluation_games": 4, "evaluate_against": "random"}
 SMALL = {"steps": 100_000, "batch": 4096, "learning_rate": 0.01, "reading_share": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("config", "settings", "least"),
     [
@@ -47,6 +48,7 @@ def test_a_short_run_reaches_its_known_win_rate(config, settings, least, tmp_pat
     )
 
 
+@pytest.mark.slow
 def test_the_reading_network_learns_to_correct_a_poor_base(tmp_path):
     base = train(out=tmp_path / "base", steps=64, widths=[8], learning_rate=0, **BRIEF)
     figures = []
@@ -66,6 +68,7 @@ def test_the_reading_network_learns_to_correct_a_poor_base(tmp_path):
     assert figures[-1]["train/winner_loss"] < np.log(4) - 0.25
 
 
+@pytest.mark.slow
 def test_the_critic_learns_to_predict_returns(tmp_path):
     """With whole returns as its targets, a critic that knows nothing is left with their variance, a third."""
     figures = []
@@ -74,6 +77,7 @@ def test_the_critic_learns_to_predict_returns(tmp_path):
     assert np.mean([each["train/value_loss"] for each in figures[-5:]]) < 0.31
 
 
+@pytest.mark.slow
 def test_the_default_run_learns_to_pass_under_house_rules(sevens, tmp_path):
     arguments = [
         "train",

@@ -62,6 +62,7 @@ def masked(logits, masks):
     return softmax(np.where(masks, logits, -np.inf), axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ORDINARY)
 def test_an_ordinary_module_plays_exports_and_trains(kind, batch, tmp_path, capfd):
     torch.manual_seed(0)
@@ -132,6 +133,7 @@ class Branching(nn.Linear):
         return logits if observations[:, 52:104].mean() > 0.3 else -logits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "kind", "cause"),
     [
@@ -228,6 +230,7 @@ def test_a_run_resumes_only_with_the_code_that_its_agent_had(state_is_older, sev
     assert load_agent(run).observation == "features"
 
 
+@pytest.mark.slow
 def test_naming_a_network_is_all_that_it_takes_to_train_it(sevens, tmp_path):
     done = sevens(
         "train",

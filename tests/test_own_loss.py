@@ -41,6 +41,7 @@ def test_ppo_loss_as_ones_own_is_the_trainers_and_so_is_the_critic(tmp_path):
         assert [each[name] for each in theirs] == pytest.approx([each[name] for each in ours], abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["playouts", "critic"])
 def test_the_loss_decides_what_is_learned(method, tmp_path):
     settings, rates = BRIEF | {"steps": 60_000, "batch": 4096, "learning_rate": 0.01, "method": method}, []
@@ -51,6 +52,7 @@ def test_the_loss_decides_what_is_learned(method, tmp_path):
     assert rates[0] > 0.4 > 0.2 > rates[1]
 
 
+@pytest.mark.slow
 def test_a_loss_needs_no_other_option_under_house_rules(sevens, tmp_path):
     brief = ["--steps", 256, "--set", "evaluations=1", "--set", "evaluation_games=6"]
     assert (
@@ -59,6 +61,7 @@ def test_a_loss_needs_no_other_option_under_house_rules(sevens, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_run_with_a_league_resumes_by_its_losss_name_to_the_same_weights(tmp_path):
     train(out=tmp_path / "whole", loss=cautious, **BRIEF | LEAGUE)
     train(out=tmp_path / "cut", loss="test_own_loss:cautious", callback=lambda _: False, **BRIEF | LEAGUE)
@@ -88,6 +91,7 @@ def test_a_wrong_loss_is_refused_before_any_file_is_written(settings, message, t
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_on_a_short_deck_evaluations_and_comparisons_have_exact_nash_conv(tmp_path, sevens):
     runs, figures = [tmp_path / f"mmd-{seed}" for seed in range(2)], []
     for seed, run in enumerate(runs):

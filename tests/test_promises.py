@@ -297,6 +297,7 @@ def test_a_version_4_config_opens_and_its_run_goes_on(tmp_path):
     assert (read_config(run / "config.toml").mixed_tables, started[0]) == (True, 2048)
 
 
+@pytest.mark.slow
 def test_a_run_that_names_a_private_module_resumes_and_nothing_new_names_one(tmp_path):
     run = shutil.copytree(SAMPLES / "run-v5-private-name", tmp_path / "run")
     training.train(out=run, resume=True, steps=192, network=training.BeliefNetwork)
@@ -305,6 +306,7 @@ def test_a_run_that_names_a_private_module_resumes_and_nothing_new_names_one(tmp
     assert not any(b"sevens_env.training._" in content for content in written)
 
 
+@pytest.mark.slow
 def test_a_best_response_starts_from_an_agent_that_names_a_private_module(tmp_path):
     start = SAMPLES / "run-v5-private-name/agent.onnx"
     training.exploit("greedy", "tiny", steps=64, games=6, start_from=start, out=tmp_path)

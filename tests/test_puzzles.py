@@ -21,6 +21,7 @@ def seen_in(rows):
     return np.array([row["observation"] for row in rows], np.int8), masks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["indian", "shichinarabe", "badam-satti", "tiny"])
 def test_a_row_is_plain_json_with_a_real_choice_and_the_prompt_of_a_text_agent(rules):
     rows, asked = puzzles(rules, 12, deals=48), []
@@ -33,6 +34,7 @@ def test_a_row_is_plain_json_with_a_real_choice_and_the_prompt_of_a_text_agent(r
         assert len(legal) == len(row["values"]) >= len(set(row["values"])) > 1
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_whatever_the_count_and_threads_and_shares_no_deal_with_another(rows):
     assert puzzles(count=70, threads=1) == rows[:70]
 
@@ -44,6 +46,7 @@ def test_a_seed_repeats_whatever_the_count_and_threads_and_shares_no_deal_with_a
     assert not hands_as_dealt(rows) & hands_as_dealt(puzzles(count=100, seed=1, deals=48))
 
 
+@pytest.mark.slow
 def test_values_are_what_advise_finds_from_the_seats_view_alone():
     for row in puzzles(count=3, deals=2048, ranks="4-10"):
         advice = sevens_env.advise(Game.from_observation(row["observation"], 1), deals=2048)

@@ -55,6 +55,7 @@ def exact_beliefs(observation, model, noise):
     return totals / totals[seen.hand[0], 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "rules"), [("champion", "indian"), ("heuristic", "casual"), ("random", "stops")]
 )
@@ -79,6 +80,7 @@ def hidden_chances(players, model, **options):
     return found[holders > 0][:, 1:], holders[holders > 0][:, np.newaxis] == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_beliefs_are_calibrated_on_real_games_and_sharper_than_an_even_guess():
     (chances, held), even = (
         hidden_chances("champion", "champion"),
@@ -145,6 +147,7 @@ def test_the_reader_keeps_a_small_budget_and_plays_one_round_of_a_long_match(bud
     assert min(budget / 2, 100) < count <= budget
 
 
+@pytest.mark.slow
 def test_the_reader_still_gains_in_a_long_match():
     assert (
         evaluate("reader@64:greedy", "greedy", games=32, rounds=8, reward="rank")[0].reward_interval[0] > 0.2

@@ -219,6 +219,7 @@ def test_it_refuses_a_position_whose_past_is_unknown():
             attempt()
 
 
+@pytest.mark.slow
 def test_exact_values_are_those_of_a_plain_loop():
     @cache
     def move(history):
@@ -292,6 +293,7 @@ def test_an_export_has_its_state_as_inputs_and_outputs_and_plays_alike(module, r
     assert exported.actions.tolist() == original.actions.tolist()
 
 
+@pytest.mark.slow
 def test_an_export_plays_without_torch_and_from_every_command(tmp_path, sevens):
     export_agent(recurrent_agent(module := Lstm(), module.initial_state), path := tmp_path / "a.onnx")
     script = (

@@ -200,6 +200,7 @@ def test_the_benchmark_names_the_tables_that_it_leaves_out(caplog, monkeypatch):
     assert len(summaries(results)[0].headings) == 4
 
 
+@pytest.mark.slow
 def test_an_agents_review_says_how_many_suspects_it_left_unchecked(sevens, tmp_path):
     done = sevens(
         "review", "--agent", "random", "--games", 20, "--model", "easy", "--report", tmp_path / "a.json"

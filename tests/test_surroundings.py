@@ -28,6 +28,7 @@ def test_workers_give_the_parents_results_after_it_has_used_threads(method):
         assert pool.map_async(threaded_work, range(2)).get(timeout=120) == expected
 
 
+@pytest.mark.slow
 def test_several_processes_compile_at_once_and_leave_a_cache_that_works(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
     outputs = [
@@ -95,6 +96,7 @@ def test_the_human_mode_needs_no_display():
     assert "played 7H" in done.stderr
 
 
+@pytest.mark.slow
 def test_mypy_finds_the_development_install_and_rejects_bad_options(tmp_path):
     lines = ["import sevens_env", "from sevens_env.training import train", "sevens_env.env(players=5)"]
     lines += [

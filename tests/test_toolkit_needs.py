@@ -289,6 +289,7 @@ def test_self_play_seats_frozen_copies_of_the_policy(kind):
     assert np.array_equal(callback.pool[0].probabilities(tables.observations, tables.masks), newer)
 
 
+@pytest.mark.slow
 def test_the_self_play_script_learns_and_exports_an_opponent(tmp_path):
     assert self_play.main(["--steps", "80000", "--out", str(tmp_path / "run")]).win_rate > 0.44
     assert load_agent(tmp_path / "run/agent.onnx").observation == "features"

@@ -65,6 +65,7 @@ def test_another_seed_gives_other_weights(whole_run, tmp_path):
     assert state_of(train(LEAGUE, out=tmp_path, seed=9).parent) != state_of(whole_run)
 
 
+@pytest.mark.slow
 def test_the_best_agent_is_the_checkpoint_with_the_highest_reward(tmp_path):
     train(
         out=tmp_path,
@@ -89,6 +90,7 @@ def test_a_resumed_run_ends_with_the_same_weights_optimiser_and_league(whole_run
     assert {name.split("/")[0] for name in state_of(tmp_path)} == {"network", "optimizer", "snapshot"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_resumes_to_the_same_weights(stop, whole_run, tmp_path):
     command = [sys.executable, "-m", "sevens_env", "train", LEAGUE, "--out", tmp_path]
@@ -202,6 +204,7 @@ def test_every_shipped_config_reads():
     assert {"quick", "champion", "exploit"} <= {name for name in shipped_configs() if read_config(name).steps}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("network", "loss"), [("moves", ""), ("networks:Small", "test_own_loss:cautious")])
 def test_two_ranks_share_weights_but_not_deals_and_one_writes(network, loss, tmp_path):
     # Started with torchrun's variables. The store is ours, since torchrun's listens on every interface.
@@ -239,6 +242,7 @@ def test_two_ranks_share_weights_but_not_deals_and_one_writes(network, loss, tmp
 ALONE = ["unshare", "--map-root-user", "--net", "sh", "-c"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     not (shutil.which("unshare") and shutil.which("ip"))
     or subprocess.run([*ALONE, "ip link set lo up"]).returncode,
@@ -277,6 +281,7 @@ def test_an_agent_object_in_a_config_is_told_to_be_exported(field, tmp_path):
         train(out=tmp_path, **{field: {agent: 1} if field == "opponents" else agent})
 
 
+@pytest.mark.slow
 def test_exploit_finds_a_large_gain_against_greedy_from_nothing():
     result = exploit("greedy", steps=600_000, games=8000, start_from="")
     assert result.win_rate_interval[0] - result.win_rate_par > 0.15
@@ -287,6 +292,7 @@ def test_exploit_takes_a_callable(tmp_path):
     assert stored_network(tmp_path)[1].origin["steps"] == 64
 
 
+@pytest.mark.slow
 def test_exploit_reports_the_best_of_its_start_and_checkpoints(tmp_path):
     poor = train(out=tmp_path, **TINY | {"learning_rate": 0, "final_learning_rate": 0})
     assert evaluate(poor, "random", games=4000, deterministic=True)[0].win_rate < 0.35

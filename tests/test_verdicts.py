@@ -123,6 +123,7 @@ def test_reduce_luck_tries_only_deals_on_which_fixed_opponents_would_have_played
             assert agents[before.seat](before.observe(before.seat)) == action
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("against", "rules"),
     [
@@ -143,6 +144,7 @@ def test_reduce_luck_has_no_bias_and_its_intervals_cover(against, rules, few_dra
         assert sum(low <= wanted <= high for low, high in intervals) >= 16
 
 
+@pytest.mark.slow
 def test_reduce_luck_needs_fewer_games_and_no_more_calls():
     agents = Counted(), Counted()
     plain, reduced = (

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, python
 
+pytestmark = pytest.mark.slow
 TRAIN_EXTRA = ("torch", "functorch", "stable_baselines3", "sb3_contrib", "tensorboard", "tomli_w")
 
 
