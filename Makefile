@@ -5,7 +5,7 @@ LAYOUT := build/layout
 export OMP_NUM_THREADS ?= 1
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: quickstart test test-slow pytest lint test-toolkits bench baselines results api pictures
+.PHONY: quickstart test test-slow pytest lint test-toolkits bench baselines results docs dist generated pictures
 
 quickstart: .venv/ready
 	$(BIN)/sevens train --out runs/quickstart --resume auto
@@ -52,8 +52,21 @@ baselines: .venv/ready
 results: .venv/ready
 	$(BIN)/python -m benchmarks.results $(PARTS)
 
-api: .venv/ready
-	$(BIN)/python docs/write_api.py > docs/api.md
+docs: .venv/ready
+	$(BIN)/sphinx-build -q -W -E -c docs -d build/doctrees . build/site
+	cp build/site/README.html build/site/index.html
+
+# A package index shows the README by itself, so its links need the address of the published repository.
+dist: .venv/ready
+	$(if $(REPOSITORY),,$(error give the repository's address, as in: make dist REPOSITORY=https://HOST/OWNER/sevens-env))
+	rm -rf build/release && mkdir -p build/release
+	cp -R pyproject.toml LICENSE sevens_env training configs checkpoints build/release
+	sed -E 's#\]\(([^):]*)\)#]($(REPOSITORY)/blob/main/\1)#g; /^!\[/s#/blob/main/#/raw/main/#' README.md > build/release/README.md
+	printf '\n[project.urls]\nRepository = "%s"\n' '$(REPOSITORY)' >> build/release/pyproject.toml
+	$(BIN)/python -m build --no-isolation --outdir $(or $(OUT),dist) build/release
+
+generated: .venv/ready
+	$(BIN)/python docs/write_notebook.py
 	$(BIN)/python docs/write_vectors.py > docs/test-vectors.json
 	$(BIN)/python tests/runs.py > tests/logged-figures.json
 
@@ -64,7 +77,7 @@ pictures: .venv/ready
 
 .venv/ready: pyproject.toml requirements/constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c requirements/constraints.txt -e ".[train,dev]"
+	$(BIN)/pip install -q -c requirements/constraints.txt -e ".[train,dev,docs]"
 	@# Type checkers cannot follow an editable install's import hook, but they do look for this folder.
 	stubs=$$($(BIN)/python -c "import site; print(site.getsitepackages()[0])")/sevens_env-stubs \
 		&& rm -rf "$$stubs" && mkdir "$$stubs" && ln -s "$(CURDIR)"/sevens_env/* "$(CURDIR)/training" "$$stubs"

@@ -8,19 +8,22 @@ import sevens_env
 from benchmarks.timing import print_table
 from sevens_env._evaluation.verdicts import ERRORS_TO_SETTLE
 
-_PLAIN_GAMES, _REDUCED_GAMES = 400_000, 4000
+_PLAIN_GAMES, _REDUCED_GAMES, _SEEDS = 400_000, 200, 100
 _GAPS = (10, 3, 1, 0.3)  # points of win rate
 
 
-def _measured(agent: str, games: int, reduce_luck: bool) -> tuple[str, float, float]:
-    started = time.perf_counter()
-    (found,) = sevens_env.evaluate(
-        agent, "heuristic", games=games, seed=int(reduce_luck), reduce_luck=reduce_luck, deal_values=True
-    )
-    assert found.deal_values
-    low, high = (100 * end for end in found.win_rate_interval)
-    figure = f"{found.win_rate:.2%} [{low:.2f}, {high:.2f}]"
-    return figure, float(np.var(found.deal_values["win_rate"])), (time.perf_counter() - started) / games
+def _luck(agent: str) -> list[str]:
+    """Many short evaluations, against the figure of one long one."""
+    (plain,) = sevens_env.evaluate(agent, "heuristic", games=5 * _PLAIN_GAMES)
+    started, found = time.perf_counter(), []
+    for seed in range(1, _SEEDS + 1):
+        found += sevens_env.evaluate(agent, "heuristic", games=_REDUCED_GAMES, seed=seed, reduce_luck=True)
+    seconds = (time.perf_counter() - started) / (_SEEDS * _REDUCED_GAMES)
+    lows, highs = np.transpose([each.win_rate_interval for each in found])
+    covered = ((lows <= plain.win_rate) & (plain.win_rate <= highs)).sum()
+    plain_variance = (np.diff(plain.win_rate_interval)[0] / 3.92) ** 2 * plain.games / _REDUCED_GAMES
+    gain = plain_variance / np.mean([(each.win_rate - plain.win_rate) ** 2 for each in found])
+    return [f"`{agent}`", f"{gain:.2g}", f"{covered} of {_SEEDS}", f"{seconds:.3f}"]
 
 
 def _games_needed(first: str, second: str) -> list[str]:
@@ -38,13 +41,8 @@ def run() -> None:
     headings = ["two agents as different as", *(f"gap of {gap:g} points" for gap in _GAPS)]
     print_table("Games needed", headings, [_games_needed(*pair) for pair in pairs])
 
-    rows = []
-    for agent in ("champion", "random", "medium"):
-        plain, before, _ = _measured(agent, _PLAIN_GAMES, False)
-        reduced, after, seconds = _measured(agent, _REDUCED_GAMES, True)
-        rows.append([agent, plain, reduced, f"{before / after:.1f}", f"{seconds:.3f}"])
-    headings = [f"plain, {_PLAIN_GAMES:,} games", f"`reduce_luck`, {_REDUCED_GAMES:,} games"]
-    print_table("Luck", ["against `heuristic`", *headings, "times fewer games", "seconds a game"], rows)
+    headings = ["against `heuristic`", "times fewer games", "intervals that cover", "seconds a game"]
+    print_table("Luck", headings, map(_luck, ("champion", "random")))
 
     rows = []
     for new, old in (("medium", "heuristic"), ("heuristic", "champion"), ("champion@2", "champion")):

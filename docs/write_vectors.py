@@ -1,4 +1,4 @@
-"""Prints the test vectors for ports to other languages: make api"""
+"""Prints the test vectors for ports to other languages: make generated"""
 
 import json
 import random

@@ -4,11 +4,14 @@ import re
 import runpy
 import shlex
 
+import nbclient
+import nbformat
 import pytest
 from helpers import ROOT
 from runs import plan_of, read_config
 
-from sevens_env import observation_parts
+import sevens_env
+from sevens_env import observation_parts, training
 from sevens_env._cli.parser import build_parser
 from sevens_env.training._config import Config
 
@@ -30,9 +33,8 @@ def anchors(page):
 
 
 def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+    pages = [page for page in PAGES if blocks(page, language) and not page.with_suffix(".ipynb").exists()]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 @pages_with("python")
@@ -87,9 +89,29 @@ def test_the_references_are_complete():
     assert [name for name in Config.model_fields if f"`{name}`" not in config] == []
 
 
-def test_the_api_reference_is_current():
-    written = runpy.run_path(str(ROOT / "docs/write_api.py"))["reference"]()
-    assert written == (ROOT / "docs/api.md").read_text(encoding="utf-8"), "run make api"
+def test_the_api_reference_lists_every_public_name():
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    listed = {*re.findall(r"(?m):: sevens_env\.([\w.]+)$", text), *re.findall(r"`(\w+)` (?:is|the)", text)}
+    assert listed == {*sevens_env.__all__, *(f"training.{name}" for name in training.__all__)}
+
+
+def test_the_citation_has_this_version():
+    assert f"\nversion: {sevens_env.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_the_notebook_and_the_script_are_the_page():
+    for path, text in runpy.run_path(str(ROOT / "docs/write_notebook.py"))["forms"]().items():
+        assert path.read_text(encoding="utf-8") == text + "\n", "run make generated"
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_and_both_of_its_policies_learn(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/self-play.ipynb", 4)
+    nbclient.execute(notebook, cwd=str(tmp_path))
+    printed = "".join(each.get("text", "") for cell in notebook.cells for each in cell.get("outputs", []))
+    wins = re.findall(r"runs/own-\w+ against random: ([\d.]+)%", printed)
+    assert [float(each) > 42 for each in wins] == [True, True]
+    assert (tmp_path / "runs/own-first/curves.png").exists()
 
 
 def test_no_table_has_a_blank_cell():

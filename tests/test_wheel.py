@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -112,3 +113,17 @@ def test_without_torch_a_home_or_anywhere_to_cache_all_else_works(wheel, tmp_pat
         refused = sevens(*command, **homeless)
         assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
         assert "sevens-env[train]" in refused.stderr
+
+
+def test_a_release_has_a_readme_whose_links_work_on_a_package_index(tmp_path):
+    def make(*variables):
+        command = ["make", "-o", ".venv/ready", "dist", f"OUT={tmp_path}", *variables]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+    assert "give the repository's address" in make().stderr
+    assert make("REPOSITORY=https://example.org/sevens").returncode == 0
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as built:
+        metadata = built.read(next(name for name in built.namelist() if name.endswith("METADATA"))).decode()
+    links = re.findall(r"\]\((.*?)\)", metadata)
+    assert links[0] == "https://example.org/sevens/raw/main/docs/table.png"
+    assert {link.partition("main/")[0] for link in links[1:]} == {"https://example.org/sevens/blob/"}
