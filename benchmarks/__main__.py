@@ -18,6 +18,7 @@ PARTS = (
     "learning",
     "recurrent",
     "puzzles",
+    "screen",
 )
 
 

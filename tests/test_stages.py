@@ -1,7 +1,9 @@
 """A run is its stages, and goes on only as it began."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -386,3 +388,32 @@ def test_a_version_4_agent_and_a_version_7_run_open_whole(tmp_path):
             384,
             512,
         ]
+
+
+def test_a_card_says_how_the_agent_was_made(sevens, tmp_path):
+    rival = shutil.copy(SAMPLES / "agent-v1.safetensors", tmp_path / "a|b.safetensors")
+    settings = BRIEF | {"steps": 512, "batch": 128, "seed": 7, "opponents": {"self": 3, rival: 1}}
+    agent = train(out=tmp_path / "run", **settings)
+    assert sevens("card", tmp_path / "run", "--out", tmp_path / "my agent.md").code == 0
+    card = (tmp_path / "my agent.md").read_text()
+    for path in (agent, rival, tmp_path / "run/stages/moves/agent.safetensors"):
+        assert f"| {hashlib.sha256(path.read_bytes()).hexdigest()} |" in card
+    assert ("| seed | 7 |" in card, f"| sevens-env | {sevens_env.__version__} |" in card) == (True, True)
+    met = re.escape("self 75%, a\\|b.safetensors 25%")
+    first = re.search(rf"\| moves \| moves \| playouts \| {met} \| 256 \| (.*) \|", card)
+    second = re.search(rf"\| reading \| ranking; starts from stage:moves \| {met} \| 256 \| (.*) \|", card)
+    hours = json.loads((tmp_path / "run/evaluations.json").read_text())[-1]["cpu_seconds"] / 3600
+    assert float(first[1]) + float(second[1]) == pytest.approx(hours, rel=0.02)
+    assert float(re.search(r"CPU hours \| (.*), in", card)[1]) == pytest.approx(hours, rel=0.02)
+    assert card.endswith("(my%20agent.png)\n")
+    assert (tmp_path / "my agent.png").read_bytes() == (tmp_path / "run/learning-curve.png").read_bytes()
+    assert sevens("card", tmp_path / "run").out.splitlines()[1:] == card.splitlines()[1:-2]
+
+
+def test_a_card_never_guesses_at_an_older_runs_facts(sevens, tmp_path):
+    run = shutil.copytree(SAMPLES / "run-v6", tmp_path / "run")
+    assert "was trained before version 0.4" in sevens("card", run).err
+    assert "has no run's state.safetensors" in sevens("card", tmp_path).err
+    assert "must end in .md" in sevens("card", run, "--out", tmp_path / "card.png").err
+    train(out=run, resume=True, steps=2304)
+    assert "an earlier release took the first 2,048 steps" in sevens("card", run).out

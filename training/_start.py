@@ -87,9 +87,8 @@ def first_state(config: Config) -> LearnerState:
             f"cannot start from {config.start_from}: it holds {held}, and this run trains {config.network}. "
             "To learn from another kind of network, make it the teacher of the method distillation"
         )
-    last = (
-        f"layers.{len(start.widths) - 1}."  # a base never trains, so it holds the logits that it plays with
-    )
+    # A base never trains, so it holds the logits that it plays with.
+    last = f"layers.{len(start.widths) - 1}."
     base = {
         BASE + name: values / np.float32(start.temperature if name.startswith(last) else 1)
         for name, values in start.weights.items()

@@ -11,6 +11,7 @@ from sevens_env._util.version import VERSION
 COMMANDS = {
     "train": "train an agent",
     "export": "write an agent as .safetensors or .onnx",
+    "card": "say how a run's agent was made",
     "evaluate": "measure agents, one seat each, against tables of opponents",
     "gate": "test if a new agent is worse than an old one: exit 0 no, 3 yes, 4 undecided",
     "tournament": "play every agent against every other, and rate them",

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from sevens_env._evaluation.results import METRICS, Comparison, Report, Result, Tournament
-from sevens_env._evaluation.summaries import summaries
+from sevens_env._evaluation.summaries import Summary, summaries
 from sevens_env._util.errors import SevensError
 from sevens_env._util.files import PathLike
 from sevens_env._util.outputs import write_output
@@ -120,11 +120,15 @@ def _table(fields: Iterable[dict[str, Any]]) -> str:
 
 
 def _as_markdown(report: Report) -> str:
+    return markdown("Sevens results", summaries(report))
+
+
+def markdown(title: str, tables: Iterable[Summary]) -> str:
     def text(value: str) -> str:
         return re.sub(r"[\\|*_`<>&~]|(?<=\])[(\[]", r"\\\g<0>", printable(value))
 
-    parts = ["# Sevens results"]
-    for summary in summaries(report):
+    parts = [f"# {text(title)}"]
+    for summary in tables:
         rows = [
             map(text, summary.headings),
             ["---"] * len(summary.headings),

@@ -13,6 +13,7 @@ RUN_AGENT, RUN_BEST, AGENT_SUFFIXES = "agent", "best", (".safetensors", ".onnx")
 RUN_STATE, RUN_WEIGHTS, RUN_CHECKPOINTS = "state.safetensors", "weights.safetensors", "checkpoints"
 RUN_CONFIG, RUN_VERSIONS, RUN_STAGES = "config.toml", "versions.json", "stages"
 RUN_EVALUATIONS, RUN_CURVE = "evaluations.json", "learning-curve.png"
+RUN_HEADER = "sevens_env_run"  # in the state's metadata
 _RUN_FILES = (RUN_STATE, RUN_CONFIG, RUN_VERSIONS, RUN_EVALUATIONS, RUN_CURVE)
 
 

@@ -84,9 +84,7 @@ class Checkpointer:
 
     def _write_agent(self, *stems: str) -> None:
         self._folder.write_agent(stems, self._learner, self._origin())
-        if (
-            len({each.kind == OWN for each in self._plan.stages.values()}) > 1
-        ):  # another stage's would shadow it
+        if len({each.kind == OWN for each in self._plan.stages.values()}) > 1:  # another's would shadow it
             (other,) = {*outputs.AGENT_SUFFIXES} - {self._learner.model.suffix}
             for stale in [stem + other for stem in stems] + [outputs.RUN_WEIGHTS] * (other == ".onnx"):
                 (self._folder.path / stale).unlink(missing_ok=True)
@@ -96,13 +94,12 @@ class Checkpointer:
         info, stages = self.info, []
         for index, (name, config) in enumerate(list(self._plan.stages.items())[: info.stage + 1]):
             shown = config.with_specs(lambda spec: Path(spec).name)
+            only = only_rules_in(config.as_stored()["tables"])
             stages.append(
                 {
                     "name": name,
                     "steps": min(info.steps - self._plan.steps_before(index), config.steps),
-                    "rules": describe_rules(only)
-                    if (only := only_rules_in(config.as_stored()["tables"]))
-                    else "mixed",
+                    "rules": describe_rules(only) if only else "mixed",
                     "config": {key: value for key, value in used_by(shown).items() if key != "tables"},
                     "parents": {
                         Path(each).name: info.files[each] for each in config.files if each in info.files

@@ -31,7 +31,6 @@ from sevens_env.training._runs.state import RunInfo
 from sevens_env.training._settings.layers import Layer, layer_of
 from sevens_env.training._settings.plan import Plan
 
-_HEADER_KEY = "sevens_env_run"
 _MAX_STATE_BYTES = 32 * 2**30
 
 
@@ -114,7 +113,7 @@ class RunFolder:
             if not any(name.startswith("network/") for name in tensors):
                 raise SevensError("holds no network")
             try:
-                if "settings" not in (header := json.loads(metadata[_HEADER_KEY])):
+                if "settings" not in (header := json.loads(metadata[outputs.RUN_HEADER])):
                     with suppress(SevensError):  # in the first format, only its agent records any
                         header["settings"] = {"tables": stored_network(outputs.run_agent(self.path))[1].rules}
                 fields, header = migrations.current_run(fields, header, tensors, self.path)
@@ -144,15 +143,12 @@ class RunFolder:
         write_file(self.path / name, json.dumps(content, indent=1) + "\n")
 
     def write_state(self, info: RunInfo, tensors: Tensors) -> None:
-        write_file(
-            self._state_file, tensor_bytes(tensors, {_HEADER_KEY: info.model_dump_json(exclude_none=True)})
-        )
+        header = {outputs.RUN_HEADER: info.model_dump_json(exclude_none=True)}
+        write_file(self._state_file, tensor_bytes(tensors, header))
 
     def write_agent(self, stems: Sequence[str], learner: Learner, origin: dict[str, Any]) -> None:
         config, model = learner.config, learner.model
-        if (
-            config.kind == OWN and outputs.RUN_AGENT in stems
-        ):  # a module cannot be loaded from its ONNX export
+        if config.kind == OWN and outputs.RUN_AGENT in stems:  # a module cannot be loaded from its export
             facts = {"temperature": json.dumps(model.temperature)}
             write_file(self.path / outputs.RUN_WEIGHTS, tensor_bytes(learner.weights, facts))
         metadata = AgentMetadata(

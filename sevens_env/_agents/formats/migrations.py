@@ -92,6 +92,7 @@ def current_run(
         "format_version": _STAGED,
         "settings": fields if is_written else staged(begun),
         "stage": int(start > 0),
+        "changes": [f"an earlier release took the first {info['steps']:,} steps, whose CPU time is unknown"],
         "reading_share": share,
         "temperature": temperature / float(tensors.get("logit_scale", 1)),
         "code": {name: info.get("code", {})},
