@@ -119,6 +119,7 @@ class RunFolder:
                 fields, header = migrations.current_run(fields, header, tensors, self.path)
             except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
                 raise SevensError("is not a run's state") from None
+            tensors = tensors if ":" in str(fields["network"]) else migrations.with_current_rows(tensors)
             return fields, RunInfo.parse(header), tensors
 
     def _check_nothing_was_learned(self) -> None:

@@ -11,6 +11,7 @@ import safetensors
 from pydantic import Field
 
 from sevens_env._agents.formats.learned import only_rules_in
+from sevens_env._agents.formats.migrations import with_current_rows
 from sevens_env._agents.formats.solution_file import MAX_SOLUTION_BYTES, SOLUTION_KEY, solution_in
 from sevens_env._agents.networks.kinds import kind_of, network_of
 from sevens_env._agents.networks.network import MAX_WEIGHT, Network, Shape, Shapes, has_sound_weights
@@ -106,7 +107,8 @@ def read_agent(path: PathLike) -> Player:
             )
         header = Header.parse_json(metadata[HEADER_KEY])
         check_observation_version(header.observation_version, ENCODINGS[header.network.observation])
-        return StoredPlayer(checked_network(header.network, tensors), str(path), header, sha256_of(content))
+        network = checked_network(header.network, with_current_rows(tensors))
+        return StoredPlayer(network, str(path), header, sha256_of(content))
 
 
 def checked_network(shape: Shape, tensors: dict[str, Array]) -> Network:

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from sevens_env._game.cards import card_id
 from sevens_env._game.rules import PRESETS
 from sevens_env._util.files import tidy_keys
@@ -38,6 +40,7 @@ _UNWRITTEN_RULES = {
     "suits": ["CDHS"],
     "ranks": ["all"],
 }
+_ROWS_BEFORE_SHED, _SHED_ROWS = {"embedding.weight": 10_086, "others.weight": 7538}, 16
 _STAGED = 7  # the first version of runs and configs to write their stages
 
 
@@ -96,6 +99,16 @@ def current_run(
         "reading_share": share,
         "temperature": temperature / float(tensors.get("logit_scale", 1)),
         "code": {name: info.get("code", {})},
+    }
+
+
+def with_current_rows(tensors: dict[str, Any]) -> dict[str, Any]:
+    """Before agent version 4, house rules had no rows for a move's own pips. Zeros change no move."""
+    return tensors | {
+        name: np.pad(values, ((0, _SHED_ROWS), (0, 0)))
+        for name, values in tensors.items()
+        for embedding, rows in _ROWS_BEFORE_SHED.items()
+        if embedding in name and values.shape[:-1] == (rows,)
     }
 
 

@@ -12,7 +12,7 @@ from sevens_env._game.arms import ARMS, INNER, NO_CARD, ROW_ENDS
 from sevens_env._game.cards import PASS, SEVENS, count_cards
 from sevens_env._game.observations import layout
 from sevens_env._game.rules import MIN_PLAYERS, OPEN_LAID, PIPS
-from sevens_env._game.scoring import hand_pips
+from sevens_env._game.scoring import card_pips, hand_pips
 from sevens_env._game.shared import shared
 
 FEATURES = Embedding()
@@ -40,8 +40,9 @@ _RULES = _add("rules", sevens_first=2, build=2, knockout=2, passes=4)
 _SEATING = _add("seating", players=7, deck=7)
 _BESIDE = _add("beside", crowd=3, rival=5, passes_left=3)  # who laid the card that ours goes beside
 _PASS = _add("pass", crowd=3, passes_left=5, our_safe=5)  # safe cards let no rival's out
+_SHED = _add("shed", pips=16)  # the card's own, which an arm's coarse count may not tell
 
-POSITION_ROWS, MOVE_ROWS = 3 * ROW_ENDS + 3 * 7 + 7, 7  # at most
+POSITION_ROWS, MOVE_ROWS = 3 * ROW_ENDS + 3 * 7 + 7, 8  # at most
 
 
 @shared
@@ -98,6 +99,10 @@ def move_rows(notes: list[int], seen: list[int], action: int, first: int, out: l
     for arm in range(action // 13 * 2, action // 13 * 2 + 2):
         if notes[outlook.NEXT + arm] == action:
             at = _arm_rows(notes, seen, arm, first, _MOVE_ARM, out, at)
+    if seen[layout.SCORING] == PIPS:
+        courts = seen[notes[outlook.HOUSE] + layout.COURTS]
+        out[at] = first + _SHED + card_pips(action, seen[layout.ACE_POINTS], courts)
+        at += 1
     beside = int(INNER[notes[outlook.SHAPE], action])
     if beside == NO_CARD or (SEVENS >> beside & 1 and seen[layout.OPENING] == OPEN_LAID):
         return at

@@ -25,7 +25,6 @@ from sevens_env._game.rules import (
     SCORE,
 )
 from sevens_env._game.scoring import card_pips
-from sevens_env._util.arrays import Array
 
 CARDS, RIVALS = np.arange(DECK_SIZE), np.arange(1, MAX_PLAYERS)
 IS_SEVEN = CARDS % 13 == SEVEN
@@ -132,6 +131,9 @@ class HouseRows:
     def __init__(self, at: Outlook, weights: str, first: int) -> None:
         self._at, self._embed, self._crowd = at, Rows(house.FEATURES, weights, first), at.rivals - 1
         self._knockout, self._is_house = at.house_value(layout.KNOCKOUT), at.is_house.insert(2)
+        by_courts = np.array([[card_pips(card, 0, courts) for card in range(DECK_SIZE)] for courts in (0, 1)])
+        pips = at.house_value(layout.COURTS).sum(1).look_up(by_courts)
+        self._pips = pips + pips.equals(0) * at.value(layout.ACE_POINTS)
 
     def rivals(self) -> Value:
         """rival, width"""
@@ -173,19 +175,15 @@ class HouseRows:
         beside = at.inner @ (at.came_from * was_played.insert(1)).swap()  # card, rival
         cards = at.next_card.swap() @ self._arms("move's arm")
         cards += beside @ embed("beside", crowd=self._crowd, rival=RIVALS - 1, passes_left=at.passes_left)
+        cards += embed("shed", pips=self._pips) * at.scoring.equals(PIPS).insert(2)
         passing = embed("pass", crowd=self._crowd, passes_left=at.own_passes, our_safe=at.our_safe)
         return cards.apply("Concat", passing.name, axis=1) * self._is_house
 
     def _arms(self, name: str) -> Value:
         """arm, width"""
         at, embed = self._at, self._embed
-        by_courts: Array = np.array(
-            [[card_pips(card, 0, courts) for card in range(DECK_SIZE)] for courts in (0, 1)]
-        )
-        pips = at.house_value(layout.COURTS).sum(1).look_up(by_courts)
-        pips += pips.equals(0) * at.value(layout.ACE_POINTS)
-        our_pips = ((at.arms.dot(at.hand * pips) + 3) * 0.25).apply("Floor")
-        their_pips = ((at.arms.dot(at.unseen * pips) + 7) * 0.125).apply("Floor")
+        our_pips = ((at.arms.dot(at.hand * self._pips) + 3) * 0.25).apply("Floor")
+        their_pips = ((at.arms.dot(at.unseen * self._pips) + 7) * 0.125).apply("Floor")
         waiting = at.passes + self._knockout
         rows = embed(f"{name} pattern", crowd=self._crowd, waiting=waiting, pattern=at.pattern)
         rows += embed(f"{name} counts", seven=at.unopened + at.arms.dot(at.hand * IS_SEVEN), **at.counts)
