@@ -15,6 +15,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from sevens_env import SevensError, load_agent, observation_parts
+from sevens_env._agents.formats.exporting import stored_network
 from sevens_env._agents.policies import NetworkPlayer
 from sevens_env._engine.records import TABLE
 from sevens_env.training import train
@@ -234,10 +235,12 @@ def test_an_unfit_network_is_refused_by_name_before_anything_is_saved(network, m
 
 
 def test_the_reading_network_trains_and_leaves_its_base_as_it_was(tmp_path):
-    train("master", out=tmp_path, widths=[4, 4], **BASE)
+    train(out=tmp_path, network="reading", start_from="champion", method="ranking", widths=[4, 4], **BASE)
     stored = safetensors.numpy.load_file(tmp_path / "agent.safetensors")
-    champion = safetensors.numpy.load_file(SAMPLES.parents[1] / "checkpoints/champion.safetensors")
-    assert all(np.array_equal(stored[f"base.{name}"], values) for name, values in champion.items())
+    champion = stored_network("champion")[0].tensors
+    for name, values in champion.items():
+        scale = 1 / stored_network("champion")[1].temperature if name.startswith("layers.2") else 1
+        assert np.allclose(stored[f"base.{name}"], values * scale, rtol=1e-6, atol=0)
     assert stored["dense.logit.weight"].any()
     assert load_agent(tmp_path).observation == "history"
 

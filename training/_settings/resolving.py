@@ -50,6 +50,9 @@ def resolved(file: Layer, given: Layer, lookup: Lookup) -> Plan:
     if asked["start_from"] and lookup.carried_by(asked["start_from"]).get("network") == READING:
         while names[1:] and written[names[0]].get("network", usual) == MOVES:  # it has a base already
             names.pop(0)
+    if asked["start_from"]:
+        file = _with_stand_in(file, list(written)[: list(written).index(names[0])], asked["start_from"])
+        written = _stages_written(file, given)[0]
     lengths = fitted(
         {name: lengths[name] for name in names}, {n: fixed[n] for n in names if n in fixed}, total
     )
@@ -71,6 +74,18 @@ def resolved(file: Layer, given: Layer, lookup: Lookup) -> Plan:
     _check_effects(file, given, stages, wasted, share)
     asks_for_muon = given.run.get("optimizer") == MUON != file.run.get("optimizer")
     return Plan(stages if names[1:] else {stages[names[0]].kind: stages[names[0]]}, share, asks_for_muon)
+
+
+def _with_stand_in(file: Layer, skipped: list[str], start: str) -> Layer:
+    """The run's start stands for the stages that it replaces."""
+    stand_ins = {STAGE + name: start for name in skipped}
+
+    def changed(settings: Settings) -> Settings:
+        config = Config().model_copy(update=settings).with_specs(lambda spec: stand_ins.get(spec, spec))
+        return {key: getattr(config, key) for key in settings}
+
+    stages = {name: changed(each) for name, each in file.stages.items()}
+    return file._replace(run=changed(file.run), stages=stages)
 
 
 def _stages_written(file: Layer, given: Layer) -> tuple[dict[str, Settings], dict[str, int], float]:
