@@ -169,7 +169,7 @@ def test_a_setting_holds_in_every_stage_that_can_use_it_and_one_stage_can_be_set
     assert in_stages("widths", widths=[128, 32]) == [(128, 32), (32, 32)]
     assert in_stages("start_from", start_from="champion") == ["champion", "stage:moves"]
     assert in_stages("batch", batch=128, stages={"Reading": {"batch": 256}}) == [128, 256]
-    assert in_stages("steps", **{"stages.reading.steps": 7}) == [1_800_000, 7]
+    assert in_stages("steps", **{"stages.reading.steps": 7}) == [1_600_000, 7]
     assert in_stages("steps", steps=100, **{"stages.reading.steps": 7}) == [93, 7]
     assert [each.players for each in in_stages("main_rules", **{"stages.moves.players": 3})] == [3, 3]
     assert [each.players for each in in_stages("main_rules", **{"stages.reading.players": 3})] == [4, 3]

@@ -288,6 +288,7 @@ def test_resume_auto_starts_a_run_goes_on_with_it_and_leaves_a_finished_one_alon
     again = sevens("train", "--out", tmp_path, "--resume", "AUTO", *flags, "--set=threads=2")
     assert (again.code, again.out, contents(tmp_path)) == (0, done.out, before)
     assert sevens("train", "--out", tmp_path, "--resume", "quick", *flags).code == 0
+    assert load_player(train(out=tmp_path, resume="auto", deterministic=True)).deterministic
 
 
 def test_progress_in_a_log_shows_the_stage_and_the_time_left(sevens, tmp_path, monkeypatch):
