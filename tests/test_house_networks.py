@@ -33,8 +33,11 @@ def games():
     return [game for seed in range(700) if len((game := mid_game(seed, house_rules)).legal_actions()) > 1]
 
 
-@pytest.mark.parametrize("name", ["champion", "master"])
+@pytest.mark.parametrize("name", ["champion", "master", "one that counts pips"])
 def test_a_network_is_the_same_in_numpy_compiled_torch_and_onnx_under_any_rules(name, games, tmp_path):
+    if "pips" in name:
+        settings = {"scoring": "pips", "passes": 2, "steps": 1024, "learning_rate": 0.05, "reading_share": 0}
+        name = train(out=tmp_path / "run", **settings, **BRIEF)
     (observations, masks), agent = seen_in(games), load_agent(name, temperature=10)
     expected = agent.probabilities(observations, masks)
     few = np.array_split(np.arange(len(masks)), 10)

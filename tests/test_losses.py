@@ -116,6 +116,14 @@ def test_ranking_adds_a_loss_for_each_auxiliary_output_that_it_knows(name, shape
     assert (loss.total - loss.figures["ranking_loss"]).item() == pytest.approx(weight * expected, rel=1e-4)
 
 
+def test_a_reading_network_gives_a_hidden_card_only_to_a_rival():
+    learner, batch, *_ = moved_on(
+        network="reading", method="ranking", widths=[8, 8], start_from="champion", players=3
+    )
+    guessed = learner.model(batch.observations, batch.masks).auxiliary["holders"].detach().softmax(2).numpy()
+    assert guessed[batch.holders > 0][:, 1:3].sum(axis=1) == pytest.approx(1)
+
+
 @pytest.mark.slow
 def test_a_users_copy_of_the_belief_network_learns_as_ours_does(tmp_path):
     exec(inspect.getsource(_belief_network), copied := {"__name__": "mine"})

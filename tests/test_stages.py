@@ -411,6 +411,13 @@ def test_a_card_says_how_the_agent_was_made(sevens, tmp_path):
     assert sevens("card", tmp_path / "run").out.splitlines()[1:] == card.splitlines()[1:-2]
 
 
+def test_a_card_lists_a_file_that_only_an_earlier_stage_read(sevens, tmp_path):
+    rival = shutil.copy(SAMPLES / "agent-v1.safetensors", tmp_path / "rival.safetensors")
+    stages = {"moves": {"opponents": {str(rival): 1}}}
+    train(out=tmp_path / "run", **BRIEF | {"steps": 256, "batch": 128, "stages": stages})
+    assert hashlib.sha256(rival.read_bytes()).hexdigest() in sevens("card", tmp_path / "run").out
+
+
 def test_a_card_never_guesses_at_an_older_runs_facts(sevens, tmp_path):
     run = shutil.copytree(SAMPLES / "run-v6", tmp_path / "run")
     assert "was trained before version 0.4" in sevens("card", run).err

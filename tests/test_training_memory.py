@@ -7,11 +7,12 @@ from networks import Gru, Lstm
 from runs import BRIEF, read_config
 from safetensors.numpy import load_file
 
-from sevens_env import SevensError, evaluate, load_agent, recurrent_agent
+from sevens_env import SevensError, collect, evaluate, load_agent, recurrent_agent
 from sevens_env._agents.recurrent.player import RecurrentPlayer
-from sevens_env.training import ppo_loss, train
+from sevens_env.training import exploit, ppo_loss, train
 from sevens_env.training._distributed import Ranks
 from sevens_env.training._learner import Learner
+from sevens_env.training._methods import rollouts
 from sevens_env.training._start import first_state
 
 TINY = BRIEF | {"steps": 1024, "batch": 256, "minibatches": 2}
@@ -41,6 +42,7 @@ def test_the_logits_that_are_replayed_are_those_that_chose_the_moves(network, se
     learner, random, rows, forgetful = learner_of(network, **settings), np.random.default_rng(0), 0, 0
     learner.update()  # a new network's last layer may be zero
     monkeypatch.setattr(RecurrentPlayer, "picked", keep)
+    monkeypatch.setattr(rollouts, "_CHOICES_IN_A_ROUND", 80)  # so that it deals too few, and deals again
     for batch in learner.method.minibatches(learner.collect(600, random), random, 3):
         replayed = learner.model(batch.observations, batch.masks, batch.starts).logits.detach()
         alone = learner.model(batch.observations, batch.masks).logits.detach()
@@ -62,6 +64,15 @@ def test_the_gradient_reaches_back_to_the_first_state():
     logits = learner.model(batch.observations, batch.masks, batch.starts).logits
     logits[torch.tensor(~batch.starts), 0].sum().backward()
     assert learner.model.module.first.grad.abs().sum() > 0
+
+
+def test_a_snapshot_keeps_the_first_state_that_it_had():
+    learner, data = learner_of("networks:Gru"), collect("random", games=2)
+    snapshot = learner.model.player(learner.weights, "snapshot")
+    episode = data.observations, data.masks, np.arange(len(data.observations)) == 0
+    before = snapshot.scores_along(*episode)[1]
+    learner.model.module.first.data += 1
+    assert np.array_equal(snapshot.scores_along(*episode)[1], before)
 
 
 def test_it_meets_its_snapshots_resumes_exactly_and_ends_as_an_onnx_agent(tmp_path):
@@ -95,6 +106,23 @@ def test_the_other_methods_refuse_it(more, tmp_path):
     with pytest.raises(SevensError, match=f"has memory, so it learns .* by critic; not by {more['method']}"):
         train(out=tmp_path / "run", network=Lstm, **more, **teacher, **TINY)
     assert not (tmp_path / "run").exists()
+
+
+class WithOutputs(Gru):
+    def named_outputs(self, observations, masks):
+        raise NotImplementedError
+
+
+def test_auxiliary_outputs_that_it_could_not_learn_from_are_refused(tmp_path):
+    with pytest.raises(SevensError, match="has memory, so the trainer cannot call its named_outputs"):
+        train(out=tmp_path, network=WithOutputs, **TINY)
+
+
+@pytest.mark.slow
+def test_a_best_response_can_start_from_it(tmp_path):
+    train("lstm", out=tmp_path / "first", **TINY)
+    exploit("greedy", start_from=tmp_path / "first", steps=256, games=40, out=tmp_path / "response")
+    assert "LstmNetwork" in (tmp_path / "response/config.toml").read_text()
 
 
 @pytest.mark.slow

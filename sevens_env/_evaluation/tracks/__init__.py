@@ -61,7 +61,7 @@ class Track(NamedTuple):
             wins = np.array(list(run["wins"]), int) / players  # a digit for each deal
             values = {"win_rate": wins.tolist(), "reward": ((players * wins - 1) / (players - 1)).tolist()}
             results.append(Result(**_with_tuples(run["result"]), rules=self.rules, deal_values=values))
-        nash_convs = [run["nash_conv"] or float("nan") for run in stored["runs"]]
+        nash_convs = np.array([run["nash_conv"] for run in stored["runs"]], float).tolist()  # null is NaN
         facts = {
             "config": stored["config"],
             "cpu_seconds": float(np.mean([run["cpu_seconds"] for run in stored["runs"]])),
