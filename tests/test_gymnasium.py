@@ -92,6 +92,14 @@ def test_episodes_without_a_choice_are_counted_so_that_equals_score_par():
     assert wins / 20_000 == pytest.approx(1 / 8, abs=0.008)
 
 
+def test_a_learner_that_is_knocked_out_at_its_first_turn_is_paid_once():
+    rules = {"players": 2, "suits": "H", "scoring": "order", "knockout": True, "passes": 0}
+    envs = gymnasium.make_vec(NAME, 500, opponents="random", **rules)
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    rewards = envs.step(masks.argmax(axis=1))[1]
+    assert set(rewards[masks[:, 52] == 1]) == {-1}
+
+
 def test_the_step_after_an_end_resets_and_ignores_its_action():
     envs = gymnasium.make_vec(NAME, 1, on_illegal="raise")
     vector_episode(envs, seed=0)

@@ -211,10 +211,19 @@ def test_a_rematch_keeps_the_earlier_record_and_a_refused_one_changes_nothing(se
     server = serve(opponents=[SAMPLES / "agent-v1.safetensors"], record=str(tmp_path / "game.json"))
     port = server.server_port
     now = {"version": go_on(port, "over")["version"]}
-    assert "cannot play" in call(port, "/rematch", now | {"preset": "shichinarabe"})[1]["error"]
+    refusal = call(port, "/rematch", now | {"preset": "shichinarabe"})[1]["error"]
+    assert "cannot play shichinarabe, as it never learned such rules" in refusal
     state = call(port, "/rematch", now | {"preset": "shichinarabe", "level": "champion"})[1]
     assert (state["names"][1], state["title"]) == ("champion 1", "shichinarabe, 4 players")
     assert [Game.load(tmp_path / name).over for name in ("game.json", "game-2.json")] == [True, False]
+
+
+def test_a_browser_that_asks_for_a_review_that_is_gone_is_led_to_the_table(serve):
+    server = serve()
+    connection = http.client.HTTPConnection("127.0.0.1", server.server_port, timeout=60)
+    connection.request("GET", f"/review?token={server.token}", headers={"Accept": "text/html"})
+    response = connection.getresponse()
+    assert (response.status, response.getheader("Location")) == (303, f"./?token={server.token}")
 
 
 def test_the_command_prints_its_address_and_its_record_survives_a_kill(tmp_path, sevens):
