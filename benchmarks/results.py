@@ -1,7 +1,6 @@
 """python -m benchmarks.results [SECTION ...] measures the marked sections of docs/results.md again."""
 
 import json
-import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import sevens_env
+from benchmarks import screen
 from benchmarks.timing import table
 from sevens_env._evaluation import tracks
 from sevens_env._evaluation.summaries import summaries
@@ -22,9 +22,9 @@ def _benchmark() -> str:
     return f"{table(wins.headings, wins.rows)}\n\n{wins.note}"
 
 
-def _track(name: str) -> str:
+def track_section(name: str, pictures: Path = PAGE.parent) -> str:
     found = sevens_env.compare(track=name)
-    sevens_env.write_report(found, PAGE.with_name(f"{name}.svg"))
+    sevens_env.write_report(found, pictures / f"{name}.svg")
     stored = json.loads(resources.files(tracks).joinpath(f"{name}.json").read_bytes())["baselines"]
     is_exact, summary, rows = found.measure == "nash_conv", summaries(found)[0], []
     for group, row in zip(found.groups, summary.rows, strict=True):
@@ -32,7 +32,7 @@ def _track(name: str) -> str:
         best = (min if is_exact else max)(search, default=None)
         tried = [f"{each:.3f}" if is_exact else f"{100 * each:.1f}" for each in search]
         marked = (f"**{text}**" if each == best else text for text, each in zip(tried, search, strict=True))
-        rows.append([group.name, row[-2 if is_exact else 2], row[-1], ", ".join(marked) or "none"])
+        rows.append([group.name, row[-2 if is_exact else 1], row[-1], ", ".join(marked) or "none"])
     measure = "NashConv: mean [lowest, highest]" if is_exact else "wins against `heuristic`"
     picture = f"![The baselines' learning curves]({name}.svg)"
     return f"{picture}\n\n{table(['baseline', measure, 'CPU seconds a run', 'the search'], rows)}"
@@ -40,15 +40,16 @@ def _track(name: str) -> str:
 
 SECTIONS: dict[str, Callable[[], str]] = {
     "benchmark": _benchmark,
-    **{name: partial(_track, name) for name in tracks.TRACKS},
+    "screen": screen.measured,
+    **{name: partial(track_section, name) for name in tracks.TRACKS},
 }
 
 
 def main(*names: str) -> None:
     for name in names or SECTIONS:
         measured = SECTIONS[name]()
-        before, _, after = re.split(rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text())
-        PAGE.write_text(f"{before}\n{measured}\n\n{after}")
+        before, rest = PAGE.read_text().split(start := f"<!-- {name} -->")
+        PAGE.write_text(f"{before}{start}\n\n{measured}\n\n{rest[rest.index('<!-- end -->') :]}")
 
 
 if __name__ == "__main__":

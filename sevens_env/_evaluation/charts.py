@@ -150,7 +150,10 @@ def _panel(points: Sequence[Point], title: str, measure: str, *names: str) -> Pa
             axis.set_major_formatter(PercentFormatter(1))
         (low, high), par = axis.get_view_interval(), points[0].par
         if "NashConv" in measure:
-            if not are_named and min(point.value for point in points) > 0:
+            # A level line far below, as CFR's is, would squeeze all the curves together.
+            lowest = min(points, key=lambda point: point.value)
+            is_level = all(point.value == lowest.value for point in points if point.line == lowest.line)
+            if not are_named and lowest.value > 0 and not is_level:
                 axes.set_yscale("log")
         elif measure != _WIN_RATE or low - (high - low) < par < high + (high - low):
             line = axes.axvline if are_named else axes.axhline
