@@ -11,10 +11,11 @@ import tomli_w
 from helpers import SAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import read_config
 
+from runs import read_config
 from sevens_env import Game, Rules, SevensError, card_id, card_name, load_agent
-from sevens_env.training._config import Config, RuleMix
+from sevens_env.training._config import Config
+from sevens_env.training._rule_mix import RuleMix
 
 READERS = {
     "rules-v1.toml": Rules.load,

@@ -3,22 +3,21 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, reduce
-from itertools import chain, product
+from functools import reduce
 from operator import or_
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, create_model
+from pydantic import Field, JsonValue
 
 from sevens_env._agents.formats.migrations import SINGLE_AGENTS
 from sevens_env._agents.formats.specs import parse_spec, shipped_agents, with_paths
 from sevens_env._agents.networks.network import Widths
 from sevens_env._evaluation.matches import MAX_GAMES
 from sevens_env._game.chance import MAX_SEED
-from sevens_env._game.observations.encodings import ENCODINGS, Requirements, requirements_of
-from sevens_env._game.rules import RULE_FIELDS, Rules, checked_field
+from sevens_env._game.observations.encodings import ENCODINGS, Requirements
+from sevens_env._game.rules import RULE_FIELDS, Rules
 from sevens_env._util.schema import Document, choice, whole
+from sevens_env.training._rule_mix import Listed, RuleMix
 
 FORMAT_VERSION, MAX_STEPS = 7, 10**13
 SELF, SNAPSHOTS = "self", "snapshots"
@@ -27,46 +26,9 @@ STAGE = "stage:"  # before a stage's name, it stands for the agent that the stag
 ADAM, MUON = "adam", "muon"
 OBSERVATIONS = {MOVES: "compact", READING: "history"}  # of our networks
 SCHEDULED = ("learning_rate", "entropy")  # each has a final_ value too
-_BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
 
 Settings = dict[str, Any]
-Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Rate = Annotated[float, Field(ge=0, le=1e30)]
-_LISTS: Any = dict.fromkeys(RULE_FIELDS, (Annotated[list[Any], Listed, Field(max_length=100)], []))
-
-
-class RuleMix(create_model("RuleLists", __base__=Document, **_LISTS)):  # type: ignore[misc]
-    """A share of the training tables. Each table draws every rule field from that field's list."""
-
-    weight: Annotated[float, Field(gt=0, le=1e9)] = 1.0
-    rules: str = "indian"
-
-    def spelt_out(self, overrides: Settings) -> "RuleMix":
-        """With every field, so that a run needs no other file. Each combination must be playable."""
-        usual, given = Rules.load(self.rules), RuleMix.parse(dict(self) | overrides)
-        lists = {name: getattr(given, name) or [getattr(usual, name)] for name in RULE_FIELDS}
-        checked = {name: [checked_field(name, value) for value in each] for name, each in lists.items()}
-        (mix := RuleMix(weight=self.weight, **checked)).requirements  # noqa: B018 (it refuses bad rules)
-        return mix
-
-    def choices(self, name: str) -> list[Any]:
-        return getattr(self, name) or [getattr(Rules, name)]
-
-    @property
-    def requirements(self) -> Requirements:
-        """Of every rule set that can be drawn."""
-        return _requirements(**{name: tuple(dict.fromkeys(self.choices(name))) for name in RULE_FIELDS})
-
-
-@cache
-def _requirements(**choices: tuple[Any, ...]) -> Requirements:
-    first = Rules(**{name: values[0] for name, values in choices.items()})
-    if all(len(values) == 1 for values in choices.values()):
-        return requirements_of(first)
-    lists = (choices[name] for name in _BEARING_ON_EACH_OTHER)
-    drawn = (Rules(**dict(zip(_BEARING_ON_EACH_OTHER, values, strict=True))) for values in product(*lists))
-    singly = (replace(first, **{name: value}) for name in ("courts", "passes") for value in choices[name])
-    return reduce(or_, map(requirements_of, chain(drawn, singly)))._replace(rules=None)
 
 
 class Config(Document):

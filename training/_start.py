@@ -21,9 +21,10 @@ from sevens_env._util.files import read_bytes
 from sevens_env._util.outputs import RUN_WEIGHTS, run_agent
 from sevens_env._util.tensors import read_tensors
 from sevens_env._util.values import real_number
-from sevens_env.training._config import MOVES, OBSERVATIONS, OWN, READING, Config, RuleMix, Settings
+from sevens_env.training._config import MOVES, OBSERVATIONS, OWN, READING, Config, Settings
 from sevens_env.training._methods import METHODS
 from sevens_env.training._models.model import Tensors
+from sevens_env.training._rule_mix import RuleMix
 from sevens_env.training._runs.state import LearnerState, named
 
 

@@ -16,11 +16,12 @@ from sevens_env._engine.records import TABLE, join, take
 from sevens_env._engine.threads import slices
 from sevens_env._game.cards import DECK_SIZE
 from sevens_env._game.chance import Purpose, stream
-from sevens_env._game.rules import DECKS, MAX_PLAYERS, RULE_FIELDS, rule_code
+from sevens_env._game.rules import DECKS, MAX_PLAYERS
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env._util.errors import SevensError
-from sevens_env.training._config import Config, RuleMix
+from sevens_env.training._config import Config
 from sevens_env.training._league import LEARNER, League
+from sevens_env.training._rule_mix import RuleMix
 
 _CHOICES_IN_A_ROUND = 30
 _FRUITLESS_TRIES = 100
@@ -118,10 +119,7 @@ def deal(mixes: list[RuleMix], count: int, random: np.random.Generator) -> Array
     drawn = random.choice(len(mixes), count, p=odds / odds.sum())
     tables = np.zeros(count, TABLE)
     for index, mix in enumerate(mixes):
-        rows = np.flatnonzero(drawn == index)
-        for name in RULE_FIELDS:
-            codes = [rule_code(name, value) for value in mix.choices(name)]
-            tables[name][rows] = random.choice(codes, len(rows)) if len(codes) > 1 else codes[0]
+        mix.draw(tables, np.flatnonzero(drawn == index), random)
     tables["deck"] = DECKS[tables["suits"], tables["ranks"]]
     kernels.seed_tables(tables, stream(int(random.integers(2**63)), Purpose.TRAINING), np.arange(count))
     return tables
