@@ -1,15 +1,18 @@
 """The recipes of the shipped agents."""
 
+from collections import Counter
 from itertools import islice
 
 import numpy as np
 import pytest
-from runs import BRIEF, plan_of, shrunken
 
 from benchmarks.screen import random_rules, screened
-from sevens_env import evaluate
+from runs import BRIEF, plan_of, shrunken
+from sevens_env import SevensError, evaluate
 from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._game.rules import RULE_FIELDS, rules_from_codes
 from sevens_env.training import train
+from sevens_env.training._methods.rollouts import deal
 
 
 def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
@@ -23,7 +26,7 @@ def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
         assert header.temperature == 0.02
     base = stored_network(tmp_path / "master/stages/base")[0].tensors
     assert all(np.array_equal(base[name], each) for name, each in made["champion"].tensors.items())
-    assert plan_of("master").first == plan_of("champion", evaluations=31).first
+    assert plan_of("master").first == plan_of("champion", evaluations=33).first
 
 
 @pytest.mark.parametrize(
@@ -45,3 +48,36 @@ def test_the_screen_draws_short_decks_with_every_scoring_and_finds_a_weak_agent(
     assert len({(each.scoring, each.reward) for each in drawn if each.ranks != "all"}) == 12
     ahead, behind = screened("random", 4)
     assert (ahead, len(behind) >= 3, screened("heuristic", 4)) == (0, True, (0, []))
+
+
+def drawn_rules(config, count):
+    tables = deal(config.tables, count, np.random.default_rng(0))
+    return [rules_from_codes({name: int(table[name]) for name in RULE_FIELDS}) for table in tables]
+
+
+def test_a_table_that_cannot_be_played_draws_again():
+    config = plan_of("quick", tables=[{"players": [4, 8], "ranks": ["all", "6-8"]}]).first
+    counts = Counter((rules.players, rules.ranks) for rules in drawn_rules(config, 3000))
+    assert counts.keys() == {(4, "all"), (4, "6-8"), (8, "all")}
+    assert all(900 < count < 1100 for count in counts.values())
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ({"players": [4, 8], "ranks": "6-8"}, "players=8 can be played with none .* fewer than two"),
+        ({"knockout": [False, True], "scoring": ["cards", "pips"]}, "knockout=True .* needs scoring"),
+        ({"players": [8, 4], "ranks": ["6-8", "all"]}, "a deck of 12 cards"),
+    ],
+)
+def test_a_value_that_no_table_could_draw_is_refused(table, cause):
+    with pytest.raises(SevensError, match=cause):
+        plan_of("quick", tables=[table])
+
+
+def test_the_recipes_can_draw_any_rules_of_the_screen_but_for_the_names_of_the_suits():
+    mixes = plan_of("champion").first.tables
+    for rules in islice(random_rules(0), 400):
+        fields = vars(rules) | {"suits": ["H", "DH", "DHS", "CDHS"][len(rules.suits) - 1]}
+        fields["opening"] = "7H" if rules.opening[0] == "7" else rules.opening
+        assert any(all(value in mix.choices(name) for name, value in fields.items()) for mix in mixes)
