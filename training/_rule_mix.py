@@ -16,7 +16,6 @@ from sevens_env._util.errors import SevensError
 from sevens_env._util.schema import Document
 
 _BEARING_ON_EACH_OTHER = ("players", "opening", "build", "scoring", "knockout", "suits", "ranks")
-_CODES = (64,) * len(_BEARING_ON_EACH_OTHER)
 
 Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 _LISTS: Any = dict.fromkeys(RULE_FIELDS, (Annotated[list[Any], Listed, Field(max_length=100)], []))
@@ -24,7 +23,7 @@ _LISTS: Any = dict.fromkeys(RULE_FIELDS, (Annotated[list[Any], Listed, Field(max
 
 class _Survey(NamedTuple):
     requirements: Requirements
-    unplayable: list[int]  # combinations of the fields that bear on each other, each as one number
+    is_unplayable: Array  # by the codes of the fields that bear on each other
 
 
 class RuleMix(create_model("RuleLists", __base__=Document, **_LISTS)):  # type: ignore[misc]
@@ -52,12 +51,11 @@ class RuleMix(create_model("RuleLists", __base__=Document, **_LISTS)):  # type: 
     def draw(self, tables: Array, rows: Array, random: np.random.Generator) -> None:
         """Write the rule fields of those rows."""
         codes = {name: [rule_code(name, value) for value in self.choices(name)] for name in RULE_FIELDS}
-        unplayable = np.array(self._survey().unplayable, np.int64)
+        is_unplayable = self._survey().is_unplayable
         while len(rows):
             for name, each in codes.items():
                 tables[name][rows] = random.choice(each, len(rows)) if len(each) > 1 else each[0]
-            drawn = np.ravel_multi_index([tables[name][rows] for name in _BEARING_ON_EACH_OTHER], _CODES)
-            rows = rows[np.isin(drawn, unplayable)]
+            rows = rows[is_unplayable[tuple(tables[name][rows] for name in _BEARING_ON_EACH_OTHER)]]
 
     def _survey(self) -> _Survey:
         return _surveyed(**{name: tuple(dict.fromkeys(self.choices(name))) for name in RULE_FIELDS})
@@ -67,18 +65,20 @@ class RuleMix(create_model("RuleLists", __base__=Document, **_LISTS)):  # type: 
 def _surveyed(**choices: tuple[Any, ...]) -> _Survey:
     """The first values must be playable together, and every other in some combination."""
     first = Rules(**{name: values[0] for name, values in choices.items()})
+    codes = ([rule_code(name, value) for value in choices[name]] for name in _BEARING_ON_EACH_OTHER)
+    is_unplayable = np.zeros([max(each) + 1 for each in codes], np.bool_)
     if all(len(values) == 1 for values in choices.values()):
-        return _Survey(requirements_of(first), [])
-    playable, unplayable, faults = list[Rules](), list[int](), dict[tuple[str, Any], str]()
+        return _Survey(requirements_of(first), is_unplayable)
+    playable, faults = list[Rules](), dict[tuple[str, Any], str]()
     for values in product(*(choices[name] for name in _BEARING_ON_EACH_OTHER)):
         fields = dict(zip(_BEARING_ON_EACH_OTHER, values, strict=True))
         try:
             playable.append(Rules(**fields))
         except SevensError as error:
-            unplayable.append(int(np.ravel_multi_index([*map(rule_code, fields, values)], _CODES)))
+            is_unplayable[tuple(map(rule_code, fields, values))] = True
             faults = dict.fromkeys(fields.items(), str(error)) | faults
     for (name, value), fault in faults.items():
         if all(getattr(rules, name) != value for rules in playable):
             raise SevensError(f"{name}={value} can be played with none of the other values: {fault}")
     playable += [replace(first, **{name: value}) for name in ("courts", "passes") for value in choices[name]]
-    return _Survey(reduce(or_, map(requirements_of, playable))._replace(rules=None), unplayable)
+    return _Survey(reduce(or_, map(requirements_of, playable))._replace(rules=None), is_unplayable)
