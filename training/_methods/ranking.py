@@ -15,7 +15,7 @@ from sevens_env._agents.search.playouts import play_out
 from sevens_env._engine import batch
 from sevens_env._engine.records import take
 from sevens_env._game.observations.encodings import COMPACT, STATE
-from sevens_env._game.rules import MAX_PLAYERS
+from sevens_env._game.rules import MAX_PLAYERS, SCORE
 from sevens_env._util.arrays import Array, Bytes
 from sevens_env.training._methods.method import Method
 from sevens_env.training._methods.ppo import Loss
@@ -42,7 +42,11 @@ class Ranking(Method):
         by_deal = np.argsort(tables["deal_chance"], kind="stable")
         tables, lineups = take(tables, by_deal), lineups[by_deal]
         legal = actions_by_slot(batch.observe(tables, every, COMPACT)[1])
-        rows, slots = map(np.ascontiguousarray, np.nonzero(legal != EMPTY))
+        rows, slots = np.nonzero(legal != EMPTY)
+        # Long playouts go together, or each block of them would wait for a few.
+        rounds_left = np.where(tables["reward"] == SCORE, 1, tables["rounds"] - tables["round"])
+        by_length = np.argsort(rounds_left[rows], kind="stable")
+        rows, slots = rows[by_length], slots[by_length]
         agents = rollout.playout_players
         is_slow = any(agent.rule == NO_RULE for agent in agents)  # rule players are quicker than merging
         rewards = play_out(tables, rows, legal[rows, slots], agents, lineups, merging=is_slow).rewards
