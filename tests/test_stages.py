@@ -17,11 +17,11 @@ import safetensors
 import safetensors.numpy
 import torch
 from helpers import SAMPLES, positions, state_of
-from runs import BRIEF, plan_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
 
 import sevens_env
+from runs import BRIEF, plan_of
 from sevens_env import SevensError, evaluate, export_agent, load_agent
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.specs import shipped_agents
@@ -393,14 +393,21 @@ def test_a_version_4_agent_and_a_version_7_run_open_whole(tmp_path):
 
 def test_a_card_says_how_the_agent_was_made(sevens, tmp_path):
     rival = shutil.copy(SAMPLES / "agent-v1.safetensors", tmp_path / "a|b.safetensors")
-    settings = BRIEF | {"steps": 512, "batch": 128, "seed": 7, "opponents": {"self": 3, rival: 1}}
+    settings = BRIEF | {
+        "steps": 512,
+        "batch": 128,
+        "seed": 7,
+        "threads": 3,
+        "opponents": {"self": 3, rival: 1},
+    }
     agent = train(out=tmp_path / "run", **settings)
     assert sevens("card", tmp_path / "run", "--out", tmp_path / "my agent.md").code == 0
     card = (tmp_path / "my agent.md").read_text()
     for path in (agent, rival, tmp_path / "run/stages/moves/agent.safetensors"):
         assert f"| {hashlib.sha256(path.read_bytes()).hexdigest()} |" in card
     assert ("| seed | 7 |" in card, f"| sevens-env | {sevens_env.__version__} |" in card) == (True, True)
-    met = re.escape("self 75%, a\\|b.safetensors 25%")
+    assert "| device and threads | cpu, 3 |" in card
+    met = re.escape("indian, 4 players | self 75%, a\\|b.safetensors 25%")
     first = re.search(rf"\| moves \| moves \| playouts \| {met} \| 256 \| (.*) \|", card)
     second = re.search(rf"\| reading \| ranking; starts from stage:moves \| {met} \| 256 \| (.*) \|", card)
     hours = json.loads((tmp_path / "run/evaluations.json").read_text())[-1]["cpu_seconds"] / 3600
@@ -416,6 +423,17 @@ def test_a_card_lists_a_file_that_only_an_earlier_stage_read(sevens, tmp_path):
     stages = {"moves": {"opponents": {str(rival): 1}}}
     train(out=tmp_path / "run", **BRIEF | {"steps": 256, "batch": 128, "stages": stages})
     assert hashlib.sha256(rival.read_bytes()).hexdigest() in sevens("card", tmp_path / "run").out
+
+
+def test_a_card_says_from_which_step_other_versions_trained(sevens, tmp_path):
+    train(out=tmp_path, callback=lambda _: False, **BRIEF | {"steps": 512, "batch": 128})
+    versions = json.loads((tmp_path / "versions.json").read_text())
+    (tmp_path / "versions.json").write_text(json.dumps(versions | {"torch": "1.0", "commit": ""}))
+    train(out=tmp_path, resume=True)
+    change = f"torch = {versions['torch']}, not 1.0, from step 128 on"
+    assert f"| changes on resuming | {change} |" in sevens("card", tmp_path).out
+    (tmp_path / "versions.json").write_text("[1")
+    assert load_player(train(out=tmp_path, resume=True, steps=640)).origin["changes"].count(change) == 1
 
 
 def test_a_card_never_guesses_at_an_older_runs_facts(sevens, tmp_path):

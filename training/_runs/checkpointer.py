@@ -42,11 +42,22 @@ class Checkpointer:
         self._nash_conv = NashConv.if_it_fits(learner.config.main_rules)
         self._saved_at, self._clocks = time.monotonic(), (time.monotonic(), time.process_time())
         folder.write_config(plan)
-        folder.write_json(outputs.RUN_VERSIONS, self._versions)
         if len(plan.stages) > 1:
             alone = plan.ordinary(self._stage, lambda name: Path(os.pardir, name))
             folder.of_stage(self._stage).write_config(Plan({self._stage: alone}))
+        self._note_new_versions()
         self.save()
+        folder.write_json(outputs.RUN_VERSIONS, self._versions)
+
+    def _note_new_versions(self) -> None:
+        """An agent names only the latest, so a card would credit them with the whole run."""
+        before = self._folder.read_versions() if self.info.steps else {}
+        changes = (
+            f"{name} = {now or 'unknown'}, not {before[name]}, from step {self.info.steps:,} on"
+            for name, now in self._versions.items()
+            if before.get(name) and before[name] != now
+        )
+        self.info = self.info.with_changes(changes=(*self.info.changes, *changes))
 
     @property
     def win_rates(self) -> dict[str, float]:

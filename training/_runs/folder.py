@@ -136,6 +136,12 @@ class RunFolder:
                 f"--set start_from={self.path}"
             )
 
+    def read_versions(self) -> dict[str, str]:
+        """Those that it last ran with. Resuming does not need the file."""
+        with suppress(SevensError, TypeError, ValueError):
+            return dict(json.loads(read_bytes(self.path / outputs.RUN_VERSIONS, 2**16)))
+        return {}
+
     def write_config(self, plan: Plan) -> None:
         summary = "".join(f"# {plan.in_words(name)}\n" for name in plan.stages if len(plan.stages) > 1)
         write_file(self.config_file, summary + tomli_w.dumps(plan.as_stored()))

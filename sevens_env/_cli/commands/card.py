@@ -17,6 +17,7 @@ from sevens_env._util.files import read_bytes
 
 _HELPERS = {"start_from": "starts from", "teacher": "taught by", "playout_agent": "playouts by"}
 _HELPERS |= {"behaviour_agent": "positions by", "loss": "loss"}
+_OF_A_STAGE = ["stage", "network", "method", "rules", "opponents", "decisions", "CPU hours"]
 
 
 def add_options(command: ArgumentParser) -> None:
@@ -52,6 +53,7 @@ def _tables(player: Any, info: dict[str, Any]) -> list[Summary]:
         "SHA-256": player.sha256,
         "decisions": f"{origin['steps']:,} of {origin['config']['steps']:,}",
         "seed": origin["stages"][0]["config"]["seed"],
+        "device and threads": "{device}, {threads}".format(**origin["config"]),
         "CPU hours": f"{sum(hours.values()):.3g}, in the first process",
         **{name: version for name, version in origin["versions"].items() if version},
         "changes on resuming": "; ".join(origin["changes"]) or "none",
@@ -62,13 +64,12 @@ def _tables(player: Any, info: dict[str, Any]) -> list[Summary]:
         helpers = (f"{how} {config[key]}" for key, how in _HELPERS.items() if config.get(key))
         met = ", ".join(f"{spec} {share / total:.0%}" for spec, share in config["opponents"].items() if share)
         spent = f"{stage['steps']:,}", f"{hours.get(stage['name'], 0):.3g}"
-        stages.append(
-            [stage["name"], config["network"], "; ".join([config["method"], *helpers]), met, *spent]
-        )
+        method = "; ".join([config["method"], *helpers])
+        stages.append([stage["name"], config["network"], method, stage["rules"], met, *spent])
         parents |= stage["parents"]
     tables = [
         Summary("The run", ["fact", "value"], [[name, str(value)] for name, value in facts.items()]),
-        Summary("Stages", ["stage", "network", "method", "opponents", "decisions", "CPU hours"], stages),
+        Summary("Stages", _OF_A_STAGE, stages),
         Summary("Agents that it read", ["agent", "SHA-256"], [*map(list, parents.items())]),
     ]
     return [each for each in tables if each.rows]
