@@ -1,15 +1,13 @@
 """python -m benchmarks.results [SECTION ...] measures the marked sections of docs/results.md again."""
 
-import json
 import sys
 from collections.abc import Callable
 from functools import partial
-from importlib import resources
 from pathlib import Path
 from statistics import fmean
 
 import sevens_env
-from benchmarks import screen
+from benchmarks import puzzles, screen, strength
 from benchmarks.timing import table
 from sevens_env._evaluation import tracks
 from sevens_env._evaluation.summaries import summaries
@@ -25,7 +23,7 @@ def _benchmark() -> str:
 def track_section(name: str, pictures: Path = PAGE.parent) -> str:
     found = sevens_env.compare(track=name)
     sevens_env.write_report(found, pictures / f"{name}.svg")
-    stored = json.loads(resources.files(tracks).joinpath(f"{name}.json").read_bytes())["baselines"]
+    stored = tracks.TRACKS[name].stored()["baselines"]
     is_exact, summary, rows = found.measure == "nash_conv", summaries(found)[0], []
     for group, row in zip(found.groups, summary.rows, strict=True):
         search = [fmean(each["figures"]) for each in stored[group.name]["search"]]
@@ -40,7 +38,12 @@ def track_section(name: str, pictures: Path = PAGE.parent) -> str:
 
 SECTIONS: dict[str, Callable[[], str]] = {
     "benchmark": _benchmark,
+    "opponents": strength.other_opponents,
+    "house": strength.house_rules,
     "screen": screen.measured,
+    "search": strength.search,
+    "exploitability": strength.exploitability,
+    "lost": puzzles.measured,
     **{name: partial(track_section, name) for name in tracks.TRACKS},
 }
 

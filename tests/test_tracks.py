@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import warnings
-from importlib import resources
 from statistics import fmean
 
 import pytest
@@ -15,17 +14,12 @@ from benchmarks import baselines, results
 from runs import BRIEF
 from sevens_env import SevensError, Tables, compare, evaluate, export_agent, write_report
 from sevens_env._agents.formats.loading import load_player
-from sevens_env._evaluation import tracks
 from sevens_env._evaluation.tracks import TRACKS
 from sevens_env._game.chance import Purpose
 from sevens_env.training import train
 
 LEARNERS = ["default run", "PPO, playouts", "PPO, critic", "PPO, LSTM", "MMD", "MaskablePPO"]
 ALONE = BRIEF | {"steps": 256, "opponents": {"self": 1}, "rules": "small", "reading_share": 0}
-
-
-def stored(name):
-    return json.loads(resources.files(tracks).joinpath(f"{name}.json").read_text())
 
 
 def test_a_version_of_a_track_is_fixed():
@@ -37,7 +31,7 @@ def test_a_version_of_a_track_is_fixed():
 
 @pytest.mark.parametrize("track", TRACKS.values(), ids=TRACKS)
 def test_the_baselines_are_the_best_of_one_search_on_other_seeds(track):
-    data, found = stored(track.name), compare(track=track.name)
+    data, found = track.stored(), compare(track=track.name)
     assert len(json.dumps(data)) < 500_000
     assert [group.name for group in found.groups] == LEARNERS + ["CFR"] * (track.measure == "nash_conv")
     for group in found.groups[: len(LEARNERS)]:

@@ -50,10 +50,14 @@ class Track(NamedTuple):
             broken.append(f"it met or started from {', '.join(others)}, and may learn only from itself")
         return broken
 
-    def baselines(self) -> dict[str, Measured]:
+    def stored(self) -> dict[str, Any]:
+        """As `make baselines` wrote it."""
         stored = json.loads(resources.files(__package__).joinpath(f"{self.name}.json").read_bytes())
         assert stored["version"] == self.version
-        return {name: self._measured(name, each) for name, each in stored["baselines"].items()}
+        return dict(stored)
+
+    def baselines(self) -> dict[str, Measured]:
+        return {name: self._measured(name, each) for name, each in self.stored()["baselines"].items()}
 
     def _measured(self, name: str, stored: dict[str, Any]) -> Measured:
         results, players = [], self.rules.players

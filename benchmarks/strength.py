@@ -1,0 +1,58 @@
+"""The shipped networks beyond the standard tables: other opponents and rules, search, and exploitability."""
+
+import sevens_env
+from benchmarks.timing import table
+from sevens_env import Result
+
+_NETWORKS = ("champion", "master")
+_HOUSE_RULES: list[tuple[str, dict]] = [
+    ("indian", {"players": 2}),
+    ("stops", {"players": 2}),
+    ("shichinarabe", {"passes": 6, "players": 3, "suits": "CDS"}),
+    ("casual", {"passes": 4, "ranks": "4-Q"}),
+]
+
+
+def wins(result: Result) -> str:
+    return "{:.2%} [{:.2%}, {:.2%}]".format(result.win_rate, *result.win_rate_interval)
+
+
+def other_opponents() -> str:
+    agents = ("heuristic", *_NETWORKS)
+    rows = [
+        [f"`{opponent}`", *map(wins, sevens_env.evaluate(agents, opponent, games=400_000, seed=3))]
+        for opponent in ("easy", "medium", "champion")
+    ]
+    return table(["400,000 games against", *(f"`{agent}`" for agent in agents)], rows)
+
+
+def house_rules() -> str:
+    rows = []
+    for preset, fields in _HOUSE_RULES:
+        flags = " ".join(f"--{name} {value}" for name, value in fields.items())
+        found = sevens_env.evaluate(_NETWORKS, "heuristic", preset, games=40_000, **fields)
+        rows.append([f"`{preset} {flags}`", *map(wins, found)])
+    return table(["40,000 games against `heuristic`", *(f"`{agent}`" for agent in _NETWORKS)], rows)
+
+
+def search() -> str:
+    rows = []
+    for agent, base, games in (("search:greedy", "greedy", 4000), ("reader:champion", "champion", 1200)):
+        (found,) = sevens_env.evaluate(agent, base, games=games, reduce_luck=True)
+        rows.append([f"`{agent}`", f"`{base}`", f"{found.games:,}", wins(found)])
+    return table(["search", "against", "games", "wins"], rows)
+
+
+def exploitability() -> str:
+    from sevens_env.training import exploit
+
+    responses = {
+        "champion": ("trained by `sevens exploit`", exploit("champion", games=200_000, seed=2)),
+        "master": ("`reader`", sevens_env.evaluate("reader", "master", games=4000, reduce_luck=True)[0]),
+    }
+    rows = []
+    for agent, (response, found) in responses.items():
+        gains = (100 * (each - found.win_rate_par) for each in (found.win_rate, *found.win_rate_interval))
+        gain, exact = "{:.2f} [{:.2f}, {:.2f}]".format(*gains), sevens_env.exploitability(agent, "small")
+        rows.append([f"`{agent}`", response, f"{found.games:,}", gain, f"{exact.nash_conv:.3f}"])
+    return table(["table", "response", "games", "points over par", "exact NashConv on `small`"], rows)
