@@ -44,11 +44,11 @@ def altered(folder, tensors=None, **header):
 
 @pytest.mark.parametrize("source", ["champion", SAMPLE])
 def test_an_exported_agent_gives_the_torch_networks_probabilities(source, batch, tmp_path):
-    network = stored_network(source)[0]
+    network, header = stored_network(source)
     module, found = MovesModel(network.shape.widths, network.shape.house_rules), features(*batch, 0)
     module.encoding = network.encoding
     module.load(network.tensors)
-    by_slot = module(*batch).logits.softmax(1).detach().numpy()
+    by_slot = (module(*batch).logits / header.temperature).softmax(1).detach().numpy()
     export_agent(source, tmp_path / "agent.safetensors")
     exported = np.take_along_axis(
         load_agent(tmp_path / "agent.safetensors").probabilities(*batch), found.cards, 1
@@ -74,7 +74,8 @@ def test_onnx_gives_the_same_logits_at_any_batch_size(rows, batch, tmp_path):
     observations, masks = (part[np.argsort(batch[1].sum(axis=1))[-rows:]] for part in batch)
     session = onnxruntime.InferenceSession(tmp_path / "agent.onnx")
     logits = session.run(None, {"observation": observations.astype(np.float32)})[0]
-    expected = stored_network("champion")[0].logits(observations, masks)
+    network, header = stored_network("champion")
+    expected = network.logits(observations, masks) / header.temperature
     chosen_among = (masks == 1) & (masks.sum(axis=1, keepdims=True) > 1)
     assert logits[chosen_among] == pytest.approx(expected[chosen_among], abs=1e-3)
     agent = pickle.loads(pickle.dumps(load_agent(tmp_path / "agent.onnx")))

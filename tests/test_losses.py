@@ -84,7 +84,7 @@ def test_the_loss_of_distillation_softens_both_policies():
     teacher, divergences = load_player("champion"), []
     theirs = teacher.logits(encoded(batch.observations, COMPACT, teacher.encoding), batch.masks)
     for logits, row, mask in zip(played, theirs, batch.masks, strict=True):
-        target = softmax(0.3 * row[mask == 1] / 2)
+        target = softmax(0.3 * row[mask == 1] / teacher.temperature / 2)
         divergences.append(target @ (np.log(target) - log_softmax(0.3 * logits)))
     assert loss.total.item() == pytest.approx(np.mean(divergences), rel=1e-4)
 

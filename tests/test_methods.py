@@ -137,7 +137,7 @@ def test_a_run_repeats_whatever_its_threads_did_before(tmp_path):
             {"rules": "shichinarabe", "opponents": {SAMPLES / "agent-v1.safetensors": 1}},
             "cannot play under .*champion and master",
         ),
-        ({"rules": "shichinarabe", "scoring": ["order", "pips"]}, 'tables.1: knockout needs scoring="order"'),
+        ({"rules": "shichinarabe", "scoring": ["order", "pips"]}, "tables.1: scoring=pips .* knockout needs"),
     ],
 )
 def test_a_run_that_could_not_play_its_rules_is_refused(settings, message, tmp_path):
