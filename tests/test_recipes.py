@@ -75,8 +75,9 @@ def test_a_value_that_no_table_could_draw_is_refused(table, cause):
         plan_of("quick", tables=[table])
 
 
-def test_the_recipes_can_draw_any_rules_of_the_screen_but_for_the_names_of_the_suits():
-    mixes = plan_of("champion").first.tables
+@pytest.mark.parametrize("stage", ["base", "inference", "planning"])
+def test_the_recipes_can_draw_any_rules_of_the_screen_but_for_the_names_of_the_suits(stage):
+    mixes = plan_of("master").stages[stage].tables
     for rules in islice(random_rules(0), 400):
         fields = vars(rules) | {"suits": ["H", "DH", "DHS", "CDHS"][len(rules.suits) - 1]}
         fields["opening"] = "7H" if rules.opening[0] == "7" else rules.opening
