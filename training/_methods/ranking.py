@@ -80,8 +80,10 @@ class Ranking(Method):
             figures["winner_loss"] = functional.cross_entropy(winners, model.tensor(batch.winners))
             total = total + _WINNER_WEIGHT * figures["winner_loss"]
         if (holders := outputs.get("holders")) is not None:
-            seats = model.tensor(batch.holders).long()
-            surprises = -holders.log_softmax(dim=2).gather(2, seats.clamp(min=0)[:, :, None])[:, :, 0]
-            figures["holder_loss"] = (surprises * (seats > 0)).sum() / (seats > 0).sum()
+            hidden = np.flatnonzero(batch.holders > 0)
+            guesses = holders.flatten(0, 1).index_select(0, model.tensor(hidden))
+            seats = model.tensor(batch.holders.ravel()[hidden]).long()
+            # Transposed, since torch's softmax is slow along a short last axis.
+            figures["holder_loss"] = functional.cross_entropy(guesses.T[None], seats[None])
             total = total + _HOLDER_WEIGHT * figures["holder_loss"]
         return Loss(total, figures)
