@@ -8,10 +8,10 @@ import pytest
 import torch
 from helpers import positions
 from networks import Transposed
+from runs import BRIEF, read_config
 from scipy.special import log_softmax, softmax
 from torch import nn
 
-from runs import BRIEF, read_config
 from sevens_env import SevensError, export_agent, load_agent
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import encoded

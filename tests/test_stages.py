@@ -17,11 +17,11 @@ import safetensors
 import safetensors.numpy
 import torch
 from helpers import SAMPLES, positions, state_of
+from runs import BRIEF, plan_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
 
 import sevens_env
-from runs import BRIEF, plan_of
 from sevens_env import SevensError, evaluate, export_agent, load_agent
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.specs import shipped_agents

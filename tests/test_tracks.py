@@ -9,9 +9,9 @@ from statistics import fmean
 import pytest
 import torch
 from helpers import SAMPLES
+from runs import BRIEF
 
 from benchmarks import baselines, results
-from runs import BRIEF
 from sevens_env import SevensError, Tables, compare, evaluate, export_agent, write_report
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._evaluation.tracks import TRACKS

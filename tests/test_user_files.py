@@ -11,8 +11,8 @@ import tomli_w
 from helpers import SAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
-
 from runs import read_config
+
 from sevens_env import Game, Rules, SevensError, card_id, card_name, load_agent
 from sevens_env.training._config import Config
 from sevens_env.training._rule_mix import RuleMix
