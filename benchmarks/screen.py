@@ -45,12 +45,17 @@ def screened(agent: str, rule_sets: int = _RULE_SETS) -> tuple[int, list[Result]
     return ahead, sorted(behind, key=lambda each: each.reward)
 
 
+def _in_words(loss: Result) -> str:
+    """Each scoring has its own units, so `random` gives the scale."""
+    (worst,) = sevens_env.evaluate("random", "heuristic", loss.rules, games=loss.games, seed=1)
+    return f"{loss.reward:.3f} under `{describe_rules(loss.rules)}`, where `random` earns {worst.reward:.3f}"
+
+
 def measured() -> str:
     rows = []
     for agent in ("champion", "master"):
         ahead, behind = screened(agent)
-        worst = [f"{each.reward:.3f} under `{describe_rules(each.rules)}`" for each in behind[:1]]
-        rows.append([f"`{agent}`", ahead, len(behind), *(worst or ["none"])])
+        rows.append([f"`{agent}`", ahead, len(behind), _in_words(behind[0]) if behind else "none"])
     return table([f"of {_RULE_SETS} rule sets", "clearly ahead", "clearly behind", "worst reward"], rows)
 
 

@@ -14,7 +14,7 @@ _HOUSE_RULES: list[tuple[str, dict]] = [
 
 
 def wins(result: Result) -> str:
-    return "{:.2%} [{:.2%}, {:.2%}]".format(result.win_rate, *result.win_rate_interval)
+    return "{:.2%} [{:.2f}, {:.2f}]".format(result.win_rate, *(100 * end for end in result.win_rate_interval))
 
 
 def other_opponents() -> str:
