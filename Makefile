@@ -49,6 +49,12 @@ bench: .venv-bench/ready
 baselines: .venv/ready
 	$(BIN)/python -m benchmarks.baselines
 
+# make agent-champion trains a shipped agent by its recipe, and puts it in place with its card.
+agent-%: .venv/ready
+	$(BIN)/sevens train $* --out runs/$* --resume auto
+	cp runs/$*/agent.safetensors checkpoints/$*.safetensors
+	$(BIN)/sevens card runs/$* --out checkpoints/$*.md
+
 results: .venv/ready
 	$(BIN)/python -m benchmarks.results $(PARTS)
 

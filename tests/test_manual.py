@@ -18,7 +18,7 @@ from sevens_env.training._config import Config
 PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
-    ROOT / "checkpoints/README.md",
+    *sorted((ROOT / "checkpoints").glob("*.md")),
     *sorted((ROOT / "docs").glob("*.md")),
 ]
 

@@ -5,14 +5,18 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from helpers import ROOT
+from runs import BRIEF, plan_of, shrunken
 
 from benchmarks.screen import random_rules, screened
-from runs import BRIEF, plan_of, shrunken
-from sevens_env import SevensError, evaluate
+from sevens_env import Rules, SevensError, evaluate
 from sevens_env._agents.formats.exporting import stored_network
+from sevens_env._agents.formats.loading import load_player
 from sevens_env._game.rules import RULE_FIELDS, rules_from_codes
 from sevens_env.training import train
 from sevens_env.training._methods.rollouts import deal
+from sevens_env.training._runs.folder import RunFolder
+from sevens_env.training._settings.plan import used_by
 
 
 def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
@@ -27,6 +31,23 @@ def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
     base = stored_network(tmp_path / "master/stages/base")[0].tensors
     assert all(np.array_equal(base[name], each) for name, each in made["champion"].tensors.items())
     assert plan_of("master").first == plan_of("champion", evaluations=33).first
+
+
+def test_the_shipped_champion_is_the_output_of_todays_recipe_and_the_agent_of_its_card():
+    player, recipe = load_player("champion"), used_by(plan_of("champion").first)
+    (stage,) = player.origin["stages"]
+    assert stage["config"] | {"tables": stored_network("champion")[1].rules} == recipe
+    assert (stage["steps"], stage["parents"], player.origin["changes"]) == (recipe["steps"], {}, [])
+    assert f"| SHA-256 | {player.sha256} |" in (ROOT / "checkpoints/champion.md").read_text()
+
+
+def test_the_saved_run_of_master_is_of_todays_recipe_and_stands_on_champion():
+    saved = RunFolder(ROOT / "benchmarks/master-so-far")
+    assert saved.read()[1].settings == plan_of("master").as_stored()
+    base = stored_network(saved.of_stage("base").path)[0].tensors
+    assert all(
+        np.array_equal(base[name], each) for name, each in stored_network("champion")[0].tensors.items()
+    )
 
 
 @pytest.mark.parametrize(
@@ -48,6 +69,13 @@ def test_the_screen_draws_short_decks_with_every_scoring_and_finds_a_weak_agent(
     assert len({(each.scoring, each.reward) for each in drawn if each.ranks != "all"}) == 12
     ahead, behind = screened("random", 4)
     assert (ahead, len(behind) >= 3, screened("heuristic", 4)) == (0, True, (0, []))
+
+
+@pytest.mark.parametrize("table", [{"players": 3}, {"players": 2, "sevens_first": False}])
+def test_champion_keeps_up_with_heuristic_for_pips_on_a_short_deck(table):
+    rules = Rules(scoring="pips", reward="score", ranks="6-8", **table)
+    champion, careless = evaluate(["champion", "random"], "heuristic", rules, games=12_000)
+    assert champion.reward > 0.03 * careless.reward
 
 
 def drawn_rules(config, count):
