@@ -50,7 +50,7 @@ baselines: .venv/ready
 	$(BIN)/python -m benchmarks.baselines
 
 # make agent-champion trains a shipped agent by its recipe, and puts it in place with its card.
-agent-%: .venv/ready
+agent-champion agent-master: agent-%: .venv/ready
 	$(BIN)/sevens train $* --out runs/$* --resume auto
 	cp runs/$*/agent.safetensors checkpoints/$*.safetensors
 	$(BIN)/sevens card runs/$* --out checkpoints/$*.md

@@ -49,7 +49,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
 
 @pages_with("sh")
 def test_the_commands_exist(page):
-    targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text())
+    targets = " ".join(re.findall(r"(?m)^([\w -]+):(?!=)", (ROOT / "Makefile").read_text())).split()
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         program, *arguments = shlex.split(line.replace("$seed", "0"), comments=True) or [""]
         if program.endswith("sevens"):
