@@ -416,6 +416,8 @@ def test_a_card_says_how_the_agent_was_made(sevens, tmp_path):
     assert card.endswith("(my%20agent.png)\n")
     assert (tmp_path / "my agent.png").read_bytes() == (tmp_path / "run/learning-curve.png").read_bytes()
     assert sevens("card", tmp_path / "run").out.splitlines()[1:] == card.splitlines()[1:-2]
+    (tmp_path / "run/learning-curve.png").unlink()
+    assert "curve.png: cannot be read" in sevens("card", tmp_path / "run", "--out", tmp_path / "a.md").err
 
 
 def test_a_card_lists_a_file_that_only_an_earlier_stage_read(sevens, tmp_path):

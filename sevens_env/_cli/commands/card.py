@@ -12,7 +12,7 @@ from sevens_env._agents.formats.loading import load_player
 from sevens_env._evaluation.reports import markdown
 from sevens_env._evaluation.summaries import Summary
 from sevens_env._util import outputs
-from sevens_env._util.errors import SevensError
+from sevens_env._util.errors import SevensError, blaming
 from sevens_env._util.files import read_bytes
 
 _HELPERS = {"start_from": "starts from", "teacher": "taught by", "playout_agent": "playouts by"}
@@ -42,7 +42,9 @@ def run(options: Namespace) -> None:
         return print(card, end="")
     outputs.check_output(out)
     if info["evaluations"]:
-        outputs.write_output(curve := out.with_suffix(".png"), read_bytes(folder / outputs.RUN_CURVE, 2**26))
+        with blaming(folder / outputs.RUN_CURVE):
+            picture = read_bytes(folder / outputs.RUN_CURVE, 2**26)
+        outputs.write_output(curve := out.with_suffix(".png"), picture)
         card += f"\n![The learning curve, on deals that no published figure uses]({quote(curve.name)})\n"
     outputs.write_output(out, card)
 
