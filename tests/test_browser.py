@@ -235,7 +235,8 @@ def test_no_repeated_tap_or_key_shows_the_next_friends_hand(size, serve, visit):
             press(key)
     check_no_hand_appears(page)
     for hide in (page.locator("#hide").tap, partial(page.keyboard.press, "Escape")):
-        act(page, page.locator(".reveal").tap)
+        page.locator(".reveal").tap()
+        page.wait_for_selector(".hand")  # the answer to the last hiding is drawn too, and may come late
         act(page, hide)
         check_no_hand_appears(page)
 
