@@ -3,6 +3,7 @@
 import sevens_env
 from benchmarks.timing import table
 from sevens_env import Result
+from sevens_env._evaluation.summaries import figure
 
 _NETWORKS = ("champion", "master")
 _HOUSE_RULES: list[tuple[str, dict]] = [
@@ -14,7 +15,7 @@ _HOUSE_RULES: list[tuple[str, dict]] = [
 
 
 def wins(result: Result) -> str:
-    return "{:.2%} [{:.2f}, {:.2f}]".format(result.win_rate, *(100 * end for end in result.win_rate_interval))
+    return figure(result, "win_rate")
 
 
 def other_opponents() -> str:
