@@ -19,6 +19,11 @@ from sevens_env.training._runs.folder import RunFolder
 from sevens_env.training._settings.plan import used_by
 
 
+def check_base_is(champion, run):
+    base = stored_network(run / "stages/base")[0].tensors
+    assert all(np.array_equal(base[name], each) for name, each in champion.tensors.items())
+
+
 def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
     made = {}
     for name in ("champion", "master"):
@@ -28,8 +33,7 @@ def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
         made[name], header = stored_network(train(name, out=tmp_path / name, **shrunken(name)))
         assert made[name].shape == stored_network(name)[0].shape
         assert header.temperature == 0.02
-    base = stored_network(tmp_path / "master/stages/base")[0].tensors
-    assert all(np.array_equal(base[name], each) for name, each in made["champion"].tensors.items())
+    check_base_is(made["champion"], tmp_path / "master")
     assert plan_of("master").first == plan_of("champion", evaluations=33).first
 
 
@@ -44,10 +48,7 @@ def test_the_shipped_champion_is_the_output_of_todays_recipe_and_the_agent_of_it
 def test_the_saved_run_of_master_is_of_todays_recipe_and_stands_on_champion():
     saved = RunFolder(ROOT / "benchmarks/master-so-far")
     assert saved.read()[1].settings == plan_of("master").as_stored()
-    base = stored_network(saved.of_stage("base").path)[0].tensors
-    assert all(
-        np.array_equal(base[name], each) for name, each in stored_network("champion")[0].tensors.items()
-    )
+    check_base_is(stored_network("champion")[0], saved.path)
 
 
 @pytest.mark.parametrize(
