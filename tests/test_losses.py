@@ -15,10 +15,13 @@ from torch import nn
 from sevens_env import SevensError, export_agent, load_agent
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.player import encoded
+from sevens_env._agents.search.playouts import movers_returns
+from sevens_env._engine.batch import observe
 from sevens_env._game.observations.encodings import COMPACT
 from sevens_env.training import BeliefNetwork, _belief_network, ppo_loss, train
 from sevens_env.training._distributed import Ranks
 from sevens_env.training._learner import Learner
+from sevens_env.training._methods.rollouts import Rollout
 from sevens_env.training._start import first_state
 
 TINY = BRIEF | {"steps": 256, "batch": 128, "minibatches": 2}
@@ -77,6 +80,23 @@ def test_the_loss_of_ranking(start):
                 total + gain,
             )
     assert loss.total.item() == pytest.approx(regret / total, rel=1e-4)
+
+
+def test_ranking_gives_each_move_its_own_return_among_matches_of_any_length(monkeypatch):
+    seen, usual = [], Rollout.positions
+    monkeypatch.setattr(Rollout, "positions", lambda rollout: seen.append(usual(rollout)) or seen[-1])
+    settings = {"method": "ranking", "playout_agent": "heuristic", "opponents": {"heuristic": 1}}
+    _, batch, _, _ = moved_on(threads=1, tables=[{"rounds": [1, 3], "reward": "rank"}], **settings)
+    ((tables, lineups),) = seen
+    observations, masks = observe(tables, np.arange(len(tables)), COMPACT)
+    row_of = {each.tobytes(): row for row, each in enumerate(observations)}
+    players, scales = [load_player("heuristic")] * (lineups.max() + 1), []
+    for observation, returns in zip(batch.observations[1:], batch.returns[1:], strict=True):
+        actions = np.flatnonzero(masks[row := row_of[observation.tobytes()]])
+        alone = movers_returns(tables, np.full(len(actions), row), actions, players, lineups)
+        scales.append(np.ptp(returns[: len(actions)]) / np.ptp(alone))
+        assert returns[: len(actions)] == pytest.approx(alone * scales[0], abs=1e-5)
+    assert (len(scales) > 30, set(tables["rounds"])) == (True, {1, 3})
 
 
 def test_the_loss_of_distillation_softens_both_policies():

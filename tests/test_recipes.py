@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from benchmarks.screen import random_rules, screened
 from sevens_env import Rules, SevensError, evaluate
 from sevens_env._agents.formats.exporting import stored_network
 from sevens_env._agents.formats.loading import load_player
+from sevens_env._game.observations.encodings import requirements_of
 from sevens_env._game.rules import RULE_FIELDS, rules_from_codes
 from sevens_env.training import train
 from sevens_env.training._methods.rollouts import deal
+from sevens_env.training._rule_mix import RuleMix
 from sevens_env.training._runs.folder import RunFolder
 from sevens_env.training._settings.plan import used_by
 
@@ -72,6 +75,17 @@ def test_the_screen_draws_short_decks_with_every_scoring_and_finds_a_weak_agent(
     assert (ahead, len(behind) >= 3, screened("heuristic", 4)) == (0, True, (0, []))
 
 
+def test_the_screen_counts_only_clear_losses_and_puts_the_worst_first(monkeypatch):
+    second_looks = iter([-0.015, -0.02, 0.005, -0.5])
+
+    def measure(*_, games, seed=0):
+        reward = next(second_looks) if seed else -0.001
+        return [SimpleNamespace(reward=reward, reward_interval=(reward - 0.01, reward + 0.01))]
+
+    monkeypatch.setattr("sevens_env.evaluate", measure)
+    assert [each.reward for each in screened("champion", 4)[1]] == [-0.5, -0.02]
+
+
 @pytest.mark.parametrize("table", [{"players": 3}, {"players": 2, "sevens_first": False}])
 def test_champion_keeps_up_with_heuristic_for_pips_on_a_short_deck(table):
     rules = Rules(scoring="pips", reward="score", ranks="6-8", **table)
@@ -89,6 +103,23 @@ def test_a_table_that_cannot_be_played_draws_again():
     counts = Counter((rules.players, rules.ranks) for rules in drawn_rules(config, 3000))
     assert counts.keys() == {(4, "all"), (4, "6-8"), (8, "all")}
     assert all(900 < count < 1100 for count in counts.values())
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    {
+        "passes": 3,
+        "courts": "rank",
+        "opening": "laid",
+        "scoring": "order",
+        "suits": "DH",
+        "ranks": "4-9",
+    }.items(),
+)
+def test_a_table_asks_of_a_network_what_any_of_its_values_does(field, value):
+    asked = RuleMix(**{field: [getattr(Rules, field), value]}).requirements
+    assert asked.is_wide
+    assert asked[:3] == requirements_of(Rules(**{field: value}))[:3]
 
 
 @pytest.mark.parametrize(

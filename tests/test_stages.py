@@ -26,6 +26,7 @@ from sevens_env import SevensError, evaluate, export_agent, load_agent
 from sevens_env._agents.formats.loading import load_player
 from sevens_env._agents.formats.specs import shipped_agents
 from sevens_env.training import train
+from sevens_env.training._learner import Learner
 
 TINY = BRIEF | {"steps": 512, "batch": 128, "minibatches": 2, "widths": [4], "evaluations": 4}
 STAGED = """
@@ -418,6 +419,18 @@ def test_a_card_says_how_the_agent_was_made(sevens, tmp_path):
     assert sevens("card", tmp_path / "run").out.splitlines()[1:] == card.splitlines()[1:-2]
     (tmp_path / "run/learning-curve.png").unlink()
     assert "curve.png: cannot be read" in sevens("card", tmp_path / "run", "--out", tmp_path / "a.md").err
+
+
+def test_a_card_adds_up_the_cpu_time_of_every_update_and_none_between_runs(sevens, tmp_path, monkeypatch):
+    hours = [0]
+    monkeypatch.setattr(time, "process_time", lambda: 3600.0 * sum(hours))
+    usual = Learner.update
+    monkeypatch.setattr(Learner, "update", lambda learner: hours.append(1) or usual(learner))
+    train(out=tmp_path, callback=lambda _: False, **BRIEF | {"steps": 512, "batch": 128})
+    hours.append(100)
+    train(out=tmp_path, resume=True)
+    card = sevens("card", tmp_path).out
+    assert (card.count("| 256 | 2 |"), "| CPU hours | 4, " in card) == (2, True)
 
 
 def test_a_card_lists_a_file_that_only_an_earlier_stage_read(sevens, tmp_path):
