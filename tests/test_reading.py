@@ -195,7 +195,8 @@ def test_playouts_that_meet_share_the_ending_that_each_would_have_had():
 @pytest.mark.parametrize("source", ["master", SAMPLES / "agent-v2.safetensors"])
 def test_the_reading_network_is_the_same_in_numpy_compiled_torch_and_onnx(source, tmp_path):
     observations, masks = positions(40, 3, "history")
-    network, expected = stored_network(source)[0], load_agent(source).probabilities(observations, masks)
+    network, header = stored_network(source)
+    expected = load_agent(source).probabilities(observations, masks)
     singly = np.concatenate(
         [
             load_agent(source).probabilities(observations[rows], masks[rows])
@@ -207,7 +208,7 @@ def test_the_reading_network_is_the_same_in_numpy_compiled_torch_and_onnx(source
         assert found == pytest.approx(expected, abs=2e-3)
     model = ReadingModel(network.shape.widths, network.base)
     model.load(network.tensors)
-    model.encoding = network.encoding
+    model.encoding, model.temperature = network.encoding, header.temperature
     choosing = masks.sum(axis=1) > 1
     by_slot = model(observations[choosing], masks[choosing]).logits.softmax(1).detach().numpy()
     legal = np.arange(9) < masks[choosing].sum(axis=1, keepdims=True)
