@@ -6,9 +6,11 @@ import pytest
 import safetensors.torch
 import torch
 from helpers import positions
+from runs import shrunken
 
 from sevens_env import evaluate, export_agent, load_agent, policy_agent
 from sevens_env.training import BeliefNetwork, ppo_loss, train
+from sevens_env.training._settings.layers import shipped_configs
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -18,7 +20,8 @@ BELIEFS |= {"method": "ranking", "optimizer": "muon", "rules": "shichinarabe"}
 RUNS = {
     "moves": ("quick", {}),
     "moves with a critic": ("quick", {"method": "critic"}),
-    "reading": ("master", {"widths": [4, 4]}),
+    "reading": ("quick", {"network": "reading", "widths": [4, 4], "start_from": "champion"}),
+    "memory": ("lstm", {}),
     "batch norm and dropout": (
         "own",
         {"network": "networks:Small", "opponents": {"self": 1, "snapshots": 1}},
@@ -26,24 +29,37 @@ RUNS = {
     "own loss": ("suits", {"loss": ppo_loss}),
     "transformer": ("transformer", {}),
     "house rules": ("quick", {"rules": "shichinarabe", "method": "critic"}),
-    "distillation": ("distil", {"teacher": "heuristic"}),
+    "distillation": ("distil", {"teacher": "heuristic", "reading_share": 0}),
     "exact figures": ("small-deck", {"rules": "tiny", "network_options": {"rules": "tiny"}}),
     "beliefs": ("own", BELIEFS | {"opponents": {"self": 1, "heuristic": 1, "random": 1}}),
 }
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_a_run_moves_between_the_gpu_and_the_cpu(name, tmp_path):
+def check_a_run_moves(name, out, device):
+    """From the device to the CPU, and back."""
     config, settings = RUNS[name]
     figures = []
-    torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_allocated()
-    train(config, out=tmp_path, device="cuda", callback=figures.append, **BASE | settings | {"threads": 3})
-    assert torch.cuda.max_memory_allocated() > before
-    for steps, device in ((3072, "cpu"), (4096, "cuda")):
-        train(out=tmp_path, resume=True, steps=steps, device=device, callback=figures.append)
+    train(config, out=out, device=device, callback=figures.append, **BASE | settings | {"threads": 3})
+    for steps, where in ((3072, "cpu"), (4096, device)):
+        train(out=out, resume=True, steps=steps, device=where, callback=figures.append)
     assert [each["steps"] for each in figures] == [1024, 2048, 3072, 4096]
     assert all(0 < each["train/gradient_norm"] < np.inf for each in figures)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_moves_between_the_gpu_and_the_cpu(name, tmp_path):
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    check_a_run_moves(name, tmp_path, "cuda")
+    assert torch.cuda.max_memory_allocated() > before
+
+
+@pytest.mark.parametrize("config", shipped_configs())
+def test_each_shipped_config_runs_all_its_stages_on_the_gpu(config, tmp_path):
+    figures, settings = [], shrunken(config)
+    train(config, out=tmp_path, device="cuda", callback=figures.append, **settings)
+    assert figures[-1]["steps"] >= settings["steps"]
+    assert all(np.isfinite(each["train/gradient_norm"]) for each in figures)
 
 
 def test_a_network_learns_on_the_gpu(tmp_path):

@@ -18,6 +18,7 @@ from helpers import ROOT, SAMPLES, lowest, python, state_of
 from runs import read_config
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from test_cuda import RUNS as GPU_RUNS
+from test_cuda import check_a_run_moves
 
 from sevens_env import SevensError, evaluate, load_agent
 from sevens_env._agents.formats.exporting import stored_network
@@ -194,10 +195,10 @@ def test_tables_and_opponents_are_drawn_in_the_configs_shares():
     assert seats[seats == 4].sum() / seats.sum() == pytest.approx(0.5, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GPU_RUNS)
-def test_the_settings_of_the_gpu_tests_stay_valid_where_those_are_skipped(name):
-    config, settings = GPU_RUNS[name]
-    assert read_config(config, **settings).steps > 0
+def test_the_runs_of_the_gpu_tests_hold_on_the_cpu(name, tmp_path):
+    check_a_run_moves(name, tmp_path, "cpu")
 
 
 def test_every_shipped_config_reads():
