@@ -43,6 +43,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "screen": screen.measured,
     "search": strength.search,
     "exploitability": strength.exploitability,
+    "quantised": strength.quantised,
     "lost": puzzles.measured,
     **{name: partial(track_section, name) for name in tracks.TRACKS},
 }

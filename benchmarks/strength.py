@@ -1,4 +1,9 @@
-"""The shipped networks beyond the standard tables: other opponents and rules, search, and exploitability."""
+"""The shipped networks beyond the standard tables: other opponents and rules, search, and so on."""
+
+import tempfile
+from pathlib import Path
+
+from onnxruntime.quantization import quantize_dynamic
 
 import sevens_env
 from benchmarks.timing import table
@@ -57,3 +62,16 @@ def exploitability() -> str:
         gain, exact = "{:.2f} [{:.2f}, {:.2f}]".format(*gains), sevens_env.exploitability(agent, "small")
         rows.append([f"`{agent}`", response, f"{found.games:,}", gain, f"{exact.nash_conv:.3f}"])
     return table(["table", "response", "games", "points over par", "exact NashConv on `small`"], rows)
+
+
+def quantised() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        files = whole, small = Path(folder, "whole.onnx"), Path(folder, "small.onnx")
+        sevens_env.export_agent("master", whole)
+        quantize_dynamic(whole, small)
+        before, after = (each.stat().st_size / 1e6 for each in files)
+        found = sevens_env.evaluate(files, "heuristic", games=8000)[1]
+    return (
+        f"`quantize_dynamic` takes `master` from {before:.1f} MB to {after:.1f}. In {found.games:,} games "
+        f"against `heuristic`, its win rate changes by {figure(found.difference, 'win_rate')} points."
+    )
