@@ -49,11 +49,13 @@ bench: .venv-bench/ready
 baselines: .venv/ready
 	$(BIN)/python -m benchmarks.baselines
 
-# make agent-champion trains a shipped agent by its recipe, and puts it in place with its card.
+# These train an agent by its recipe, and put it in place with its card. The shipped master is stronger, and stays.
+agent-champion: PLACE = checkpoints
+agent-master: PLACE = checkpoints/recipe
 agent-champion agent-master: agent-%: .venv/ready
 	$(BIN)/sevens train $* --out runs/$* --resume auto
-	cp runs/$*/agent.safetensors checkpoints/$*.safetensors
-	$(BIN)/sevens card runs/$* --out checkpoints/$*.md
+	cp runs/$*/agent.safetensors $(PLACE)/$*.safetensors
+	$(BIN)/sevens card runs/$* --out $(PLACE)/$*.md
 
 results: .venv/ready
 	$(BIN)/python -m benchmarks.results $(PARTS)

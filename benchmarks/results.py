@@ -16,8 +16,9 @@ PAGE = Path(__file__).parent.parent / "docs/results.md"
 
 
 def _benchmark() -> str:
-    wins = summaries(sevens_env.benchmark(["random", "greedy", "heuristic", "champion", "master"]))[0]
-    return f"{table(wins.headings, wins.rows)}\n\n{wins.note}"
+    agents = {f"`{name}`": name for name in ("random", "greedy", "heuristic")} | strength.NETWORKS
+    wins = summaries(sevens_env.benchmark([*agents.values()]))[0]
+    return f"{table([*wins.headings[:2], *agents], wins.rows)}\n\n{wins.note}"
 
 
 def track_section(name: str, pictures: Path = PAGE.parent) -> str:

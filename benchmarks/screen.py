@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 import sevens_env
+from benchmarks.strength import NETWORKS
 from benchmarks.timing import table
 from sevens_env import Result, Rules
 from sevens_env._game.rules import ACE_POINTS, CHOICES, describe_rules
@@ -53,9 +54,9 @@ def _in_words(loss: Result) -> str:
 
 def measured() -> str:
     rows = []
-    for agent in ("champion", "master"):
+    for name, agent in NETWORKS.items():
         ahead, behind = screened(agent)
-        rows.append([f"`{agent}`", ahead, len(behind), _in_words(behind[0]) if behind else "none"])
+        rows.append([name, ahead, len(behind), _in_words(behind[0]) if behind else "none"])
     return table([f"of {_RULE_SETS} rule sets", "clearly ahead", "clearly behind", "worst reward"], rows)
 
 

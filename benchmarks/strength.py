@@ -10,7 +10,11 @@ from benchmarks.timing import table
 from sevens_env import Result
 from sevens_env._evaluation.summaries import figure
 
-_NETWORKS = ("champion", "master")
+NETWORKS = {
+    "`champion`": "champion",
+    "`master`": "master",
+    "the recipe's `master`": str(Path(__file__).parent.parent / "checkpoints/recipe/master.safetensors"),
+}
 _HOUSE_RULES: list[tuple[str, dict]] = [
     ("indian", {"players": 2}),
     ("stops", {"players": 2}),
@@ -24,21 +28,21 @@ def wins(result: Result) -> str:
 
 
 def other_opponents() -> str:
-    agents = ("heuristic", *_NETWORKS)
+    agents = ("heuristic", *NETWORKS.values())
     rows = [
         [f"`{opponent}`", *map(wins, sevens_env.evaluate(agents, opponent, games=400_000, seed=3))]
         for opponent in ("easy", "medium", "champion")
     ]
-    return table(["400,000 games against", *(f"`{agent}`" for agent in agents)], rows)
+    return table(["400,000 games against", "`heuristic`", *NETWORKS], rows)
 
 
 def house_rules() -> str:
     rows = []
     for preset, fields in _HOUSE_RULES:
         flags = " ".join(f"--{name} {value}" for name, value in fields.items())
-        found = sevens_env.evaluate(_NETWORKS, "heuristic", preset, games=40_000, **fields)
+        found = sevens_env.evaluate([*NETWORKS.values()], "heuristic", preset, games=40_000, **fields)
         rows.append([f"`{preset} {flags}`", *map(wins, found)])
-    return table(["40,000 games against `heuristic`", *(f"`{agent}`" for agent in _NETWORKS)], rows)
+    return table(["40,000 games against `heuristic`", *NETWORKS], rows)
 
 
 def search() -> str:

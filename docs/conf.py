@@ -7,7 +7,7 @@ from sevens_env._util.version import VERSION
 
 project, release, copyright = "sevens-env", VERSION, "The sevens-env contributors"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxarg.ext"]
-root_doc, include_patterns = "README", ["README.md", "CHANGELOG.md", "checkpoints/*.md", "docs/*.md"]
+root_doc, include_patterns = "README", ["README.md", "CHANGELOG.md", "checkpoints/**.md", "docs/*.md"]
 html_theme, html_title, html_copy_source = "furo", project, False
 myst_heading_anchors, default_role, smartquotes = 3, "code", False
 autodoc_typehints, autodoc_member_order, napoleon_use_ivar = "none", "bysource", True

@@ -18,7 +18,7 @@ from sevens_env.training._config import Config
 PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
-    *sorted((ROOT / "checkpoints").glob("*.md")),
+    *sorted((ROOT / "checkpoints").rglob("*.md")),
     *sorted((ROOT / "docs").glob("*.md")),
 ]
 

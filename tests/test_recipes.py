@@ -18,13 +18,18 @@ from sevens_env._game.rules import RULE_FIELDS, rules_from_codes
 from sevens_env.training import train
 from sevens_env.training._methods.rollouts import deal
 from sevens_env.training._rule_mix import RuleMix
-from sevens_env.training._runs.folder import RunFolder
 from sevens_env.training._settings.plan import used_by
 
+OUTPUTS = {
+    "champion": ROOT / "checkpoints/champion.safetensors",
+    "master": ROOT / "checkpoints/recipe/master.safetensors",
+}
 
-def check_base_is(champion, run):
-    base = stored_network(run / "stages/base")[0].tensors
-    assert all(np.array_equal(base[name], each) for name, each in champion.tensors.items())
+
+def check_base_is(champion, master):
+    for name, each in champion.tensors.items():
+        temperature = 0.02 if name.startswith("layers.2.") else 1  # a base holds it in its last layer
+        np.testing.assert_allclose(master.tensors[f"base.{name}"], each / temperature, rtol=1e-6)
 
 
 def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
@@ -36,22 +41,25 @@ def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
         made[name], header = stored_network(train(name, out=tmp_path / name, **shrunken(name)))
         assert made[name].shape == stored_network(name)[0].shape
         assert header.temperature == 0.02
-    check_base_is(made["champion"], tmp_path / "master")
+    check_base_is(made["champion"], made["master"])
     assert plan_of("master").first == plan_of("champion", evaluations=33).first
 
 
-def test_the_shipped_champion_is_the_output_of_todays_recipe_and_the_agent_of_its_card():
-    player, recipe = load_player("champion"), used_by(plan_of("champion").first)
-    (stage,) = player.origin["stages"]
-    assert stage["config"] | {"tables": stored_network("champion")[1].rules} == recipe
-    assert (stage["steps"], stage["parents"], player.origin["changes"]) == (recipe["steps"], {}, [])
-    assert f"| SHA-256 | {player.sha256} |" in (ROOT / "checkpoints/champion.md").read_text()
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_a_kept_agent_is_the_output_of_todays_recipe_and_the_agent_of_its_card(name):
+    file = OUTPUTS[name]
+    player, recipes = load_player(file), list(map(used_by, plan_of(name).stages.values()))
+    for stage, recipe in zip(player.origin["stages"], recipes, strict=True):
+        assert stage["config"] | {"tables": recipe["tables"]} == recipe
+        assert stage["steps"] == recipe["steps"]
+        assert all(parent.startswith("stage:") for parent in stage["parents"])
+    assert stored_network(file)[1].rules == recipes[-1]["tables"]
+    assert all(change.startswith("commit = ") for change in player.origin["changes"])
+    assert f"| SHA-256 | {player.sha256} |" in file.with_suffix(".md").read_text()
 
 
-def test_the_saved_run_of_master_is_of_todays_recipe_and_stands_on_champion():
-    saved = RunFolder(ROOT / "benchmarks/master-so-far")
-    assert saved.read()[1].settings == plan_of("master").as_stored()
-    check_base_is(stored_network("champion")[0], saved.path)
+def test_the_recipes_master_stands_on_the_shipped_champion():
+    check_base_is(stored_network("champion")[0], stored_network(OUTPUTS["master"])[0])
 
 
 @pytest.mark.parametrize(
@@ -87,10 +95,11 @@ def test_the_screen_counts_only_clear_losses_and_puts_the_worst_first(monkeypatc
 
 
 @pytest.mark.parametrize("table", [{"players": 3}, {"players": 2, "sevens_first": False}])
-def test_champion_keeps_up_with_heuristic_for_pips_on_a_short_deck(table):
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_a_recipes_agent_keeps_up_with_heuristic_for_pips_on_a_short_deck(name, table):
     rules = Rules(scoring="pips", reward="score", ranks="6-8", **table)
-    champion, careless = evaluate(["champion", "random"], "heuristic", rules, games=12_000)
-    assert champion.reward > 0.03 * careless.reward
+    trained, careless = evaluate([OUTPUTS[name], "random"], "heuristic", rules, games=12_000)
+    assert trained.reward > 0.03 * careless.reward
 
 
 def drawn_rules(config, count):
