@@ -3,8 +3,6 @@
 import tempfile
 from pathlib import Path
 
-from onnxruntime.quantization import quantize_dynamic
-
 import sevens_env
 from benchmarks.timing import table
 from sevens_env import Result
@@ -69,6 +67,8 @@ def exploitability() -> str:
 
 
 def quantised() -> str:
+    from onnxruntime.quantization import quantize_dynamic
+
     with tempfile.TemporaryDirectory() as folder:
         files = whole, small = Path(folder, "whole.onnx"), Path(folder, "small.onnx")
         sevens_env.export_agent("master", whole)
