@@ -35,11 +35,15 @@ RUNS = {
 }
 
 
-def check_a_run_moves(name, out, device):
-    """From the device to the CPU, and back."""
+def start_run(name, out, device):
     config, settings = RUNS[name]
     figures = []
     train(config, out=out, device=device, callback=figures.append, **BASE | settings | {"threads": 3})
+    return figures
+
+
+def check_it_moves(figures, out, device):
+    """From the device to the CPU, and back."""
     for steps, where in ((3072, "cpu"), (4096, device)):
         train(out=out, resume=True, steps=steps, device=where, callback=figures.append)
     assert [each["steps"] for each in figures] == [1024, 2048, 3072, 4096]
@@ -50,8 +54,9 @@ def check_a_run_moves(name, out, device):
 def test_a_run_moves_between_the_gpu_and_the_cpu(name, tmp_path):
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
-    check_a_run_moves(name, tmp_path, "cuda")
+    figures = start_run(name, tmp_path, "cuda")
     assert torch.cuda.max_memory_allocated() > before
+    check_it_moves(figures, tmp_path, "cuda")
 
 
 @pytest.mark.parametrize("config", shipped_configs())

@@ -29,7 +29,7 @@ OUTPUTS = {
 def check_base_is(champion, master):
     for name, each in champion.tensors.items():
         temperature = 0.02 if name.startswith("layers.2.") else 1  # a base holds it in its last layer
-        np.testing.assert_allclose(master.tensors[f"base.{name}"], each / temperature, rtol=1e-6)
+        assert np.array_equal(master.tensors[f"base.{name}"], each / temperature)
 
 
 def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
@@ -45,8 +45,8 @@ def test_both_recipes_run_from_nothing_and_masters_base_is_champion(tmp_path):
     assert plan_of("master").first == plan_of("champion", evaluations=33).first
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
-def test_a_kept_agent_is_the_output_of_todays_recipe_and_the_agent_of_its_card(name):
+@pytest.mark.parametrize(("name", "changes"), [("champion", []), ("master", ["commit"])])
+def test_a_kept_agent_is_the_output_of_todays_recipe_and_the_agent_of_its_card(name, changes):
     file = OUTPUTS[name]
     player, recipes = load_player(file), list(map(used_by, plan_of(name).stages.values()))
     for stage, recipe in zip(player.origin["stages"], recipes, strict=True):
@@ -54,7 +54,8 @@ def test_a_kept_agent_is_the_output_of_todays_recipe_and_the_agent_of_its_card(n
         assert stage["steps"] == recipe["steps"]
         assert all(parent.startswith("stage:") for parent in stage["parents"])
     assert stored_network(file)[1].rules == recipes[-1]["tables"]
-    assert all(change.startswith("commit = ") for change in player.origin["changes"])
+    assert player.origin["stages"][0]["parents"] == {}
+    assert [each.split(" = ")[0] for each in player.origin["changes"]] == changes
     assert f"| SHA-256 | {player.sha256} |" in file.with_suffix(".md").read_text()
 
 

@@ -18,7 +18,7 @@ from helpers import ROOT, SAMPLES, lowest, python, state_of
 from runs import read_config
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from test_cuda import RUNS as GPU_RUNS
-from test_cuda import check_a_run_moves
+from test_cuda import check_it_moves, start_run
 
 from sevens_env import SevensError, evaluate, load_agent
 from sevens_env._agents.formats.exporting import stored_network
@@ -198,7 +198,7 @@ def test_tables_and_opponents_are_drawn_in_the_configs_shares():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", GPU_RUNS)
 def test_the_runs_of_the_gpu_tests_hold_on_the_cpu(name, tmp_path):
-    check_a_run_moves(name, tmp_path, "cpu")
+    check_it_moves(start_run(name, tmp_path, "cpu"), tmp_path, "cpu")
 
 
 def test_every_shipped_config_reads():

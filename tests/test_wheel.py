@@ -62,7 +62,7 @@ def test_the_wheel_holds_one_package_with_its_data_and_nothing_else(wheel):
         str(Path("sevens_env", path.relative_to(ROOT / "sevens_env" if top == "sevens_env" else ROOT)))
         for top in ("sevens_env", "training", "configs", "checkpoints")
         for path in (ROOT / top).rglob("*")
-        if path.is_file() and not {"__pycache__", "recipe"} & {*path.relative_to(ROOT).parts}
+        if path.is_file() and "__pycache__" not in path.parts and path.parent != ROOT / "checkpoints/recipe"
     }
     assert names == expected
     assert {"sevens_env/py.typed", "sevens_env/checkpoints/champion.safetensors"} < names
