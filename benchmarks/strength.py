@@ -1,6 +1,7 @@
 """The shipped networks beyond the standard tables: other opponents and rules, search, and so on."""
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import sevens_env
@@ -27,11 +28,11 @@ def wins(result: Result) -> str:
 
 def other_opponents() -> str:
     agents = ("heuristic", *NETWORKS.values())
-    rows = [
-        [f"`{opponent}`", *map(wins, sevens_env.evaluate(agents, opponent, games=400_000, seed=3))]
-        for opponent in ("easy", "medium", "champion")
-    ]
-    return table(["400,000 games against", "`heuristic`", *NETWORKS], rows)
+    rows = []
+    for preset, opponent in product(("indian", "shichinarabe"), ("easy", "medium", "champion")):
+        found = sevens_env.evaluate(agents, opponent, preset, games=400_000, seed=3)
+        rows.append([f"`{preset}`", f"`{opponent}`", *map(wins, found)])
+    return table(["400,000 games of", "against", "`heuristic`", *NETWORKS], rows)
 
 
 def house_rules() -> str:
