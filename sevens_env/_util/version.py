@@ -1,6 +1,6 @@
 """The release's version, and those of the libraries that a result depends on."""
 
-VERSION = "0.5.1"
+VERSION = "0.5.2"
 
 
 def versions(*libraries: str) -> dict[str, str]:
